@@ -1,0 +1,1 @@
+"""Speed, as ratios against other tools in the same run. See docs/benchmarks.md."""

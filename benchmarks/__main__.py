@@ -1,0 +1,29 @@
+"""Runs benchmark suites and prints each as a Markdown table."""
+
+import argparse
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+from .support import Bench
+
+SUITES = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent / "suites")])]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(SUITES)}")
+    parser.add_argument("--seed", type=int, default=1, help="for the generated stores and queries")
+    parser.add_argument("--sessions", type=int, default=1000)
+    parser.add_argument("--stores", type=Path, help="where generated stores are kept between runs")
+    args = parser.parse_args()
+    if unknown := set(args.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    for name in args.suites or SUITES:
+        print(f"\n### {name}\n\n| Work | dsh-tui | Baseline | Ratio | Target |", flush=True)
+        print("|---|--:|--:|--:|---|")
+        with Bench(args.seed, args.sessions, args.stores) as bench:
+            import_module(f"benchmarks.suites.{name}").run(bench)
+
+
+main()

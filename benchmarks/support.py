@@ -1,0 +1,93 @@
+"""What the suites share: generated stores, scratch space, timing and the table."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.reference import CACHE, REFERENCE
+
+DSH_TUI = str(Path(sys.executable).with_name("dsh-tui"))
+
+
+class Bench:
+    def __init__(self, seed, sessions, stores):
+        self.seed, self.sessions = seed, sessions
+        self._stores = stores or CACHE / "dsh-tui-benchmarks"
+        self._scratch = tempfile.TemporaryDirectory(prefix="dsh-tui-bench-")
+        self.scratch = Path(self._scratch.name)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._scratch.cleanup()
+
+    def store(self, format, sessions=None, steps=None):
+        """A generated store, kept between runs. Copy it before anything writes to it."""
+        sessions = sessions or self.sessions
+        path = self._stores / f"{format}-{sessions}x{steps or 'any'}-seed{self.seed}"
+        if not path.exists():
+            self._stores.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._stores) as folder:
+                made = Path(folder, "store")
+                options = [f"--sessions={sessions}", f"--seed={self.seed}"]
+                options += [f"--steps={steps}"] if steps else []
+                tool = REFERENCE / "tools/make_store.py"
+                subprocess.run([sys.executable, tool, format, made, *options], check=True)
+                made.rename(path)
+        return path
+
+    def giant(self):
+        """One session of about 740,000 events."""
+        return self.store("jsonl-v0", sessions=1, steps=18_000)
+
+    def report(self, work, ours, baseline=None, unit="ms", *, at_least=None, at_most=None):
+        """Print one row.
+
+        `at_least` is a target for baseline / ours. `at_most` is one for ours / baseline or, with
+        no baseline, for our own figure.
+        """
+        ratio = target = ""
+        if baseline is not None:
+            value = ours / baseline if at_most else baseline / ours
+            ratio = f"{value:.2f} of it" if at_most else f"{value:.1f}x"
+        else:
+            value = ours
+        if at_least or at_most:
+            met = value >= at_least if at_least else value <= at_most
+            bound = f"≥ {at_least}x" if at_least else f"≤ {at_most}{'' if ratio else ' ' + unit}"
+            target = f"{bound}: {'met' if met else 'MISSED'}"
+        figures = (
+            "" if one is None else f"{one:,.{0 if one >= 100 else 1 if one >= 10 else 2}f} {unit}"
+            for one in (ours, baseline)
+        )
+        print(f"| {work} | {' | '.join(figures)} | {ratio} | {target} |", flush=True)
+
+
+def elapsed_ms(work):
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1000
+
+
+def median_ms(work, runs=5):
+    return statistics.median(elapsed_ms(work) for _ in range(runs))
+
+
+def command_ms(*command, runs=9):
+    """A whole process, after one run to warm the caches."""
+
+    def run():
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        if done.returncode > 1:  # 1 only means that a search found nothing
+            raise RuntimeError(done.stderr.decode())
+
+    run()
+    return median_ms(run, runs)
+
+
+def p95(values):
+    return statistics.quantiles(values, n=20)[-1]

@@ -1,0 +1,30 @@
+"""Stores, persistence and search, usable without the app."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import DshError as DshError
+    from .errors import StoreError as StoreError
+    from .log.model import Event as Event
+    from .log.model import Header as Header
+    from .stores.discovery import discover_stores as discover_stores
+    from .stores.discovery import open_store as open_store
+
+# Loaded on first use, so that a command pays only for what it calls.
+_EXPORTS = {
+    "DshError": ".errors",
+    "StoreError": ".errors",
+    "Event": ".log.model",
+    "Header": ".log.model",
+    "discover_stores": ".stores.discovery",
+    "open_store": ".stores.discovery",
+}
+__all__ = list(_EXPORTS)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _EXPORTS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_EXPORTS[name], __name__), name)

@@ -1,0 +1,113 @@
+"""Everything derived from a log so far. State plus new events gives the new state."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct, field
+
+from . import payloads as p
+from .closers import OpenTurn
+from .inbox import Inbox
+from .model import ChunkRun, Event, Header
+from .surface import fold
+from .usage import UsageTally
+from .versions import interpret, retries_are_billed, surface_types
+
+_PROMPT_PREVIEW_CHARS = 120
+
+
+class Step(Struct, gc=False):
+    """One row, as the fold saw it."""
+
+    event: Event
+    payload: p.Payload | None
+    shadows: Sequence[int] | None = None
+    """The seqs that it replaced; None if it is not a surface event."""
+
+
+class LogState(Struct, omit_defaults=True):
+    """Plain data, so that the index can store it and go on from it."""
+
+    version: int
+    inherited: int = 0
+    """Events below this seq were copied from the parent session."""
+    next_seq: int = 0
+    last_time: int = 0
+    surface: list[int] = field(default_factory=list)
+    open_turn: OpenTurn = field(default_factory=OpenTurn)
+    inbox: Inbox = field(default_factory=Inbox)
+    usage: UsageTally = field(default_factory=UsageTally)
+    title: str | None = None
+    label: str = ""
+    """What the parent called this subagent."""
+    first_prompt: str = ""
+    model: str = ""
+    turns: int = 0
+    active_at: int = 0
+    """The time of the last message or turn boundary. A mere resume does not move it."""
+
+    @classmethod
+    def start(cls, header: Header) -> "LogState":
+        return cls(header.version, header.seed_length or 0, active_at=header.created_at)
+
+    def advance(self, rows: Iterable[Event]) -> list[Step]:
+        """Take in the next rows. Stream chunks may be left out, except for the last row."""
+        steps = []
+        on_surface = surface_types(self.version)
+        row = None
+        for row in rows:
+            if type(row) is ChunkRun or (payload := interpret(row)) is None:
+                steps.append(Step(row, None))
+                continue
+            self.open_turn.feed(row, payload, self.version)
+            self._note(row, payload)
+            shadows = None
+            if row.type in on_surface:
+                shadows = fold(self.surface, row)
+                self.active_at = row.time
+            steps.append(Step(row, payload, shadows))
+        if row is not None:
+            self.next_seq = row.end
+            self.last_time = row.last_time if isinstance(row, ChunkRun) else row.time
+        return steps
+
+    def closers(self) -> list[Event]:
+        """What a resume would append to close the open turn."""
+        return self.open_turn.closers(self.version, self.next_seq, self.last_time)
+
+    def closer_steps(self) -> list[Step]:
+        """The closers as steps. The state does not take them in: the log may still go on."""
+        return [
+            Step(event, interpret(event), [] if event.surface_op else None)
+            for event in self.closers()
+        ]
+
+    def _note(self, event: Event, payload: p.Payload) -> None:
+        if isinstance(payload, (p.StepStart, p.StepEnd, p.ToolCall, p.ToolResult)):
+            return  # the commonest events, and none of them is noted
+        match payload:
+            case p.Reply():
+                self.usage.add(payload)
+                self.model = payload.message.source.model or self.model
+            case p.Attempt():
+                self.usage.add(payload)
+            case p.Message():
+                self.inbox.deliver(payload)
+                if not self.first_prompt and payload.is_prompt:
+                    self.first_prompt = payload.text().lstrip()[:_PROMPT_PREVIEW_CHARS]
+            case p.TurnStart():
+                self.turns += 1
+                self.active_at = event.time
+            case p.TurnEnd():
+                self.active_at = event.time
+            case p.InboxSplice():
+                self.inbox.splice(event.seq, payload)
+            case p.Title():
+                self.title = payload.title
+            case p.RequestContext():
+                self.model = payload.model or self.model
+            case p.RetryStarted() if retries_are_billed(self.version):
+                self.usage.keep_latest()
+            case p.EndSeed(inherited=True):
+                self.inherited, self.label = event.seq, ""
+            case p.Descriptor() if event.seq >= self.inherited:
+                self.label = payload.label

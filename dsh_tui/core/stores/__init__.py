@@ -1,0 +1,1 @@
+"""Read-only sources of sessions, behind one protocol."""

@@ -1,0 +1,167 @@
+"""A folder of JSONL logs: a sessions root, a project, a session, or an unpacked export."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from ..errors import StoreError
+from . import locks
+from .jsonl import file_revision, read_file, unreadable
+from .naming import LOG_SUFFIXES, named_version, unescape
+from .protocol import Batch, Entry, Position
+from .stamps import Stamp, is_settled, stamp
+
+_DEPTH = 2
+_EXPORTED_CHILDREN = "subagents"
+_UNREADABLE = "unreadable"
+
+
+def is_log(path: str) -> bool:
+    """Whether the file starts with a session header."""
+    return next(read_file(path)).header is not None
+
+
+def log_entry(key: str, path: str, name: str, stat: os.stat_result) -> Entry:
+    return Entry(key, path, name, file_revision(stat), stat.st_mtime_ns // 1_000_000)
+
+
+class _Folder(Struct):
+    """What a folder held when it had this stamp."""
+
+    stamp: Stamp | None
+    subfolders: list[str]
+    newest: list[str]
+    """Its logs of the highest generation: two, if one was unpacked beside the other."""
+    renamed: list[str]
+
+
+class FolderStore:
+    transient = False
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self._folders: dict[str, _Folder] = {}
+        self._renamed: dict[str, tuple[str, bool]] = {}
+        self._entries: list[Entry] = []
+
+    def entries(self) -> Sequence[Entry]:
+        found: list[Entry] = []
+        seen: dict[str, _Folder] = {}
+        try:
+            self._walk(self.location, _DEPTH, found, seen)
+        except OSError as error:
+            raise StoreError(
+                f"cannot list {self.location}: {error.strerror}; check its permissions"
+            ) from error
+        self._folders = seen
+        if found != self._entries:
+            self._entries = found
+        return self._entries
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        if entry.revision == _UNREADABLE:
+            return iter([unreadable("cannot open this folder; check its permissions")])
+        return read_file(entry.path, after)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return locks.is_held(os.path.dirname(entry.path), version)
+
+    def close(self) -> None:
+        self._folders = {}
+
+    def _walk(self, path: str, depth: int, found: list[Entry], seen: dict[str, _Folder]) -> None:
+        now = stamp(path)
+        if now is None:
+            return
+        folder = self._folders.get(path)
+        if folder is None or folder.stamp != now:
+            folder = _list_folder(path, now if is_settled(now) else None)
+        seen[path] = folder
+        if folder.newest:
+            found += _session_entry(path, folder.newest)
+        for log in folder.renamed:
+            found += self._renamed_entry(log)
+        for subfolder in folder.subfolders:
+            exported = folder.newest and os.path.basename(subfolder) == _EXPORTED_CHILDREN
+            left = 1 if exported else depth - 1
+            if left < 0:
+                continue
+            try:
+                self._walk(subfolder, left, found, seen)
+            except FileNotFoundError:
+                pass
+            except OSError:
+                name = unescape(os.path.basename(subfolder))
+                found.append(Entry(subfolder, subfolder, name, _UNREADABLE, 0))
+
+    def _renamed_entry(self, path: str) -> list[Entry]:
+        try:
+            entry = log_entry(path, path, os.path.basename(path), os.stat(path))
+        except OSError:
+            return []
+        if self._renamed.get(path, ("",))[0] != entry.revision:
+            self._renamed[path] = (entry.revision, is_log(path))
+        return [entry] if self._renamed[path][1] else []
+
+
+def _list_folder(path: str, taken: Stamp | None) -> _Folder:
+    folder = _Folder(taken, [], [], [])
+    highest = -1
+    with os.scandir(path) as items:
+        for item in sorted(items, key=lambda item: item.name):
+            if item.is_dir():
+                if not item.name.startswith(".dsh-mkdir-"):
+                    folder.subfolders.append(item.path)
+            elif not item.is_file():
+                continue  # reading a pipe or a device could block
+            elif (version := named_version(item.name)) is None:
+                if item.name.endswith(LOG_SUFFIXES):
+                    folder.renamed.append(item.path)
+            elif version > highest:
+                highest, folder.newest = version, [item.path]
+            elif version == highest:
+                folder.newest.append(item.path)
+    return folder
+
+
+def _session_entry(folder: str, logs: list[str]) -> list[Entry]:
+    """Of a log and its unpacked copy, the compressed one wins: the harness goes on writing it."""
+    try:
+        stat = os.stat(logs[-1])
+    except FileNotFoundError:
+        return []
+    return [log_entry(folder, logs[-1], unescape(os.path.basename(folder)), stat)]
+
+
+class FileStore:
+    """A single log, under any name."""
+
+    transient = True
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def entries(self) -> Sequence[Entry]:
+        folder, name = os.path.split(self.location)
+        if named_version(name) is not None:
+            name = unescape(os.path.basename(folder))
+        try:
+            return [log_entry(self.location, self.location, name, os.stat(self.location))]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise StoreError(f"cannot read {self.location}: {error.strerror}") from error
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        return read_file(self.location, after)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return locks.is_held(os.path.dirname(self.location), version)
+
+    def close(self) -> None:
+        """Nothing stays open between reads."""

@@ -1,0 +1,182 @@
+"""Reads one JSONL log, compressed or plain, from its start or from where a read stopped."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import IO
+from zlib import crc32
+
+import msgspec
+
+from ..limits import MAX_LINE_BYTES, MAX_LOG_BYTES
+from ..log import jsontext
+from ..log.model import Event
+from ..log.versions import NEWEST_VERSION
+from .findings import Damage, Findings, Scan
+from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, is_zstd
+from .lines import LineReader
+from .naming import named_version
+from .protocol import Batch, Position
+from .rows import newer_format
+
+_MARK_BYTES = 64
+
+
+def file_revision(stat: os.stat_result) -> str:
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def unreadable(detail: str) -> Batch:
+    """The only batch of a session whose log cannot be opened."""
+    return Batch(None, fresh=True, findings=Findings("corrupt", Damage("unreadable", detail, 0)))
+
+
+def read_file(path: str, after: Position | None = None) -> Iterator[Batch]:
+    try:
+        with open(path, "rb") as file:
+            stat = os.fstat(file.fileno())
+            now = Position(0, f"{stat.st_ino}:{os.path.basename(path)}", file_revision(stat))
+            compressed = is_zstd(file.read(4))
+            if after and not _continues(file, after, now, stat.st_size):
+                after = None
+            file.seek(after.offset if after else 0)
+            log = LogReader(path, after)
+            yield from log.batches(file, compressed)
+            last = log.last_batch()
+            if log.resume_at is not None:
+                last.position = msgspec.structs.replace(
+                    now, seq=log.next_seq, offset=log.resume_at, mark=_mark(file, log.resume_at)
+                )
+            yield last
+    except OSError as error:
+        yield unreadable(f"cannot read the log: {error.strerror}")
+
+
+def _mark(file: IO[bytes], offset: int) -> int:
+    file.seek(max(0, offset - _MARK_BYTES))
+    return crc32(file.read(min(offset, _MARK_BYTES)))
+
+
+def _continues(file: IO[bytes], after: Position, now: Position, size: int) -> bool:
+    # A log that changed without growing was rewritten in place.
+    grew_or_same = size > after.offset or now.revision == after.revision
+    return (
+        grew_or_same and now.identity == after.identity and _mark(file, after.offset) == after.mark
+    )
+
+
+class LogReader:
+    """One pass over a log's bytes."""
+
+    def __init__(self, name: str, after: Position | None = None) -> None:
+        self._name = name
+        self._base = after.offset if after else 0
+        self._fresh = after is None
+        self._scan = Scan(after.seq if after else 0)
+        self._lines = LineReader(self._scan, header_due=after is None)
+        self._partial: list[bytes] = []
+        self._partial_at: Callable[[], int] = int  # asked only for damage: it is costly
+        self._boundary = (self._base, self._scan.next_seq)
+
+    @property
+    def next_seq(self) -> int:
+        return self._scan.next_seq
+
+    @property
+    def resume_at(self) -> int | None:
+        """The offset to go on from; None if rows beyond the last clean boundary were given out."""
+        offset, seq = self._boundary
+        damage = self._scan.damage
+        usable = offset and not (damage and damage.kind in ("bad-header", "newer-format"))
+        return offset if usable and seq == self._scan.next_seq else None
+
+    def batches(self, file: IO[bytes], compressed: bool) -> Iterator[Batch]:
+        """Every batch but the last."""
+        for rows in self._frames(file) if compressed else self._plain(file):
+            if rows:
+                yield Batch(self._lines.header, rows, self._fresh)
+                self._fresh = False
+
+    def last_batch(self) -> Batch:
+        rows = self._unended_line()
+        if self._lines.header_due:
+            self._scan.fail("bad-header", "the log is empty", 0)
+        findings = self._scan.findings()
+        if self._fresh and not self._lines.header and findings.damage:
+            version = named_version(os.path.basename(self._name)) or 0
+            if version > NEWEST_VERSION:
+                findings = Findings("unsupported", Damage("newer-format", newer_format(version), 0))
+            else:
+                findings.verdict = "corrupt"
+        if findings.verdict == "unsupported":
+            findings.stranded = []
+        return Batch(self._lines.header, rows, self._fresh, findings)
+
+    def _plain(self, file: IO[bytes]) -> Iterator[list[Event]]:
+        at = self._base
+        while piece := file.read(PIECE_BYTES):
+            if at + len(piece) > MAX_LOG_BYTES or len(self._partial) * PIECE_BYTES > MAX_LINE_BYTES:
+                detail = LOG_TOO_LARGE if at + len(piece) > MAX_LOG_BYTES else LINE_TOO_LONG
+                self._scan.fail("over-limit", detail, self._partial_at() if self._partial else at)
+                self._partial = []
+                return
+            rows = self._feed(piece, at.__add__)
+            if not self._scan.damage and not self._lines.header_due and b"\n" in piece:
+                self._boundary = (at + piece.rindex(b"\n") + 1, self._scan.next_seq)
+            at += len(piece)
+            yield rows
+
+    def _frames(self, file: IO[bytes]) -> Iterator[list[Event]]:
+        data = b""
+        # In steps, because asking for the limit at once would reserve that much memory.
+        while len(data) <= MAX_LOG_BYTES and (more := file.read(max(len(data), 2**26))):
+            data += more
+        frames = Frames(data)
+        for span in frames.spans():
+            if self._base + span.start == 0 and not span.fault and not _is_one_line(span.pieces):
+                self._scan.note("header-frame")
+            offset = 0
+            for piece in span.pieces:
+                yield self._feed(piece, self._locator(frames, span, offset))
+                offset += len(piece)
+            if span.fault:
+                self._scan.fail(span.fault, span.detail, self._base + span.start)
+                self._partial = []
+            elif not (self._scan.damage or self._partial or self._lines.header_due):
+                self._boundary = (self._base + span.end, self._scan.next_seq)
+
+    def _locator(self, frames: Frames, span: Span, offset: int) -> Callable[[int], int]:
+        return lambda at: self._base + frames.locate(span, offset + at)
+
+    def _feed(self, piece: bytes, locate: Callable[[int], int]) -> list[Event]:
+        """Take in a piece of text, which may start and end inside a line."""
+        end = piece.rfind(b"\n") + 1
+        rows: list[Event] = []
+        if end:
+            carried, carried_at = sum(map(len, self._partial)), self._partial_at
+            text = b"".join([*self._partial, piece[:end]])
+            self._partial = []
+            rows = self._lines.rows(
+                text, lambda at: carried_at() if at < carried else locate(at - carried)
+            )
+        if end < len(piece):
+            if not self._partial:
+                self._partial_at = lambda: locate(end)
+            self._partial.append(piece[end:])
+        return rows
+
+    def _unended_line(self) -> list[Event]:
+        line = b"".join(self._partial)
+        if not line.strip():
+            return []
+        if not self._lines.header_due:
+            try:
+                jsontext.checked(line)
+            except (ValueError, RecursionError):
+                self._scan.fail("torn-line", "the last line was cut short", self._partial_at())
+                return []
+        self._scan.note("no-final-newline")
+        return self._lines.rows(line + b"\n", lambda _: self._partial_at())
+
+
+def _is_one_line(pieces: list[bytes]) -> bool:
+    return sum(piece.count(b"\n") for piece in pieces) == 1 and pieces[-1].endswith(b"\n")

@@ -1,0 +1,38 @@
+"""How the harness names folders and logs."""
+
+import re
+
+_LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(?:\.zstd)?")
+LOG_SUFFIXES = (".jsonl", ".zstd", ".zst")
+LOCK_NAME = "session.lock"
+
+
+def named_version(file_name: str) -> int | None:
+    """The format version that a log's name gives; None if the harness would not use this name."""
+    found = _LOG_NAME.fullmatch(file_name)
+    return int(found[1] or 0) if found else None
+
+
+def _escape(text: str) -> str:
+    def units(found: re.Match[str]) -> str:
+        return "~" + found[0].encode("utf-16-be", "surrogatepass").hex("~", 2).upper()
+
+    return re.sub(r"[^A-Za-z0-9._-]+", units, text)
+
+
+def session_folder_name(session_id: str) -> str:
+    return "~002E" * len(session_id) if session_id in (".", "..") else _escape(session_id)
+
+
+def project_folder_name(cwd: str | None) -> str:
+    if cwd is None:
+        return "_no-cwd"
+    name = _escape(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-") or "root"
+    return f"--{name[:251]}--"
+
+
+def unescape(folder_name: str) -> str:
+    def text(found: re.Match[str]) -> str:
+        return bytes.fromhex(found[0].replace("~", "")).decode("utf-16-be", "replace")
+
+    return re.sub(r"(?:~[0-9A-F]{4})+", text, folder_name) if "~" in folder_name else folder_name

@@ -1,0 +1,206 @@
+"""A SQLite store, read without being touched."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from zlib import crc32
+
+import apsw
+from msgspec import Struct
+
+from ..errors import StoreError
+from ..log.model import CHUNK, Event
+from .findings import Scan
+from .jsonl import unreadable
+from .protocol import Batch, Entry, Position
+from .rows import read_header
+from .sqlite_access import Database, Stamps
+from .sqlite_rows import (
+    HEADER_COLUMNS,
+    SELECT_EVENTS,
+    STORE_APPLICATION_ID,
+    EventRow,
+    header_fields,
+    scan_rows,
+    select_rows,
+)
+from .stamps import is_settled
+
+_HARNESS_INDEX_APPLICATION_ID = 0x44534851
+_PAGE_ROWS = 8192
+_DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
+
+
+def schema_of(connection: apsw.Connection, path: str) -> int:
+    """15 or 17. Any other database is refused by name."""
+    application, schema = connection.pragma("application_id"), connection.pragma("user_version")
+    if application == _HARNESS_INDEX_APPLICATION_ID:
+        raise StoreError(
+            f"{path} is the harness's search index, not a session store; "
+            "open the sessions folder or sessions.db instead"
+        )
+    if application != STORE_APPLICATION_ID:
+        raise StoreError(
+            f"{path} is a SQLite database but not a harness session store; "
+            "open the sessions folder or sessions.db instead"
+        )
+    if schema not in (15, 17):
+        origin = "from a 0.1.2 alpha of the harness" if schema in (19, 20) else "of unknown origin"
+        raise StoreError(
+            f"{path} has SQLite schema {schema}, {origin}; only 15 and 17 can be read, "
+            "so export its sessions as ZIPs with the program that wrote it"
+        )
+    try:
+        connection.execute(f"SELECT {', '.join(HEADER_COLUMNS)}, incarnation FROM sessions LIMIT 0")
+        connection.execute(f"{SELECT_EVENTS} LIMIT 0", ("", 0))
+    except apsw.SQLError as error:
+        raise StoreError(
+            f"{path} claims schema {schema} but has other tables ({error}); "
+            "export its sessions as ZIPs with the program that wrote it"
+        ) from error
+    return int(schema)
+
+
+class _Page(Struct):
+    """What one short transaction read."""
+
+    schema: int
+    session: tuple[object, ...]
+    identity: str
+    revision: str
+    mark: int
+    """Of the row before this page."""
+    rows: list[EventRow]
+    more: bool
+    skimmed: bool
+
+
+class SqliteStore:
+    transient = False
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self._database = Database(location)
+        self._listed_at: Stamps | None = None
+        self._entries: list[Entry] = []
+
+    def entries(self) -> Sequence[Entry]:
+        try:
+            stamps = self._database.stamps()
+            if stamps != self._listed_at:
+                settled = all(map(is_settled, stamps))
+                found = self._database.read(self._list) if stamps[0] else []
+                self._listed_at = stamps if settled else None
+                if found != self._entries:
+                    self._entries = found
+        except _DAMAGED as error:
+            raise StoreError(
+                f"cannot read the database {self.location}: {error}; "
+                "check its permissions, or run sqlite3's .recover on a copy"
+            ) from error
+        return self._entries
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        scan = Scan(after.seq if after else 0)
+        fresh, header, mark = after is None, None, after.mark if after else 0
+        from_seq = scan.next_seq
+        while True:
+            try:
+                query = partial(self._page, entry.name, from_seq, skim and not scan.damage)
+                page = self._database.read(query)
+            except _DAMAGED as error:
+                scan.fail("unreadable", f"the database is damaged ({error})", row=from_seq)
+                yield Batch(header, [], fresh, scan.findings())
+                return
+            if page is None:
+                yield unreadable("the session is no longer in the database")
+                return
+            if after and not _continues(page, after):
+                yield from self.read(entry, skim=skim)
+                return
+            after = None
+            header = header or read_header(header_fields(page.session), scan)
+            rows = _events(page, scan)
+            if rows:
+                mark = _mark(next(row for row in reversed(page.rows) if row[0] == rows[-1].seq))
+            if not page.more:
+                usable = header is not None and scan.findings().verdict != "unsupported"
+                position = Position(scan.next_seq, page.identity, page.revision, mark=mark)
+                yield Batch(header, rows, fresh, scan.findings(), position if usable else None)
+                return
+            yield Batch(header, rows, fresh)
+            fresh, from_seq = False, page.rows[-1][0] + 1
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _identity(self, connection: apsw.Connection) -> str:
+        store_id = connection.execute("SELECT max(store_id) FROM persistence_state").get
+        file = self._database.stamps()[0]
+        return f"{store_id}:{file[0] if file else ''}"
+
+    def _list(self, connection: apsw.Connection) -> list[Entry]:
+        schema_of(connection, self.location)
+        store, path = self._identity(connection), self.location
+        sql = "SELECT id, incarnation, revision, created_at FROM sessions WHERE id IS NOT NULL"
+        return [
+            Entry(f"{path}#{id}", path, id, f"{store}:{incarnation}:{revision}", created_at)
+            for id, incarnation, revision, created_at in connection.execute(sql)
+        ]
+
+    def _page(self, id: str, from_seq: int, skim: bool, db: apsw.Connection) -> _Page | None:
+        sql = (
+            f"SELECT incarnation, revision, {', '.join(HEADER_COLUMNS)} FROM sessions WHERE id = ?"
+        )
+        session = db.execute(sql, (id,)).fetchone()
+        if session is None:
+            return None
+        schema = db.pragma("user_version")
+        identity = f"{self._identity(db)}:{session[0]}"
+        sql = f"{SELECT_EVENTS} AND seq < ?3 ORDER BY seq DESC LIMIT 1"
+        before = db.execute(sql, (id, 0, from_seq)).fetchone() if from_seq else None
+        skimmed = _skim(db, id, from_seq) if skim and schema == 15 else None
+        rows = skimmed or select_rows(db, id, from_seq, _PAGE_ROWS)
+        more = (rows[-1][0] + 1 - from_seq if skimmed else len(rows)) == _PAGE_ROWS
+        mark = _mark(before) if before else 0
+        return _Page(
+            schema, session[2:], identity, str(session[1]), mark, rows, more, bool(skimmed)
+        )
+
+
+def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
+    """A page without its sound, uninformative chunks, which SQLite checks. None if it has a gap."""
+    sql = "SELECT count(*), max(seq) FROM events WHERE session_id = ? AND seq >= ? AND seq < ?"
+    count, last = db.execute(sql, (id, from_seq, from_seq + _PAGE_ROWS)).get
+    beyond = "SELECT 1 FROM events WHERE session_id = ? AND seq > ? LIMIT 1"
+    if last != from_seq + count - 1 or (count < _PAGE_ROWS and db.execute(beyond, (id, last)).get):
+        return None
+    sql = f"""{SELECT_EVENTS} AND seq <= ?3 AND (
+        type != '{CHUNK}' OR seq = ?3 OR source_event_seqs NOT NULL OR surface_op NOT NULL
+        OR NOT json_valid(data) OR data GLOB '*"usage"*') ORDER BY seq"""
+    return db.execute(sql, (id, from_seq, last)).fetchall()
+
+
+def _events(page: _Page, scan: Scan) -> list[Event]:
+    if not page.skimmed or scan.damage:
+        return scan_rows(page.rows, page.schema, scan)
+    events = []
+    for row in page.rows:
+        if not scan.damage:
+            scan.next_seq = row[0]  # the chunks left out before this row are sound
+        events += scan_rows([row], page.schema, scan)
+    return events
+
+
+def _mark(row: EventRow) -> int:
+    return crc32(repr(row[:3]).encode(), crc32(row[3] or b""))
+
+
+def _continues(page: _Page, after: Position) -> bool:
+    # A session that changed without growing was rewritten in place.
+    grew_or_same = bool(page.rows) or page.revision == after.revision
+    return grew_or_same and (page.identity, page.mark) == (after.identity, after.mark)

@@ -1,0 +1,138 @@
+"""Opens a SQLite store for reading in a way that leaves its files alone and never blocks a writer.
+
+A plain read-only connection would create sidecar files, rewrite `-shm`, or hold a lock that fails
+a writer with no busy timeout. So the way in depends on the files that lie beside the database.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+import apsw
+
+from ..errors import StoreBusyError
+from .stamps import Stamp, stamp
+
+if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
+T = TypeVar("T")
+Stamps = tuple[Stamp | None, Stamp | None, Stamp | None]
+Loan = Callable[[], AbstractContextManager[apsw.Connection]]
+
+_SUFFIXES = ("", "-wal", "-journal")
+_TRIES_IN_PLACE = 4
+_TRIES = 12
+_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
+
+# SQLite shares one `-shm` mapping within a process: a read-only one would cripple our own writer.
+# And closing any descriptor of a file drops all of the process's locks on it. So while a writer
+# of ours has a database open, readers borrow its connection, and `gate` keeps the two apart.
+gate = threading.RLock()
+_loans: dict[str, list[Loan]] = {}
+
+
+@contextmanager
+def lending(path: str, loan: Loan) -> Iterator[None]:
+    """Route this process's reads of `path` through `loan`. Open the writer while holding `gate`."""
+    path = os.path.realpath(path)
+    with gate:
+        _loans.setdefault(path, []).append(loan)
+    try:
+        yield
+    finally:
+        with gate:
+            _loans[path].remove(loan)
+            if not _loans[path]:
+                del _loans[path]
+
+
+def is_lent(path: str) -> bool:
+    return os.path.realpath(path) in _loans
+
+
+class Database:
+    def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
+        self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
+
+    def stamps(self) -> Stamps:
+        return stamp(self._path), stamp(f"{self._path}-wal"), stamp(f"{self._path}-journal")
+
+    def read(self, query: Callable[[apsw.Connection], T]) -> T:
+        """Run `query` on one consistent state. It may run again, so keep it short and pure."""
+        for attempt in range(_TRIES):
+            with gate:
+                if loans := _loans.get(self._path):
+                    with loans[0]() as connection:
+                        return query(connection)
+                with suppress(StoreBusyError):
+                    return self._try(query, in_place=attempt < _TRIES_IN_PLACE)
+            time.sleep(0.002 * attempt)
+        raise StoreBusyError(f"{self._path} kept changing while it was read; try again")
+
+    def close(self) -> None:
+        if self._copy:
+            self._copy[1].cleanup()
+            self._copy = None
+
+    def _try(self, query: Callable[[apsw.Connection], T], *, in_place: bool) -> T:
+        before = self.stamps()
+        wal = before[1]
+        shared = wal is not None and os.path.exists(f"{self._path}-shm")
+        try:
+            if shared and in_place:
+                return _run(query, _uri(self._path, "mode=ro&readonly_shm=1"))
+            if not in_place or (wal and wal[1]) or self._has_hot_journal():
+                return _run(query, _uri(self._private_copy(before), "mode=rw"))
+            result = _run(query, _uri(self._path, "immutable=1"))
+        except (apsw.Error, OSError) as error:
+            waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.CantOpenError)
+            if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
+                raise StoreBusyError from error
+            raise
+        if self.stamps() != before:
+            raise StoreBusyError
+        return result
+
+    def _has_hot_journal(self) -> bool:
+        try:
+            with open(f"{self._path}-journal", "rb") as journal:
+                return any(journal.read(1))
+        except FileNotFoundError:
+            return False
+
+    def _private_copy(self, stamps: Stamps) -> str:
+        """SQLite must write to recover these files, so it gets a copy that only we can read."""
+        import shutil
+        from tempfile import TemporaryDirectory
+
+        if self._copy is None or self._copy[0] != stamps:
+            self.close()
+            folder = TemporaryDirectory(prefix="dsh-tui-")
+            try:
+                for suffix, present in zip(_SUFFIXES, stamps, strict=True):
+                    if present:
+                        shutil.copyfile(self._path + suffix, f"{folder.name}/store{suffix}")
+                if self.stamps() != stamps:
+                    raise StoreBusyError
+            except BaseException:
+                folder.cleanup()
+                raise
+            self._copy = (stamps, folder)
+        return f"{self._copy[1].name}/store"
+
+
+def _uri(path: str, options: str) -> str:
+    path = path.replace(os.sep, "/").translate(_URI_ESCAPES)
+    return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
+
+
+def _run(query: Callable[[apsw.Connection], T], uri: str) -> T:
+    access = apsw.SQLITE_OPEN_READWRITE if uri.endswith("mode=rw") else apsw.SQLITE_OPEN_READONLY
+    with closing(apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)) as connection:
+        connection.execute("PRAGMA trusted_schema = OFF; BEGIN")
+        return query(connection)

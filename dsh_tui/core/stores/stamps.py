@@ -1,0 +1,26 @@
+"""Tells from `stat` alone that a file or folder has not changed."""
+
+import os
+import time
+
+Stamp = tuple[int, int, int, int]
+
+_FINE_TICK_NS = 25_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+def stamp(path: str) -> Stamp | None:
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def is_settled(taken: Stamp | None) -> bool:
+    """Whether a further write must change the stamp: file times move in ticks."""
+    if taken is None:
+        return True
+    modified = taken[2]
+    tick = _FINE_TICK_NS if modified % 1_000_000_000 else _COARSE_TICK_NS
+    return abs(time.time_ns() - modified) > tick

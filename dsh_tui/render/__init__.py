@@ -1,0 +1,1 @@
+"""Presents what the core built as terminal text, Markdown or HTML. No Textual."""

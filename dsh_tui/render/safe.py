@@ -1,0 +1,35 @@
+"""The one gate between a log's text and a terminal."""
+
+import re
+
+# Controls, bidi overrides and isolates, the line and paragraph separators, surrogates.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
+)
+
+
+def _visible(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    if code < 0x20:
+        return chr(0x2400 + code)  # its picture, such as ␛
+    if code in (0x2028, 0x2029):
+        return "\n"
+    return "␡" if code == 0x7F else "\ufffd"
+
+
+def safe_text(text: str) -> str:
+    """`text` with a visible stand-in for all that could steer a terminal. Keeps tab and newline.
+
+    The result is still plain text: put it in a `Text`, never where markup is parsed.
+    """
+    return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
+
+
+def safe_line(text: str) -> str:
+    """`text` as one safe line, with each run of whitespace made one space."""
+    return " ".join(safe_text(text).split())
+
+
+def safe_json(text: str) -> str:
+    """The same JSON value, with every unsafe character written as an escape."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

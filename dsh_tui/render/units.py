@@ -1,0 +1,45 @@
+"""Times and amounts, as people read them. Any number that a log can hold is accepted."""
+
+import time
+
+_AGES = ((365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3_600, "h"), (60, "min"))
+
+
+def clock(unix_ms: int, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """Local time."""
+    try:
+        return time.strftime(pattern, time.localtime(unix_ms // 1000))
+    except (OverflowError, OSError, ValueError):
+        return "?"
+
+
+def age(unix_ms: int) -> str:
+    if not unix_ms:
+        return ""
+    seconds = time.time() - unix_ms / 1000
+    if seconds < -60:
+        return clock(unix_ms, "%Y-%m-%d")
+    return next((f"{seconds // size:.0f} {unit}" for size, unit in _AGES if seconds >= size), "now")
+
+
+def duration(ms: float) -> str:
+    if ms < 1000:
+        return f"{max(ms, 0):.0f} ms"
+    if ms < 59_500:
+        return f"{ms / 1000:.{1 if ms < 9_950 else 0}f} s"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def amount(number: int) -> str:
+    """Such as 950, 4.1k, 41k or 1.2M."""
+    if number >= 10**15:
+        return "many"
+    for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if number >= size:
+            return f"{number / size:.{1 if number < 10 * size else 0}f}{unit}"
+    return str(number)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,37 @@
+import os
+import time
+
+import pytest
+from hypothesis import settings
+
+from tests.reference import REFERENCE
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of reference material. Its stores are read-only: copy one before changing it."""
+    if not (REFERENCE / "corpus").is_dir():
+        pytest.skip("needs the reference material")
+    return REFERENCE
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path_factory, monkeypatch):
+    """No test sees the real home, cache or time zone."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    for name in ("CACHE", "CONFIG", "STATE"):
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+    for name in ("DSH_HOME", "DSH_SESSION_ROOT", "NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+def pytest_configure():
+    os.environ["TZ"] = "UTC"
+    if hasattr(time, "tzset"):
+        time.tzset()
