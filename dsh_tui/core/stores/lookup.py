@@ -1,11 +1,17 @@
 """Finds a session by the id that a user typed, without an index."""
 
+import os
+from collections.abc import Iterable
+from itertools import pairwise
+
 from ..errors import DshError
 from .discovery import leaves
 from .protocol import Entry, Store
 
 _PREFIX = "session-"
 _CANDIDATES_SHOWN = 20
+_SHORT_ID_CHARS = 8
+_UUID_CHARS = 36
 
 
 class SessionLookupError(DshError):
@@ -14,6 +20,21 @@ class SessionLookupError(DshError):
 
 def id_starts_with(session_id: str, typed: str) -> bool:
     return session_id.startswith((typed, _PREFIX + typed, typed.removeprefix(_PREFIX) or typed))
+
+
+def short_ids(ids: Iterable[str]) -> dict[str, str]:
+    """For each id, a short form that still finds it. One that a person chose stays whole."""
+    short = {id: id for id in ids}
+    bare = sorted((id.removeprefix(_PREFIX), id) for id in short)
+    needed = dict.fromkeys(short, _SHORT_ID_CHARS)
+    for (first, first_id), (second, second_id) in pairwise(bare):
+        if first[:_SHORT_ID_CHARS] == second[:_SHORT_ID_CHARS]:
+            length = len(os.path.commonprefix([first, second])) + 1
+            needed[first_id], needed[second_id] = max(needed[first_id], length), length
+    for text, id in bare:
+        if len(text) == _UUID_CHARS and text.count("-") == 4 and needed[id] <= _UUID_CHARS:
+            short[id] = text[: needed[id]]
+    return short
 
 
 def find_session(store: Store, typed: str) -> tuple[Store, Entry]:

@@ -1,0 +1,159 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
+
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+
+from .. import __version__
+
+COMMANDS = ("list", "show", "search", "inspect", "export", "index", "completion")
+
+_STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
+_ID_HELP = "a session's id, or a unique start of it"
+_WHEN_HELP = "a date or time (2026-03-01, 2026-03-01T14:30), today, yesterday, or an age (3d)"
+_OVERVIEW = """\
+commands (each has its own --help):
+  list        list the sessions
+  show        print a session
+  search      search the sessions
+  inspect     explain a crashed or damaged session
+  export      write a session as Markdown, HTML or JSONL
+  index       update, rebuild or clear the search index
+  completion  print a shell completion script
+
+With no PATH, sessions are read from $DSH_HOME (else ~/.dsh), $DSH_SESSION_ROOT
+and ./.sessions. Browsing never changes a store."""
+
+
+def browser_parser(*, paths: bool = True) -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="dsh-tui",
+        usage="%(prog)s [PATH ...] [options]\n       %(prog)s COMMAND ...",
+        description="Browse, search and inspect DeepSeek Harness sessions.",
+        epilog=_OVERVIEW,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    if paths:
+        parser.add_argument("paths", nargs="*", metavar="PATH", help=_STORE_HELP)
+    _add_sources(parser)
+    parser.add_argument("--session", metavar="ID", help="open at this session")
+    parser.add_argument("--demo", action="store_true", help="browse made-up sessions")
+    parser.add_argument("--version", action="version", version=f"dsh-tui {__version__}")
+    parser.set_defaults(command="browse")
+    return parser
+
+
+def command_parser(command: str) -> ArgumentParser:
+    parser = ArgumentParser(prog=f"dsh-tui {command}")
+    define_command(command, parser)
+    return parser
+
+
+def define_command(command: str, parser: ArgumentParser) -> None:
+    define = _DEFINITIONS[command]
+    parser.description = define.__doc__
+    parser.set_defaults(command=command)
+    define(parser)
+    if command != "completion":
+        _add_sources(parser)
+
+
+def _add_path(parser: ArgumentParser, *flags: str, **options: str) -> None:
+    action = parser.add_argument(*flags, **options)  # type: ignore[arg-type]
+    action.complete = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # type: ignore[attr-defined]
+
+
+def _add_sources(parser: ArgumentParser) -> None:
+    _add_path(parser, "--store", action="append", metavar="PATH", help=f"{_STORE_HELP}; repeatable")
+    _add_path(parser, "--index", metavar="FILE", help="the search index (default: in your cache)")
+
+
+def _add_json(parser: ArgumentParser, line: str) -> None:
+    parser.add_argument("--json", action="store_true", help=f"print JSON Lines, one per {line}")
+
+
+def _limit(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a count; give a number, or 0 for all")
+    return int(text)
+
+
+def _list(parser: ArgumentParser) -> None:
+    """List the sessions, most recently active first."""
+    _add_json(parser, "session")
+
+
+def _show(parser: ArgumentParser) -> None:
+    """Print a session's conversation."""
+    parser.add_argument("id", metavar="ID", help=_ID_HELP)
+    parser.add_argument("-f", "--follow", action="store_true", help="keep printing as it grows")
+    parser.add_argument(
+        "--tools",
+        choices=("hidden", "short", "full"),
+        default="short",
+        help="how much tool output to print (default: short)",
+    )
+    parser.add_argument("--reasoning", action="store_true", help="print the model's reasoning too")
+    _add_json(parser, "event")
+
+
+def _search(parser: ArgumentParser) -> None:
+    """Search the sessions. The exit status is 1 if nothing is found."""
+    add = parser.add_argument
+    add(
+        "query", nargs="+", metavar="QUERY", help="plain text; put -- before one that starts with -"
+    )
+    add("--session", metavar="ID", help="list every hit in this session")
+    add(
+        "--mode",
+        choices=("phrase", "words", "substring"),
+        default="words",
+        help="words in this order, words in any order (default), or any part of a word",
+    )
+    add(
+        "--surface",
+        action="append",
+        choices=("current", "shadowed", "log-only"),
+        help="only events that the model sees, no longer sees, or never saw; repeatable",
+    )
+    add("--type", action="append", metavar="T", help="only this event type; repeatable")
+    _add_path(parser, "--cwd", metavar="DIR", help="only sessions started in or below this folder")
+    add("--since", metavar="WHEN", help=f"only events from {_WHEN_HELP}")
+    add("--until", metavar="WHEN", help="only events up to this time, or through this day")
+    add("--reasoning", action="store_true", help="search the model's reasoning too")
+    add("--sort", choices=("relevance", "newest"), default="relevance", help="(default: relevance)")
+    add("--limit", type=_limit, default=20, metavar="N", help="0 for all (default: 20)")
+    _add_json(parser, "hit")
+
+
+def _inspect(parser: ArgumentParser) -> None:
+    """Explain what a crash left in a session, and what resuming it will write."""
+    help = f"{_ID_HELP}; without it, list the sessions that need attention"
+    parser.add_argument("id", nargs="?", metavar="ID", help=help)
+    help = "print the events that lie beyond the damage, as JSON Lines"
+    parser.add_argument("--stranded", action="store_true", help=help)
+    _add_json(parser, "session")
+
+
+def _export(parser: ArgumentParser) -> None:
+    """Write a session as Markdown, one self-contained HTML page, or JSONL."""
+    parser.add_argument("id", metavar="ID", help=_ID_HELP)
+    parser.add_argument("--format", choices=("md", "html", "jsonl"), required=True)
+    _add_path(parser, "-o", "--output", metavar="FILE", help="(default: standard output)")
+    parser.add_argument("--force", action="store_true", help="overwrite FILE if it exists")
+
+
+def _index(parser: ArgumentParser) -> None:
+    """Bring the search index up to date. Other commands do that by themselves."""
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--rebuild", action="store_true", help="read every log again")
+    either.add_argument("--clear", action="store_true", help="remove the index and all its text")
+    _add_json(parser, "index")
+
+
+def _completion(parser: ArgumentParser) -> None:
+    """Print a completion script, for example: eval "$(dsh-tui completion bash)"."""
+    parser.add_argument("shell", choices=("bash", "zsh", "tcsh"))
+
+
+_DEFINITIONS = dict(
+    zip(COMMANDS, (_list, _show, _search, _inspect, _export, _index, _completion), strict=True)
+)

@@ -1,0 +1,17 @@
+"""`dsh-tui completion`."""
+
+from argparse import Namespace
+
+import shtab
+
+from .arguments import COMMANDS, browser_parser, define_command
+
+
+def run(args: Namespace) -> int:
+    parser = browser_parser(paths=False)
+    commands = parser.add_subparsers()
+    for command in COMMANDS:
+        # shtab leaves out a command that has no help.
+        define_command(command, commands.add_parser(command, help=command))
+    print(shtab.complete(parser, args.shell))
+    return 0

@@ -1,0 +1,47 @@
+"""Opens the index for a command and brings it up to date, with progress on a terminal."""
+
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from ..core.errors import StoreError
+from ..core.query.service import SessionQuery
+from ..core.stores.discovery import default_locations
+from .output import stores_of, warn
+
+_PROGRESS_SECONDS = 0.2
+ALL = 10**9
+
+
+@contextmanager
+def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[SessionQuery]:
+    with (
+        closing(stores_of(args)) as store,
+        SessionQuery(store, index=args.index, max_limit=ALL) as query,
+    ):
+        if rebuild:
+            query.rebuild()
+        query.refresh()
+        _work_off_backlog(query)
+        if query.problems and (args.store or not query.sessions()):
+            raise StoreError(query.problems[0])
+        for message in (*query.problems, *query.warnings):
+            warn(message)
+        if not query.sessions():
+            places = ", ".join(args.store or default_locations())
+            warn(f"found no sessions in {places}; name a store with --store PATH")
+        yield query
+
+
+def _work_off_backlog(query: SessionQuery) -> None:
+    started, line = time.monotonic(), ""
+    try:
+        while query.work(_PROGRESS_SECONDS):
+            if sys.stderr.isatty() and time.monotonic() - started > _PROGRESS_SECONDS:
+                line = f"Indexing {query.progress.done:,} of {query.progress.total:,} sessions"
+                print(line, end="\r", file=sys.stderr, flush=True)
+    finally:
+        if line:
+            print(" " * len(line), end="\r", file=sys.stderr, flush=True)

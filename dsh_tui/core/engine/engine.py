@@ -1,0 +1,214 @@
+"""The worker thread. It takes requests first, keeps the index current between them, and posts
+what changed."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from msgspec import Struct, field
+
+from ..cancel import Cancel
+from ..errors import DshError, StoreBusyError
+from ..query.service import SessionQuery
+from ..recovery.survey import survey
+from ..stores.protocol import Store
+from ..stores.summary import SessionInfo
+from ..transcript.session import OpenSession
+from .requests import RequestQueue, Work
+from .watch import Watcher
+
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.015
+_BACKLOG_POST_SECONDS = 0.25
+_LOCK_CHECK_SECONDS = 1.0
+_ANY_PAGE_SIZE = 10**9
+
+
+class Snapshot(Struct, frozen=True):
+    """The stores at one moment."""
+
+    sessions: dict[str, SessionInfo] = field(default_factory=dict)
+    listed: bool = False
+    indexed: int = 0
+    to_index: int = 0
+    generation: int = -1
+    """Moves whenever a search could give another answer."""
+    running: int = 0
+    attention: int = 0
+    problems: tuple[str, ...] = ()
+
+    @property
+    def indexing(self) -> bool:
+        return self.indexed < self.to_index
+
+
+Change = Snapshot | OpenSession | Exception
+"""An exception means that the engine has stopped."""
+
+
+class Engine:
+    def __init__(self, store: Store, index: str | None = None) -> None:
+        """Open the index. From here on, only the engine's thread may use `store` and `query`."""
+        self.store = store
+        self.query = SessionQuery(store, index=index, max_limit=_ANY_PAGE_SIZE)
+        self.snapshot = Snapshot()
+        self._post: Callable[[Change], object] = lambda _: None
+        self._requests = RequestQueue()
+        self._wake = threading.Event()
+        self._stopping = False
+        self._listed: list[SessionInfo] | None = None
+        self._posted_at = 0.0
+        self._busy = True
+        # A session is followed for as long as someone holds it.
+        self._open: WeakValueDictionary[str, OpenSession] = WeakValueDictionary()
+        self._recent: deque[OpenSession] = deque(maxlen=2)
+        self._loading: dict[str, Iterator[None]] = {}
+        self._caught_up: dict[str, SessionInfo] = {}
+        self._thread = threading.Thread(target=self._run, name="dsh-tui engine", daemon=True)
+
+    def start(self, post: Callable[[Change], object]) -> None:
+        """`post` is called on the engine's thread."""
+        self._post = post
+        self._thread.start()
+
+    def ask(self, work: Work[T]) -> Future[T]:
+        """Run `work` before any background work. Cancelling the future interrupts it."""
+        future = self._requests.add(work)
+        if self._stopping:
+            future.cancel()
+        self._wake.set()
+        return future
+
+    def open(self, key: str) -> Future[OpenSession]:
+        """The session, once its first slice is read. Each later change to it is posted."""
+        return self.ask(lambda _: self._open_session(key))
+
+    def settle(self) -> Future[Snapshot]:
+        """Done once every change made before this call is indexed, loaded and posted."""
+
+        def wait(_: Cancel) -> Generator[None, None, Snapshot]:
+            self._watcher.hint()
+            yield
+            while self._busy or self._loading:
+                yield
+            return self.snapshot
+
+        return self.ask(wait)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._requests.cancel_all()
+        self._wake.set()
+        if self._thread.ident is None:
+            self.query.close()
+        else:
+            self._thread.join()
+
+    def _run(self) -> None:
+        live = getattr(self.store, "sessions", None)
+        self._watcher = Watcher(self.store, self._wake.set, [live])
+        try:
+            with closing(self.query), closing(self._watcher):
+                while not self._stopping:
+                    self._turn()
+        except Exception as error:
+            self._stopping = True
+            self._post(error)
+        self._requests.cancel_all()
+
+    def _turn(self) -> None:
+        self._wake.clear()
+        self._requests.run_round()
+        polled = False
+        if not self._watcher.seconds_left():
+            changed, started = self._watcher.take(), time.thread_time()
+            self.query.refresh(changed)
+            if polled := changed is None:
+                self._watcher.polled(time.thread_time() - started)
+        if not self.snapshot.listed:
+            self._publish()
+            return
+        if self._loading:
+            self._load_slice()
+        self._busy = self.query.work(_SLICE_SECONDS / 5 if self._loading else _SLICE_SECONDS)
+        if not self._busy or time.monotonic() - self._posted_at > _BACKLOG_POST_SECONDS:
+            self._publish()
+        if not (self._busy or self._loading or self._requests or self._stopping):
+            self._rest(aim=polled)
+
+    def _rest(self, *, aim: bool) -> None:
+        if aim or not self._watcher.aimed:
+            self._watcher.aim(len(self.snapshot.sessions))
+        # A killed harness changes no file, so a running session's lock is looked at regularly.
+        limit = _LOCK_CHECK_SECONDS if self.snapshot.running else 60
+        self._wake.wait(min(self._watcher.seconds_left(), limit))
+
+    def _publish(self) -> None:
+        self._posted_at = time.monotonic()
+        listed, old, progress = self.query.sessions(), self.snapshot, self.query.progress
+        sessions, running, attention = old.sessions, old.running, old.attention
+        if listed is not self._listed:
+            self._listed = listed
+            sessions = {info.key: info for info in listed}
+            running = sum(info.state == "running" for info in listed)
+            attention = len(survey(listed, self.store).attention)
+        problems = (*self.query.problems, *self.query.warnings)
+        new = Snapshot(
+            sessions,
+            True,
+            progress.done,
+            progress.total,
+            self.query.generation,
+            running,
+            attention,
+            problems,
+        )
+        if new != old:
+            self.snapshot = new
+            self._post(new)
+        self._caught_up = {key: info for key, info in self._caught_up.items() if key in self._open}
+        for key, session in list(self._open.items()):
+            info = sessions.get(key)
+            if info and key not in self._loading and info != self._caught_up.get(key):
+                self._loading = {key: self._catch_up(session, info), **self._loading}
+
+    def _open_session(self, key: str) -> OpenSession:
+        session = self._open.get(key)
+        if session is None:
+            info = self.snapshot.sessions.get(key)
+            if info is None:
+                raise DshError("that session is no longer in the store")
+            self._open[key] = session = OpenSession(self.query.store_of(key), info.entry)
+            self._loading[key] = self._catch_up(session, info)
+        if key in self._loading:
+            self._loading[key] = self._loading.pop(key)
+            self._load_slice()
+        if session not in self._recent:
+            self._recent.append(session)
+        return session
+
+    def _load_slice(self) -> None:
+        """Of the session that was asked for last."""
+        key = next(reversed(self._loading))
+        deadline = time.monotonic() + _SLICE_SECONDS
+        session = self._open[key]
+        for _ in self._loading[key]:
+            if time.monotonic() > deadline:
+                break
+        else:
+            del self._loading[key]
+        self._post(session)
+
+    def _catch_up(self, session: OpenSession, info: SessionInfo) -> Iterator[None]:
+        # A hosted session moves between memory and the database as it is opened and closed.
+        with suppress(StoreBusyError, KeyError):
+            session.store = self.query.store_of(info.key)
+            grew_at = time.time_ns() // 1_000_000 if info.state == "running" else 0
+            yield from session.catch_up(info.entry, grew_at)
+            self._caught_up[info.key] = info

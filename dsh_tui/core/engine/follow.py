@@ -1,0 +1,39 @@
+"""Follows one session in the calling thread, for a command that prints it as it grows."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from ..errors import StoreBusyError, StoreError
+from ..stores.protocol import Entry, Store
+from ..transcript.session import OpenSession
+from .watch import Watcher
+
+_LOCK_CHECK_SECONDS = 1.0
+
+
+def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
+    """Yield the session once it is loaded, then after each change to its log or its state."""
+    session, wake, seen, grew_at = OpenSession(store, entry), threading.Event(), None, 0
+    with closing(Watcher(store, wake.set)) as watcher:
+        while True:
+            wake.clear()
+            everything, started = watcher.take() is None, time.thread_time()
+            with suppress(StoreBusyError):
+                listed = store.entries()
+                if everything:
+                    watcher.polled(time.thread_time() - started)
+                now = next((one for one in listed if one.key == entry.key), None)
+                if now is None:
+                    raise StoreError(f"{entry.path} was moved or deleted")
+                if now.revision != entry.revision:
+                    entry, grew_at = now, time.time_ns() // 1_000_000
+                for _ in session.catch_up(entry, grew_at):
+                    pass
+                if seen != (seen := (entry.revision, session.info.state)):
+                    yield session
+                if everything:
+                    watcher.aim(len(listed))
+            running = session.info.state == "running"
+            wake.wait(min(watcher.seconds_left(), _LOCK_CHECK_SECONDS if running else 60))

@@ -1,0 +1,49 @@
+"""Runs the app with its engine, and leaves the process as it found it."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..core.engine.engine import Engine
+from ..core.stores.protocol import Store
+from .app import Browser
+from .preferences import Preferences, preferences_path
+
+DEMO_NAME = "Demo: made-up sessions"
+
+
+@contextmanager
+def browser(
+    store: Store,
+    index: str | os.PathLike[str] | None = None,
+    *,
+    places: Sequence[str] = (),
+    start_at: str | None = None,
+    demo: bool = False,
+) -> Iterator[Browser]:
+    """An app that is ready to run. Its engine stops when the block ends."""
+    engine = Engine(store, None if index is None else os.fspath(index))
+    try:
+        preferences = Preferences(None if demo else preferences_path())
+        name = DEMO_NAME if demo else store.location
+        with _short_pauses():
+            yield Browser(engine, preferences, name=name, places=places, start_at=start_at)
+    finally:
+        engine.stop()
+
+
+@contextmanager
+def _short_pauses() -> Iterator[None]:
+    """The UI thread waits out the engine's turn at the GIL, and every garbage collection."""
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
+        sys.setswitchinterval(interval)

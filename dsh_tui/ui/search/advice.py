@@ -1,0 +1,38 @@
+"""What the results pane says when it has no results."""
+
+from textwrap import wrap
+
+from rich.text import Text
+
+from ...core.engine.search import Search
+from ...render.safe import safe_line
+
+EMPTY_BOX = [
+    Text("Type to search prompts, replies and tool output."),
+    Text(),
+    Text("words      every word, in any order", "dim"),
+    Text("phrase     these words, in this order", "dim"),
+    Text("substring  any part of a word, punctuation too", "dim"),
+    Text(),
+    Text("A session's id or title finds that session.", "dim"),
+]
+_WHERE = {
+    "filters": "without the filters: ^l drops them",
+    "words": "as words in any order: ^r changes the mode",
+    "substring": "as a substring: ^r changes the mode",
+    "reasoning": "in the model's reasoning: ^n changes the kind",
+}
+
+
+def advice_lines(search: Search, helpful: list[str] | None) -> list[Text]:
+    """`helpful` names the changes that would find something; None while those are tried."""
+    lines = [Text(f"Nothing matches “{safe_line(search.text)}”."), Text()]
+    if helpful:
+        return [*lines, Text("It is found"), *(Text(f"  {_WHERE[one]}") for one in helpful)]
+    if helpful is not None:
+        lines.append(Text("Other modes find nothing either. Try fewer words.", "dim"))
+    return lines
+
+
+def error_lines(error: Exception) -> list[Text]:
+    return [Text(line) for line in wrap(safe_line(str(error)), 50)]

@@ -1,0 +1,50 @@
+"""Gathers what the search screen shows. All of this runs on the engine's thread."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import Struct, field
+
+from ...core.cancel import Cancel
+from ...core.engine.engine import Engine
+from ...core.engine.search import Search, best_hits, offered_sessions, session_hits
+from ...core.query.errors import QueryError
+from ...core.stores.summary import SessionInfo
+from .results import Result
+
+
+class Found(Struct, frozen=True):
+    rows: list[Result] = field(default_factory=list)
+    groups: int = 0
+    more: bool = False
+    mode: str = ""
+    incomplete: list[SessionInfo] = field(default_factory=list)
+    ms: float = 0
+
+
+def fetch(
+    engine: Engine, search: Search, groups: int, unfolded: Mapping[str, int], cancel: Cancel
+) -> Found:
+    """The first `groups` sessions, and that many hits of each unfolded one.
+
+    Every page is asked for again from the start, so no cursor can go stale under a writer.
+    """
+    started, sessions = time.perf_counter(), engine.snapshot.sessions
+    page = best_hits(engine.query, search, groups, cancel)
+    rows = [Result("offer", info) for info in offered_sessions(sessions.values(), search)]
+    for item in page.items:
+        if (info := sessions.get(item.key)) is None:
+            continue  # indexed a moment ago: the next snapshot brings it
+        hits = []
+        if limit := unfolded.get(item.key):
+            with suppress(QueryError):  # deleted meanwhile
+                hits = session_hits(engine.query, search, item.key, limit, cancel).items
+        rows.append(Result("group", info, item.best_match, item.hit_count, bool(hits)))
+        rows += [Result("hit", info, hit) for hit in hits]
+        if hits and item.hit_count > len(hits):
+            rows.append(Result("more", info, count=item.hit_count - len(hits), shown=len(hits)))
+    ms = (time.perf_counter() - started) * 1000
+    return Found(
+        rows, len(page.items), page.next_cursor is not None, page.mode, list(page.incomplete), ms
+    )

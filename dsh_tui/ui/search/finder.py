@@ -1,0 +1,143 @@
+"""Keeps the results in step with the query and with the index."""
+
+from typing import Any
+
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.message import Message
+
+from ...core.engine.search import Search, best_hits, count_hits, wider_searches
+from ...core.errors import DshError
+from ..host import host
+from .advice import EMPTY_BOX, advice_lines, error_lines
+from .fetch import Found, fetch
+from .results import ResultList
+
+PAGE = 20
+_ROWS_AHEAD = 6
+
+
+class Finder(Vertical):
+    class Updated(Message):
+        """There are new results or counts."""
+
+    def __init__(self) -> None:
+        super().__init__(id="results-box")
+        self.search = Search(typing=True)
+        self.found = Found()
+        self.counts: Any = None
+        self.results = ResultList()
+        self.results.add_class("-driven")
+        self.results.placeholder = EMPTY_BOX
+        self._groups = PAGE
+        self._unfolded: dict[str, int] = {}
+        self._generation = -1
+        self._from_top = self._stale = self._searching = False
+
+    def compose(self) -> ComposeResult:
+        yield self.results
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the rows answer the query as it stands."""
+        return not self._from_top
+
+    def ask(self, search: Search) -> None:
+        """Drop the running search for this one."""
+        self.search, self._groups, self._from_top = search, PAGE, True
+        self._unfolded = {search.session: PAGE} if search.session else {}
+        self._restart()
+
+    def catch_up(self) -> None:
+        """Search again if the index has changed. A running search may finish first."""
+        if self._generation != host(self).snapshot.generation:
+            self._stale = True
+            if not self._searching:
+                self._restart()
+
+    def fold(self) -> None:
+        row = self.results.current
+        if row is None or row.kind == "offer":
+            return
+        if self._unfolded.pop(row.info.key, None) is None:
+            self._unfolded[row.info.key] = PAGE
+        self.results.move_to(self.results.index_of(("group", row.info.key, None)) or 0)
+        self._restart()
+
+    def on_result_list_folded(self) -> None:
+        self.fold()
+
+    def on_row_list_highlighted(self) -> None:
+        self._load_ahead()
+
+    def on_mount(self) -> None:
+        self.watch(self.results, "scroll_y", self._load_ahead, init=False)
+
+    def _load_ahead(self) -> None:
+        results, rows = self.results, self.results.rows
+        if not self.is_current:
+            return
+        last = max(results.cursor, results.last_visible) + _ROWS_AHEAD
+        wanted = self._groups, dict(self._unfolded)
+        for row in rows[max(0, last - 2 * PAGE) : last]:
+            if row.kind == "more" and row.info.key in self._unfolded:
+                self._unfolded[row.info.key] = _next_size(row.shown)
+        if self.found.more and last >= len(rows):
+            self._groups = _next_size(self.found.groups)
+        if wanted != (self._groups, self._unfolded):
+            self._restart()
+
+    def _restart(self) -> None:
+        self._stale = self._searching = True
+        self._keep_current()
+
+    @work(exclusive=True, group="search")
+    async def _keep_current(self) -> None:
+        while self._stale:
+            self._stale, self._generation = False, host(self).snapshot.generation
+            try:
+                await self._search_once(self.search, self._groups, dict(self._unfolded))
+            except DshError as error:
+                self.results.placeholder = error_lines(error)
+                self._show(Found())
+        self._searching = False
+
+    async def _search_once(self, search: Search, groups: int, unfolded: dict[str, int]) -> None:
+        app = host(self)
+        engine = app.engine
+        if not search.text.strip():
+            self.results.placeholder = EMPTY_BOX
+            self._show(Found())
+            return
+        found = await app.request(lambda cancel: fetch(engine, search, groups, unfolded, cancel))
+        if self._from_top:
+            self.results.placeholder = advice_lines(search, None)
+        self._show(found)
+        self.counts = await app.request(lambda cancel: count_hits(engine.query, search, cancel))
+        self.post_message(self.Updated())
+        if not found.rows:
+            await self._advise(search)
+
+    def _show(self, found: Found) -> None:
+        from_top, self._from_top, self.found = self._from_top, False, found
+        if from_top:
+            self.counts = None
+        self.results.set_rows(found.rows, from_top=from_top)
+        self.post_message(self.Updated())
+        self._load_ahead()
+
+    async def _advise(self, search: Search) -> None:
+        app = host(self)
+        helpful = []
+        for change, wider in wider_searches(search).items():
+            page = await app.request(lambda stop: best_hits(app.engine.query, wider, 1, stop))  # noqa: B023
+            if page.items:
+                helpful.append(change)
+        self.results.placeholder = advice_lines(search, helpful)
+        self.results.redraw()
+
+
+def _next_size(shown: int) -> int:
+    """Growing by half keeps the total work linear, though each page starts from the top."""
+    return shown + max(PAGE, shown // 2)
