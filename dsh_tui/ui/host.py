@@ -44,7 +44,7 @@ class Host(App[str]):
         return result
 
     async def request(self, work: Work[T]) -> T:
-        """Like `ask`, for work that takes a `Cancel`, which fires if the awaiting task is cancelled."""
+        """Like `ask`, with a `Cancel` that fires if the awaiting task is cancelled."""
         return await asyncio.wrap_future(self.engine.ask(work))
 
     async def open(self, key: str) -> OpenSession:

@@ -1,12 +1,11 @@
 """Arranges sessions for a list: filtered, sorted, and children folded under their parents."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..stores.lookup import id_starts_with
+from ..stores.lookup import id_starts_with, shared_start
 from ..stores.summary import SessionInfo
 
 Order = Literal["recent", "created", "turns", "title", "project"]
@@ -63,7 +62,7 @@ def parents_of(sessions: Iterable[SessionInfo]) -> dict[str, SessionInfo]:
     parents: dict[str, SessionInfo] = {}
     for key, parent_id in children:
         if candidates := by_id.get(parent_id):
-            parent = max(candidates, key=lambda one: len(os.path.commonprefix([one.key, key])))
+            parent = max(candidates, key=lambda one: shared_start(one.key, key))
             if key not in lineage(parent.key, parents):  # a cycle would hide all its members
                 parents[key] = parent
     return parents

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ..cancel import Cancel
@@ -17,9 +18,8 @@ class Request(Generic[T]):
     def __init__(self, work: Work[T]) -> None:
         # It stays pending until it is done, so that cancelling it also reaches running work.
         self.future: Future[T] = Future()
-        self.future.add_done_callback(lambda done: done.cancelled() and self._cancel.cancel())
-        self._cancel = Cancel()
-        self._slices = self._run(work)
+        self.future.add_done_callback(partial(_pass_on, cancel := Cancel()))
+        self._slices = _slices(work, cancel)
 
     def step(self) -> bool:
         """Run one slice, and say whether more remain."""
@@ -36,11 +36,15 @@ class Request(Generic[T]):
                 self.future.set_exception(error)
         return False
 
-    def _run(self, work: Work[T]) -> Generator[Any, None, T]:
-        result = work(self._cancel)
-        if isinstance(result, Generator):
-            return (yield from result)  # type: ignore[no-any-return]
-        return result
+
+def _pass_on(cancel: Cancel, future: Future[Any]) -> None:
+    if future.cancelled():
+        cancel.cancel()
+
+
+def _slices(work: Work[T], cancel: Cancel) -> Generator[Any, None, T]:
+    result = work(cancel)
+    return (yield from result) if isinstance(result, Generator) else result
 
 
 class RequestQueue:

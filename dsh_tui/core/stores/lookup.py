@@ -1,6 +1,5 @@
 """Finds a session by the id that a user typed, without an index."""
 
-import os
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -22,6 +21,14 @@ def id_starts_with(session_id: str, typed: str) -> bool:
     return session_id.startswith((typed, _PREFIX + typed, typed.removeprefix(_PREFIX) or typed))
 
 
+def shared_start(first: str, second: str) -> int:
+    """How many leading characters are equal."""
+    differing = (
+        at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]
+    )
+    return next(differing, min(len(first), len(second)))
+
+
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """For each id, a short form that still finds it. One that a person chose stays whole."""
     short = {id: id for id in ids}
@@ -29,7 +36,7 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
     needed = dict.fromkeys(short, _SHORT_ID_CHARS)
     for (first, first_id), (second, second_id) in pairwise(bare):
         if first[:_SHORT_ID_CHARS] == second[:_SHORT_ID_CHARS]:
-            length = len(os.path.commonprefix([first, second])) + 1
+            length = shared_start(first, second) + 1
             needed[first_id], needed[second_id] = max(needed[first_id], length), length
     for text, id in bare:
         if len(text) == _UUID_CHARS and text.count("-") == 4 and needed[id] <= _UUID_CHARS:

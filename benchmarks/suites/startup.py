@@ -1,0 +1,53 @@
+"""Whole processes, from start to the first useful output.
+
+The app runs in a pseudo-terminal of 160x48. Its list counts as usable when the newest session's
+project is on screen; the baseline is a Textual app with one label. Medians of alternating runs.
+"""
+
+import random
+import statistics
+import subprocess
+import sys
+
+from benchmarks.support import DSH_TUI, command_ms
+from tests.terminal import Terminal
+
+RUNS = 9
+WORDS = ["deadlock", "timeout", "socket", "checksum", "buffer", "unicode", "overflow", "semaphore"]
+BARE_APP = """
+from textual.app import App
+from textual.widgets import Label
+class Bare(App):
+    def compose(self):
+        yield Label("ready")
+Bare().run()
+"""
+
+
+def run(bench):
+    store, index = bench.store("jsonl-v4"), bench.scratch / "index.db"
+    where = ["--store", store, "--index", index]
+    subprocess.run([DSH_TUI, "index", *where], check=True, capture_output=True)
+    newest = f"app{(bench.sessions - 1) % 17} ·"
+    bare, warm, cold = [], [], []
+    for number in range(RUNS):
+        bare.append(first_sight("ready", sys.executable, "-c", BARE_APP))
+        warm.append(first_sight(newest, DSH_TUI, *where))
+        cold.append(first_sight(newest, DSH_TUI, store, "--index", bench.scratch / f"{number}.db"))
+    bare, warm, cold = map(statistics.median, (bare, warm, cold))
+    bench.report("Start to a usable list, against a bare Textual app", warm, bare, at_most=2)
+    bench.report("The same with no index yet", cold, bare, at_most=3)
+
+    for word in random.Random(bench.seed).sample(WORDS, 3):
+        ours = command_ms(DSH_TUI, "search", word, *where)
+        grep = command_ms("rg", "-z", "-l", word, store, runs=5)
+        bench.report(f"`dsh-tui search {word}`, against `rg -z -l`", ours, grep, at_least=8)
+    python = command_ms(sys.executable, "-c", "pass", runs=21)
+    for option in ("--help", "--version"):
+        ours = command_ms(DSH_TUI, option, runs=21)
+        bench.report(f"`dsh-tui {option}`, against `python -c pass`", ours, python, at_most=4)
+
+
+def first_sight(text, *command):
+    with Terminal(*command) as terminal:
+        return (terminal.wait_for(text) - terminal.started) * 1000

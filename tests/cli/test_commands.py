@@ -1,0 +1,184 @@
+"""`list`, `search`, `index`, and what all commands share."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from dsh_tui import __version__
+from dsh_tui.cli.when import parse_when
+from tests.builders import START, Session, fingerprint
+from tests.cli.running import COMMAND, dsh_tui, records
+
+DAY = 86_400_000
+
+
+@pytest.fixture
+def home(tmp_path):
+    home = tmp_path / "home"
+    cart = Session("session-cart").begin("Totals are off").title("Fix [cart] rounding")
+    cart.tool("bash", {"command": "pytest"}, "\x1b[31mrounding error\x9b => 0.01")
+    cart.reply("Fixed.", reasoning="floats drift").end().compact("Summary of rounding")
+    cart.save(home / "sessions")
+    child = Session("child", parentSession="session-cart", origin="subagent").turn("Check it")
+    child.save(home / "sessions")
+    orders = Session("orders", version=0, cwd="/srv/订单", time=START + 3 * DAY)
+    orders.begin("请修复缓存的 rounding 问题").save_sqlite(home / "sessions.db")
+    (home / "storages").mkdir()
+    marks = {"global": {"archivedSessionIds": ["orders"], "pinnedSessionIds": ["session-cart"]}}
+    (home / "storages/workspace.json").write_text(json.dumps(marks))
+    return home
+
+
+def test_list_gives_every_session_with_its_facts(home, monkeypatch):
+    monkeypatch.setenv("DSH_HOME", str(home))
+    cart, child, orders = records("list")
+    expected = {"id": "orders", "path": str(home / "sessions.db"), "title": None, "events": 3}
+    expected |= {"cwd": "/srv/订单", "createdAt": START + 3 * DAY, "state": "interrupted"}
+    assert orders | expected | {"version": 0, "archived": True} == orders
+    assert (cart["title"], cart["pinned"], child["parentSession"]) == (
+        "Fix [cart] rounding",
+        True,
+        "session-cart",
+    )
+    assert dsh_tui("list").stdout.splitlines() == [
+        "ID            ACTIVE            STATE        TURNS  PROJECT  TITLE",
+        "session-cart  2026-05-28 20:26  ok               1  shop     Fix [cart] rounding (pinned)",
+        "child         2026-05-28 20:26  ok               1  shop     └ Check it",
+        "orders        2026-05-31 20:26  interrupted      1  订单     请修复缓存的 rounding 问题"
+        " (archived)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("rounding --sort newest", ["orders", "session-cart"]),
+        ("rounding --sort newest --limit 1", ["orders"]),
+        ("rounding --surface shadowed", ["session-cart"]),
+        ("rounding --type tool/result", ["session-cart"]),
+        ("rounding --cwd /srv", ["orders"]),
+        ("rounding --since 2026-05-29", ["orders"]),
+        ("rounding --until 2026-05-28", ["session-cart"]),
+        ("rounding --session cart", ["session-cart", "session-cart"]),
+        ("缓存", ["orders"]),
+        ("=>", ["session-cart"]),
+        ("off totals", ["session-cart"]),
+        ("off totals --mode phrase", []),
+        ("otal --mode substring", ["session-cart"]),
+        ("drift", []),
+        ("drift --reasoning", ["session-cart"]),
+    ],
+)
+def test_search_options(home, arguments, expected):
+    hits = records("search", *arguments.split(), "--store", home, status=0 if expected else 1)
+    assert [hit["sessionId"] for hit in hits] == expected
+
+
+def test_search_says_where_a_hit_is_and_lets_no_escape_through(home):
+    people = dsh_tui("search", "error", "--store", home).stdout
+    assert "bash result, turn 1 · shadowed · seq 6" in people
+    assert "␛[31mrounding error" in people
+    programs = dsh_tui("search", "error", "--store", home, "--json").stdout
+    assert not {"\x1b", "\x9b"} & set(people + programs)
+    assert json.loads(programs)["snippet"] == "\x1b[31mrounding error\x9b => 0.01"
+
+
+def test_search_pages_by_itself(tmp_path):
+    session = Session()
+    for number in range(150):
+        session.turn(f"needle {number}")
+    session.save(tmp_path)
+    hits = records("search", "needle", "--session", "a", "--limit", 0, "--store", tmp_path)
+    assert len({hit["seq"] for hit in hits}) == 150
+
+
+def test_index_builds_rebuilds_and_clears(home, tmp_path):
+    index = tmp_path / "cache/index.db"
+    for options in ([], ["--rebuild"]):
+        (report,) = records("index", *options, "--store", home, "--index", index)
+        assert (report["sessions"], report["events"]) == (3, 22)
+    assert dsh_tui("index", "--clear", "--index", index).returncode == 0
+    assert list(index.parent.iterdir()) == []
+
+
+def test_no_command_changes_a_store(home):
+    before = fingerprint(home)
+    for command in ("list", "search rounding", "show orders", "inspect", "index --rebuild"):
+        assert dsh_tui(*command.split(), "--store", home).returncode == 0
+    assert fingerprint(home) == before
+
+
+@pytest.mark.parametrize("store", ["sqlite-15-crashed", "sqlite-17-crashed", "jsonl-v4-crashed"])
+def test_a_crashed_store_is_searched_and_left_as_it_was(reference, tmp_path, store):
+    copy = shutil.copytree(reference / "corpus" / store, tmp_path / store)
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o700)
+    before = fingerprint(copy)
+    assert len(records("search", "interrupted", "--store", copy)) >= 6
+    assert fingerprint(copy) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("list --store missing", "does not exist"),
+        ("missing", "does not exist"),
+        ("search x --store notes.txt", "does not start with a session header"),
+        ("search x --since soon", "is not a time"),
+        ("search x --store home --session nobody", "no session has the id"),
+        ("list --store home --index notes.txt", "notes.txt"),
+        ("index --clear --index notes.txt", "notes.txt"),
+        ("home", "needs a terminal"),
+        ("home --demo", "makes its own sessions"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(home, tmp_path, arguments, cause):
+    (tmp_path / "notes.txt").write_text("mine")
+    done = dsh_tui(*arguments.split(), cwd=tmp_path)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert cause in done.stderr
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_with_no_store_a_command_says_where_it_looked(tmp_path):
+    done = dsh_tui("list", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert ".dsh" in done.stderr
+
+
+def test_a_locale_without_chinese_still_prints(home):
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "\\u8ba2\\u5355" in dsh_tui("list", "--store", home, env=env).stdout
+    assert "/srv/订单" in dsh_tui("list", "--store", home, "--json", env=env).stdout
+
+
+def test_a_closed_pipe_ends_a_command_quietly(home):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*COMMAND, "list", "--store", home]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_version():
+    assert dsh_tui("--version").stdout == f"dsh-tui {__version__}\n"
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_bash_completes_commands_and_their_options():
+    script = dsh_tui("completion", "bash").stdout
+    for words, expected in (("sea", "search"), ("search --mode su", "substring")):
+        ask = f"COMP_WORDS=(dsh-tui {words}); COMP_CWORD={len(words.split())}; _shtab_dsh_tui"
+        command = ["bash", "-c", f'{script}\n{ask}; echo "${{COMPREPLY[@]}}"']
+        assert subprocess.check_output(command, text=True).split() == [expected]
+
+
+def test_times_as_people_type_them():
+    assert parse_when("2026-05-28T22:26:40+02:00") == parse_when(str(START)) == START
+    assert parse_when("2026-05-28", end_of_day=True) == parse_when("2026-05-29") - 1
+    assert parse_when("today") - parse_when("yesterday") == DAY
+    assert round((parse_when("12h") - parse_when("2d")) / DAY, 1) == 1.5

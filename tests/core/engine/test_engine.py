@@ -1,0 +1,150 @@
+import queue
+import shutil
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+
+from dsh_tui.core import open_store
+from dsh_tui.core.engine import watch
+from dsh_tui.core.engine.engine import Engine
+from dsh_tui.core.engine.follow import follow
+from dsh_tui.core.engine.search import Search, best_hits
+from tests.builders import Session, connect
+from tests.writers import holding_lock, needs_lock_table
+
+PATIENCE = 60
+
+
+@contextmanager
+def engine_on(path):
+    """The engine, and a function that waits until what it has posted meets a condition."""
+    changes = queue.Queue()
+
+    def until(condition):
+        while not condition():
+            change = changes.get(timeout=PATIENCE)
+            assert not isinstance(change, Exception), change
+
+    with closing(open_store(path)) as store:
+        engine = Engine(store, ":memory:")
+        engine.start(changes.put)
+        try:
+            engine.settle().result(PATIENCE)
+            yield engine, until
+        finally:
+            engine.stop()
+
+
+def found(engine, text):
+    page = engine.ask(lambda cancel: best_hits(engine.query, Search(text), 20, cancel))
+    return [item.header.id for item in page.result(PATIENCE).items]
+
+
+def states(engine):
+    return {info.id: info.state for info in engine.snapshot.sessions.values() if info.summary}
+
+
+@pytest.fixture(params=["events", "poll"])
+def only(request, monkeypatch):
+    """Changes must be noticed by file events alone, and by the poll alone."""
+    if request.param == "events":
+        monkeypatch.setattr(watch, "_POLL_SECONDS", (3600, 3600))
+    else:
+        monkeypatch.setattr(watch, "_POLL_SECONDS", (0.02, 0.02))
+        monkeypatch.setattr(watch.Watcher, "_targets", lambda *_: set())
+
+
+def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_path, only):
+    with engine_on(tmp_path) as (engine, until):
+        session = Session("a", version=0).turn("alpha")
+        session.save(tmp_path)
+        until(lambda: found(engine, "alpha") == ["a"])
+        opened = engine.open(*engine.snapshot.sessions).result(PATIENCE)
+        session.turn("beta").save(tmp_path)
+        until(lambda: found(engine, "beta") == ["a"] and opened.log.state.turns == 2)
+        log = Session("a", version=4).turn("gamma").save(tmp_path)
+        until(lambda: found(engine, "gamma") == ["a"] and opened.log.state.version == 4)
+        assert found(engine, "beta") == []
+        moved = log.parent.parent.rename(tmp_path / "--moved--")
+        until(lambda: [*engine.snapshot.sessions] == [str(moved / "a")] and found(engine, "gamma"))
+        shutil.rmtree(moved)
+        until(lambda: not engine.snapshot.sessions)
+        assert found(engine, "gamma") == []
+
+
+def test_a_database_that_appears_and_grows_under_an_open_writer_shows(tmp_path, only):
+    (tmp_path / "sessions").mkdir()
+    with engine_on(tmp_path) as (engine, until):
+        session = Session("a", version=0)
+        for word in ("alpha", "beta"):
+            session.turn(word).save_sqlite(tmp_path / "sessions.db")
+            until(lambda word=word: found(engine, word) == ["a"])
+    with closing(connect(tmp_path / "sessions.db")) as db:
+        assert db.execute("SELECT count(*) FROM events").fetchone() == (12,)
+
+
+@needs_lock_table
+def test_a_killed_harness_is_noticed_though_no_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "_POLL_SECONDS", (3600, 3600))
+    log = Session("a").begin("hi").save(tmp_path)
+    with holding_lock(log) as harness, engine_on(tmp_path) as (engine, until):
+        opened = engine.open(*engine.snapshot.sessions).result(PATIENCE)
+        assert (states(engine), found(engine, "interrupted")) == ({"a": "running"}, [])
+        harness.kill()
+        until(lambda: states(engine) == {"a": "interrupted"} and found(engine, "interrupted"))
+        until(lambda: opened.info.state == "interrupted")
+
+
+def test_cancelling_reaches_running_work_and_skips_queued_work(tmp_path):
+    started, stopped, ran = threading.Event(), threading.Event(), []
+
+    def slow(cancel):
+        with cancel.calling(stopped.set):
+            started.set()
+            ran.append(stopped.wait(PATIENCE))
+
+    with engine_on(tmp_path) as (engine, _):
+        running, queued = engine.ask(slow), engine.ask(lambda _: ran.append("queued"))
+        assert started.wait(PATIENCE)
+        assert queued.cancel()
+        assert running.cancel()
+        assert engine.ask(lambda _: threading.current_thread().name).result() == "dsh-tui engine"
+    assert ran == [True]
+
+
+def test_a_long_request_lets_others_in_and_a_failure_stays_with_its_request(tmp_path):
+    def endless(_):
+        while True:
+            yield
+
+    with engine_on(tmp_path) as (engine, _):
+        long = engine.ask(endless)
+        with pytest.raises(ZeroDivisionError):
+            engine.ask(lambda _: 1 / 0).result(PATIENCE)
+        assert engine.ask(lambda _: 5).result(PATIENCE) == 5
+    assert long.cancelled()
+
+
+def test_a_request_goes_before_the_backlog(tmp_path):
+    for number in range(5):
+        Session(f"s{number}").turn("hi").save(tmp_path)
+    engine = Engine(open_store(tmp_path), ":memory:")
+    read_so_far = engine.ask(lambda _: engine.query.progress.done)
+    posted = []
+    engine.start(posted.append)
+    engine.settle().result(PATIENCE)
+    engine.stop()
+    assert read_so_far.result() == 0
+    assert [info.summary for info in posted[0].sessions.values()] == [None] * 5
+    assert all(info.summary.turns == 1 for info in posted[-1].sessions.values())
+
+
+def test_follow_yields_after_each_change(tmp_path):
+    session = Session().turn("one")
+    session.save(tmp_path)
+    store = open_store(tmp_path)
+    with closing(follow(store, store.entries()[0])) as changes:
+        assert next(changes).log.state.turns == 1
+        session.turn("two").save(tmp_path)
+        assert next(changes).log.state.turns == 2

@@ -1,0 +1,57 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dsh_tui.core import Header
+from dsh_tui.core.engine.outline import View, arrange
+from dsh_tui.core.stores.protocol import Entry
+from dsh_tui.core.stores.summary import SessionInfo, Summary
+
+
+def info(id, at=1, parent=None, origin=None, cwd="/shop", label="", **marks):
+    header = Header(4, id, 1, cwd, parent, origin=origin)
+    summary = Summary(header, label=label, updated_at=at)
+    return SessionInfo(Entry(id, id, id, "", 0), summary, **marks)
+
+
+def outline(sessions, **view):
+    return ["  " * row.depth + row.info.id for row in arrange(sessions, View(**view))]
+
+
+FAMILY = [
+    info("old", 1, label="Fix Cart"),
+    info("child", 9, "old", "subagent", label="cart tests"),
+    info("grandchild", 2, "child", "subagent"),
+    info("fork", 3, "old"),
+    info("new", 5, cwd="/订单", label="迁移订单表"),
+]
+
+
+def test_children_fold_under_a_parent_that_ranks_by_their_activity():
+    assert outline(FAMILY) == ["old", "new"]
+    assert outline(FAMILY, unfolded=frozenset({"old"})) == ["old", "  child", "  fork", "new"]
+    assert outline(FAMILY, unfolded=None)[:3] == ["old", "  child", "    grandchild"]
+
+
+def test_a_filter_shows_its_matches_even_if_they_are_folded():
+    assert outline(FAMILY, text="CART") == ["child", "old"]
+    assert outline(FAMILY, text="订单") == outline(FAMILY, project="/订单") == ["new"]
+    assert outline(FAMILY, text="grand") == ["grandchild"]
+
+
+def test_pinned_ones_lead_in_every_order():
+    sessions = [info("b", 2, label="b"), info("a", 1, label="a"), info("z", 1, pinned=True)]
+    assert outline(sessions) == ["z", "b", "a"]
+    assert outline(sessions, order="title") == ["z", "a", "b"]
+
+
+def test_archiving_hides_subagents_too_but_not_forks():
+    sessions = [info("old", archived=True), *FAMILY[1:]]
+    assert outline(sessions, unfolded=None) == ["new", "fork"]
+    assert len(outline(sessions, unfolded=None, archived=True)) == 5
+
+
+@given(st.lists(st.none() | st.integers(0, 9), max_size=8))
+def test_no_lineage_hides_or_repeats_a_session(parents):
+    sessions = [info(str(n), parent=str(parent)) for n, parent in enumerate(parents)]
+    shown = sorted(line.strip() for line in outline(sessions, unfolded=None))
+    assert shown == [one.id for one in sessions]

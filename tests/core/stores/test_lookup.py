@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dsh_tui.core import open_store
+from dsh_tui.core.stores.lookup import SessionLookupError, find_session, id_starts_with, short_ids
+from tests.builders import Session
+
+
+@pytest.fixture
+def store(tmp_path):
+    for id in ("session-abc1", "session-abc12", "session-abd", "f00d", "sx"):
+        Session(id).turn("hi").save(tmp_path)
+    return open_store(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("typed", "id"),
+    [
+        ("session-abc1", "session-abc1"),
+        ("abc1", "session-abc1"),
+        ("abd", "session-abd"),
+        ("f0", "f00d"),
+        ("session-f0", "f00d"),
+    ],
+)
+def test_an_exact_id_or_unique_prefix_is_found(store, typed, id):
+    assert find_session(store, typed)[1].name == id
+
+
+def test_an_ambiguous_id_lists_the_candidates_with_their_paths(store):
+    with pytest.raises(SessionLookupError, match="3 sessions match") as refusal:
+        find_session(store, "ab")
+    assert "session-abd/session.v4.jsonl.zstd" in str(refusal.value).replace("\\", "/")
+    for typed in ("nothing", ""):
+        with pytest.raises(SessionLookupError, match="no session has"):
+            find_session(store, typed)
+
+
+def test_identical_copies_are_one_session_and_different_ones_are_two(tmp_path):
+    for root, prompt in (("a", "same"), ("b", "same"), ("c", "other")):
+        Session("x").turn(prompt).save(tmp_path / root)
+    assert find_session(open_store(tmp_path / "a", tmp_path / "b"), "x")[1].name == "x"
+    with pytest.raises(SessionLookupError, match="--store"):
+        find_session(open_store(tmp_path / "a", tmp_path / "c"), "x")
+
+
+def test_a_renamed_folder_is_found_by_the_id_in_its_header(tmp_path):
+    folder = Session("session-abc").save(tmp_path).parent
+    folder.rename(folder.with_name("backup"))
+    assert find_session(open_store(tmp_path), "abc")[1].name == "backup"
+
+
+@given(st.sets(st.text("ab", min_size=3, max_size=3)))
+def test_a_short_id_finds_only_its_session(middles):
+    ids = [f"session-0000000{m[0]}-{m[1:]}00-0000-0000-000000000000" for m in middles]
+    for id, short in short_ids(ids).items():
+        assert [other for other in ids if id_starts_with(other, short)] == [id]
+        assert len(short) <= 11

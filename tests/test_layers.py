@@ -1,0 +1,70 @@
+"""Imports point downwards, and each door loads only what it needs."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import dsh_tui
+from tests.builders import Session
+
+PACKAGE = Path(dsh_tui.__file__).parent
+LAYERS = [
+    "cli",
+    "ui",
+    "render",
+    "core.engine",
+    "core.demo",
+    "core.recovery",
+    "core.transcript",
+    "core.query",
+    "core.persistence",
+    "core.stores",
+    "core.log",
+]
+BARRED = {"core": ("textual", "rich"), "render": ("textual",), "cli": ("textual",)}
+
+
+def layer_of(module):
+    inside = (at for at, name in enumerate(LAYERS) if f"{module}.".startswith(f"dsh_tui.{name}."))
+    return next(inside, len(LAYERS))
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((".".join(parts), alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
+                yield from ((".".join(parts), f"{base}.{alias.name}") for alias in node.names)
+
+
+def test_imports_point_downwards():
+    front_doors = ("dsh_tui.__init__", "dsh_tui.__main__", "dsh_tui.core.__init__")
+    pairs = [(module, used) for module, used in imports() if module not in front_doors]
+    assert len(pairs) > 500
+    assert [pair for pair in pairs if layer_of(pair[1]) < layer_of(pair[0])] == []
+    barred = [(m, used) for m, used in pairs if used.split(".")[0] in BARRED[m.split(".")[1]]]
+    assert barred == []
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("from dsh_tui.core import *", {"textual", "rich"}),
+        ("main(['--help'])", {"msgspec", "apsw", "rich"}),
+        ("main(['search', 'hi', '--store', '.'])", {"textual", "rich", "watchdog", "asyncio"}),
+        ("main(['show', 'a', '--store', '.'])", {"textual"}),
+    ],
+)
+def test_heavy_libraries_load_only_where_needed(tmp_path, code, absent):
+    Session().turn("hi").save(tmp_path)
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    script = f"{report}; from dsh_tui.cli.main import main; {code}"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, encoding="utf-8")
+    assert absent & set(output.splitlines()[-1].split()) == set()

@@ -1,0 +1,133 @@
+import asyncio
+import json
+
+import pytest
+
+from tests.builders import START, Session
+from tests.ui.driving import NARROW, press, running, screen_text, settle, until
+
+HOUR = 3_600_000
+
+
+@pytest.fixture
+def home(tmp_path):
+    root = tmp_path / "sessions"
+    Session("cart", time=START + 3 * HOUR).turn("Totals are off").title("Fix cart").save(root)
+    child = Session("child", parentSession="cart", origin="subagent").begin("Run the tests")
+    child.save(root)
+    orders = Session("orders", cwd="/srv/订单", time=START + 2 * HOUR)
+    orders.turn("迁移订单表").turn("再来一次").save(root)
+    Session("old").turn("Old business").save(root)
+    (tmp_path / "storages").mkdir()
+    marks = {"global": {"archivedSessionIds": ["old"]}}
+    (tmp_path / "storages/workspace.json").write_text(json.dumps(marks))
+    return tmp_path
+
+
+def listed(app):
+    return [row.info.id for row in app.main.sessions.list.rows]
+
+
+def read(app):
+    return app.main.reader.session.info.id
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ([], ["cart", "orders"]),
+        (["space"], ["cart", "child", "orders"]),
+        (["right", "j", "left", "left"], ["cart", "orders"]),
+        (["a"], ["cart", "orders", "old"]),
+        (["s", "s"], ["orders", "cart"]),
+        (["j", "p"], ["orders"]),
+        (["j", "p", "p"], ["cart", "orders"]),
+        (["f", *"tests"], ["child"]),
+        (["f", "订", "enter"], ["orders"]),
+        (["f", *"zzz", "escape"], ["cart", "orders"]),
+    ],
+)
+def test_keys_arrange_the_list(home, keys, expected):
+    async def scenario():
+        async with running(home) as pilot:
+            for key in keys:
+                await press(pilot, key)
+            assert listed(pilot.app) == expected
+            assert read(pilot.app) == pilot.app.main.sessions.selected.id
+
+    asyncio.run(scenario())
+
+
+def test_a_narrow_screen_shows_one_pane_at_a_time(home):
+    async def scenario():
+        async with running(home, NARROW) as pilot:
+            assert "▲ 1 subagent" in screen_text(pilot.app)
+            assert "▲ 1 needs attention" in screen_text(pilot.app)
+            await press(pilot, "enter")
+            assert "Totals are off" in screen_text(pilot.app)
+            assert "迁移订单表" not in screen_text(pilot.app)
+            await press(pilot, "escape", "j")
+            assert pilot.app.main.sessions.selected.id == "orders"
+
+    asyncio.run(scenario())
+
+
+def test_the_mouse_selects_and_unfolds(home):
+    async def scenario():
+        async with running(home) as pilot:
+            rows = pilot.app.main.sessions.list
+            await pilot.click(rows, (1, 1))
+            await settle(pilot)
+            await pilot.click(rows, (12, 2))
+            await settle(pilot)
+            assert read(pilot.app) == "child"
+
+    asyncio.run(scenario())
+
+
+def test_a_new_session_shows_and_the_selection_stays(home):
+    async def scenario():
+        async with running(home) as pilot:
+            Session("new", time=START + 9 * HOUR).turn("Fresh").save(home / "sessions")
+            await until(pilot, lambda: listed(pilot.app) == ["new", "cart", "orders"])
+            await settle(pilot)
+            assert read(pilot.app) == pilot.app.main.sessions.selected.id == "cart"
+            assert "Fresh" in screen_text(pilot.app)
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(("id", "project"), [("child", "shop"), ("old", "shop")])
+def test_starting_at_a_hidden_session_reveals_it(home, id, project):
+    async def scenario():
+        key = str(home / f"sessions/--home-dev-{project}--" / id)
+        async with running(home, start_at=key) as pilot:
+            assert read(pilot.app) == pilot.app.main.sessions.selected.id == id
+
+    asyncio.run(scenario())
+
+
+def test_the_palette_runs_actions_and_choices_are_remembered(home):
+    async def scenario():
+        async with running(home) as pilot:
+            await pilot.press("ctrl+p", *"sort")
+            await until(pilot, lambda: "Sort by recent" in screen_text(pilot.app))
+            await pilot.press("enter")
+            await until(pilot, lambda: "by created" in screen_text(pilot.app))
+            pilot.app.theme = "dsh-light"
+            await settle(pilot)
+        async with running(home) as pilot:
+            assert (pilot.app.theme, pilot.app.main.sessions.view.order) == ("dsh-light", "created")
+
+    asyncio.run(scenario())
+
+
+def test_one_store_that_cannot_be_listed_hides_no_other(home):
+    (home / "sessions.db").write_text("this is no database " * 100)
+
+    async def scenario():
+        async with running(home) as pilot:
+            assert listed(pilot.app) == ["cart", "orders"]
+            assert "sessions.db" in pilot.app.snapshot.problems[0]
+
+    asyncio.run(scenario())

@@ -1,0 +1,86 @@
+"""The whole program in a terminal. CI points INSTALLED_DSH_TUI at the built wheel."""
+
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.builders import Session, fingerprint
+from tests.cli.running import COMMAND
+from tests.terminal import Terminal
+
+PROGRAM = [os.environ["INSTALLED_DSH_TUI"]] if "INSTALLED_DSH_TUI" in os.environ else COMMAND
+
+
+@pytest.mark.parametrize("way_out", ["q", "hangup"])
+def test_the_demo_runs_and_leaves_nothing_behind(tmp_path, private_environment, way_out):
+    with Terminal(*PROGRAM, "--demo", env={"TMPDIR": str(tmp_path)}, cwd=tmp_path) as terminal:
+        terminal.wait_for("1 running")
+        assert b"Demo" in terminal.output
+        assert list(tmp_path.iterdir())
+        if way_out == "q":
+            terminal.send("q")
+        else:
+            terminal.process.send_signal(signal.SIGHUP)
+        assert terminal.wait_for_exit() == (0 if way_out == "q" else 128 + signal.SIGHUP)
+    assert [*tmp_path.iterdir(), *private_environment.iterdir()] == []
+
+
+def test_with_no_store_the_demo_is_one_key_away(tmp_path):
+    with Terminal(*PROGRAM, cwd=tmp_path) as terminal:
+        terminal.wait_for("No sessions found")
+        terminal.send("d")
+        terminal.wait_for("1 running")
+
+
+def test_searching_lands_on_tool_output_and_no_escape_from_the_log_gets_out(tmp_path):
+    attack = "\x1b]0;owned\x07\x1b[5;5H\x9b2J [/bold] [red]"
+    session = Session(cwd=f"/x{attack}").begin(f"go {attack}").title(f"title {attack}")
+    session.tool("bash", {"command": attack}, "filler\n" * 200 + f"zebra {attack}\nbeside it")
+    session.header["cwd"], cwd = "/x", session.header["cwd"]
+    log = session.path_in(tmp_path / "store", compressed=False)
+    session.header["cwd"] = cwd
+    log.parent.mkdir(parents=True)
+    log.write_bytes(session.text())
+    before, seen = fingerprint(tmp_path / "store"), b""
+    with Terminal(*PROGRAM, "store", cwd=tmp_path, size=(80, 24)) as terminal:
+        for keys, text in (("", "interrupted"), ("/", "Type to search"), ("zebra", "1 hit")):
+            terminal.send(keys)
+            terminal.wait_for(text)
+            seen += terminal.output
+        terminal.send("\r")
+        terminal.wait_for("beside it")
+        seen += terminal.output
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+    assert not re.search(rb"\x1b\]0;owned|\x1b\[5;5H\xc2\x9b|\xc2\x9b|\x07", seen)
+    assert b"[/bold] [red]" in seen
+    assert fingerprint(tmp_path / "store") == before
+
+
+def test_quitting_in_mid_index_leaves_no_process(tmp_path):
+    for number in range(300):
+        session = Session(f"s{number}").turn("word " * 100_000)
+        session.save(tmp_path, compressed=False)
+    with Terminal(*PROGRAM, tmp_path, cwd=tmp_path) as terminal:
+        app = psutil.Process(terminal.process.pid)
+        while not (children := app.children(recursive=True)):
+            assert terminal.read(0.01)
+        terminal.wait_for("300 sessions")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+    assert [child for child in children if child.is_running()] == []
+
+
+def test_the_documented_program_opens_the_browser_on_its_own_store(tmp_path):
+    page = Path(__file__).parents[2] / "docs/python.md"
+    examples = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    (example,) = [code for code in examples if "browse(" in code]
+    with Terminal(sys.executable, "-c", example, cwd=tmp_path) as terminal:
+        terminal.wait_for("Hello from my own program")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
