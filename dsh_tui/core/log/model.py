@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 from msgspec import Raw, Struct
@@ -18,6 +18,21 @@ DELTA_TYPES = {
     "tool-call-chunks": "tool-call-delta",
 }
 ABSENT = Raw()
+
+
+class _ReadOnlyDict(dict[str, Any]):
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("an event cannot be changed; change the copy that to_dict() gives")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[Json]]:
+        return type(self), (dict(self),)
+
+
+def read_only(surface_op: Any) -> Any:
+    """Events are shared between readers, and a replace op is their one mutable part."""
+    return _ReadOnlyDict(surface_op) if isinstance(surface_op, dict) else surface_op
 
 
 class Header(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -89,8 +104,8 @@ class Event(Struct, frozen=True, gc=False):
     def to_dict(self) -> Json:
         """The harness's own shape."""
         event = {"type": self.type, "seq": self.seq, "time": self.time, "data": self.data}
-        if self.surface_op is not None:
-            event["surfaceOp"] = self.surface_op
+        if (op := self.surface_op) is not None:
+            event["surfaceOp"] = dict(op) if isinstance(op, dict) else op
         if self.raw_sources:
             event["sourceEventSeqs"] = self.source_event_seqs
         if self.ignorable:

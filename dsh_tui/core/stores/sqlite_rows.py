@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from ..limits import MAX_LINE_BYTES, MAX_SAFE_INTEGER
 from ..log import jsontext
-from ..log.model import ABSENT, Event
+from ..log.model import ABSENT, Event, read_only
 from .findings import Scan
 from .frames import LINE_TOO_LONG, MAGIC
 from .rows import check_sources, chunk_run
@@ -83,7 +83,9 @@ def decode_row(row: EventRow, schema: int) -> Event:
         sources = jsontext.checked(sources)
         check_sources(sources, seq)
     if surface_op is not None:
-        surface_op = "append" if surface_op == b'"append"' else jsontext.loads(surface_op)
+        surface_op = (
+            "append" if surface_op == b'"append"' else read_only(jsontext.loads(surface_op))
+        )
     raw: Raw = jsontext.checked(data)
     return Event(intern(kind), seq, time, raw, surface_op, sources, ignorable == 1)
 

@@ -1,0 +1,142 @@
+"""The writer's one connection: opening, transactions, and waiting for other processes."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+
+import apsw
+
+from ..errors import StoreBusyError
+from ..stores import sqlite_access
+from .errors import ClosedError, DatabaseBusyError, StorageError
+from .schema import create_tables, new_id, refusal, store_id_of
+
+MEMORY = ":memory:"
+JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
+
+# SQLite's own waits grow to 100 ms, which lets eager writers starve a patient one. Short waits,
+# repeated, also free the connection for this process's readers in between.
+_SQLITE_WAIT_MS = 3
+_FAILURES = (apsw.Error, OSError, UnicodeDecodeError)
+
+
+class WritableDatabase:
+    def __init__(self, path: str, journal_mode: str, busy_timeout_ms: int) -> None:
+        self.in_memory = path == MEMORY
+        self.location = os.path.realpath(f"/memory/{new_id()}" if self.in_memory else path)
+        self._busy_timeout_ms = busy_timeout_ms
+        self._lock = threading.Lock()
+        self._closed = False
+        with self._explained(), sqlite_access.gate, ExitStack() as opened:
+            if not self.in_memory:
+                _create_privately(self.location)
+                _screen(self.location)
+            target = MEMORY if self.in_memory else self.location
+            self._db = apsw.Connection(target, flags=apsw.SQLITE_OPEN_READWRITE)
+            opened.callback(self._db.close)
+            self.identity = self._set_up(journal_mode)
+            """Tells this store from others, and from copies of its file."""
+            opened.enter_context(sqlite_access.lending(self.location, self._transaction))
+            self._opened = opened.pop_all()
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[apsw.Connection]:
+        with self._explained(), self._transaction(write) as db:
+            yield db
+
+    def close(self) -> None:
+        with self._explained(), sqlite_access.gate, self._lock:
+            self._closed = True
+            self._opened.close()
+
+    def _set_up(self, journal_mode: str) -> str:
+        self._db.set_busy_timeout(_SQLITE_WAIT_MS)
+        settings = "foreign_keys = ON", "synchronous = FULL", "trusted_schema = OFF"
+        for setting in settings:
+            self._patiently(partial(self._db.execute, f"PRAGMA {setting}"))
+        with self._transaction() as db:
+            store_id = store_id_of(db, self.location)
+        if store_id is None:
+            with self._transaction(write=True) as db:
+                store_id = store_id_of(db, self.location) or create_tables(db)
+        self._patiently(lambda: self._db.execute(f"PRAGMA journal_mode = {journal_mode}").get)
+        return f"{store_id}:{'' if self.in_memory else os.stat(self.location).st_ino}"
+
+    @contextmanager
+    def _transaction(self, write: bool = False) -> Iterator[apsw.Connection]:
+        # Each takes all the file locks that it will need, so nothing after it can be busy.
+        begin = "BEGIN EXCLUSIVE" if write else "BEGIN; PRAGMA schema_version"
+        self._patiently(partial(self._begin, begin))
+        try:
+            yield self._db
+            self._db.execute("COMMIT")
+        finally:
+            self._end()
+
+    def _begin(self, sql: str) -> None:
+        self._lock.acquire()
+        try:
+            if self._closed:
+                raise ClosedError
+            self._db.execute(sql).fetchall()
+        except BaseException:
+            self._end()
+            raise
+
+    def _end(self) -> None:
+        try:
+            if not self._closed and self._db.in_transaction:
+                self._db.execute("ROLLBACK")
+        finally:
+            self._lock.release()
+
+    def _patiently(self, attempt: Callable[[], object]) -> None:
+        deadline = time.monotonic() + self._busy_timeout_ms / 1000
+        while True:
+            with suppress(apsw.BusyError):
+                attempt()
+                return
+            if time.monotonic() >= deadline:
+                raise DatabaseBusyError(
+                    f"another program kept {self.location} locked for {self._busy_timeout_ms} ms; "
+                    "try again, or raise busy_timeout_ms"
+                )
+            time.sleep(0.001)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except apsw.NotADBError as error:
+            raise refusal(self.location, "is not a SQLite database") from error
+        except _FAILURES as error:
+            damaged = isinstance(error, apsw.CorruptError | UnicodeDecodeError)
+            advice = (
+                "run sqlite3's .recover on a copy"
+                if damaged
+                else "check the path, its permissions and the free space, then try again"
+            )
+            raise StorageError(f"cannot use {self.location}: {error}; {advice}") from error
+
+
+def _create_privately(path: str) -> None:
+    _make_folder(os.path.dirname(path))
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def _make_folder(path: str) -> None:
+    """Unlike `os.makedirs`, this gives the mode to the parents too."""
+    if not os.path.exists(path) and path != os.path.dirname(path):
+        _make_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+
+
+def _screen(path: str) -> None:
+    """Refuse a foreign database before a writing connection recovers or checkpoints it."""
+    with closing(sqlite_access.Database(path)) as database, suppress(StoreBusyError, *_FAILURES):
+        database.read(partial(store_id_of, path=path))

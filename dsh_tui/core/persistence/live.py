@@ -1,0 +1,150 @@
+"""The sessions that are open in this process, with or without a store behind them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Protocol
+
+from ..log.validation import header_violation
+from ..stores.findings import Findings
+from ..stores.jsonl import unreadable
+from ..stores.protocol import Batch, Entry, Position
+from .errors import ClosedError, InvalidConfigError, InvalidInputError, SessionLiveError
+from .intake import EventLike, HeaderLike, take_header
+from .listeners import Listeners
+from .schema import new_id
+from .session import LiveSession, Queue
+
+_BATCH_ROWS = 8192
+
+
+class Keeper(Protocol):
+    """The store behind a registry."""
+
+    location: str
+
+    def admit(self, session: LiveSession, stored: int | None) -> Queue:
+        """Take a session that is going live, or refuse it."""
+
+    def adopt(self, session: LiveSession) -> Queue:
+        """Take a session that was live before the store came."""
+
+
+class LiveSessions:
+    """The registry. It is also a read-only `Store` of its sessions."""
+
+    transient = True
+
+    def __init__(self) -> None:
+        self.location = os.path.abspath(f"/live/{new_id()}")
+        self._home = self.location
+        """The location in each key. It is the last store's, so that keys outlive that store."""
+        self._listeners = Listeners()
+        self._lock = threading.Lock()
+        self._sessions: dict[str, LiveSession] = {}
+        self._keeper: Keeper | None = None
+        self._ended = False
+
+    def create(self, header: HeaderLike, seed: Iterable[EventLike] = ()) -> LiveSession:
+        """Open a new session. A fork passes its parent's events as `seed`."""
+        session = LiveSession(take_header(header))
+        if violation := header_violation(session.header):
+            raise InvalidInputError(f"session {session.id!r} cannot be opened: {violation}")
+        session.extend(seed)
+        return self.publish(session)
+
+    def get(self, id: str) -> LiveSession | None:
+        with self._lock:
+            session = self._sessions.get(id)
+        return session if session and not session.closed else None
+
+    def __iter__(self) -> Iterator[LiveSession]:
+        with self._lock:
+            return iter(list(self._sessions.values()))
+
+    def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Call `callback` after each change, on the thread that made it. Returns the undo."""
+        return self._listeners.subscribe(callback)
+
+    # For the store.
+
+    def publish(self, session: LiveSession, stored: int | None = None) -> LiveSession:
+        """`stored` is the length of the log that a resumed session goes on from."""
+        session.mark_seed_end()
+        with self._lock:
+            if self._ended:
+                raise ClosedError
+            if session.id in self._sessions:
+                raise SessionLiveError(
+                    f"session {session.id!r} is live already; close it, or choose another id"
+                )
+            session.queue = self._keeper.admit(session, stored) if self._keeper else None
+            session.on_growth = self._listeners.notify
+            session.on_close = partial(self._remove, session)
+            self._sessions[session.id] = session
+        session.announce()
+        return session
+
+    def attach(self, keeper: Keeper) -> None:
+        with self._lock:
+            if self._keeper or self._ended:
+                raise InvalidConfigError(f"these live sessions belong to the store {self._home}")
+            self._keeper, self._home = keeper, keeper.location
+            for session in self._sessions.values():
+                session.queue = keeper.adopt(session)
+        for session in self:
+            session.announce()
+
+    def detach(self, *, end: bool) -> None:
+        """Go on in memory alone or, with `end`, take no more events or sessions."""
+        with self._lock:
+            self._keeper, self._ended = None, end
+            for session in self._sessions.values():
+                if end:
+                    session.stop()
+                else:
+                    session.queue = None
+            if end:
+                self._sessions.clear()
+        self._listeners.notify()
+
+    def _remove(self, session: LiveSession) -> None:
+        with self._lock:
+            if self._sessions.get(session.id) is not session:
+                return
+            del self._sessions[session.id]
+        self._listeners.notify()
+
+    # As a `Store`.
+
+    def entries(self) -> Sequence[Entry]:
+        return [self._entry(session) for session in self]
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        session = self._sessions.get(entry.name)
+        if session is None:
+            yield unreadable("the session is no longer live")
+            return
+        if after and after.identity != session.identity:
+            after = None
+        start, stop, fresh = after.seq if after else 0, session.next_seq, after is None
+        while stop - start > _BATCH_ROWS:
+            yield Batch(session.header, session.between(start, start + _BATCH_ROWS), fresh)
+            start, fresh = start + _BATCH_ROWS, False
+        position = Position(stop, session.identity, str(stop))
+        yield Batch(session.header, session.between(start, stop), fresh, Findings(), position)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return True
+
+    def close(self) -> None:
+        """A reader has nothing to release. Sessions are closed one by one."""
+
+    def _entry(self, session: LiveSession) -> Entry:
+        last = session.between(-1)
+        revision = f"{session.identity}:{last[0].end if last else 0}"
+        modified = last[0].time if last else session.header.created_at
+        return Entry(f"{self._home}#{session.id}", self._home, session.id, revision, modified, True)

@@ -1,0 +1,105 @@
+"""Sessions that were read and checked: a cache of them, and reservations for a resume."""
+
+import threading
+from collections.abc import Callable
+from typing import Self
+
+from msgspec import Struct
+
+from ..cancel import Cancel
+from ..log.model import Event, Header
+from .errors import ClosedError
+from .session import LiveSession
+from .strict import SessionView
+from .turns import wait_until
+
+
+class Prepared(Struct, frozen=True):
+    view: SessionView
+    """With the closers."""
+    revision: str
+    stored: int
+    """How many of the view's events are in the database."""
+    torn: bool = False
+
+
+class PreparedCache:
+    """Keeps the most recently used sessions, and all reserved ones."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._changed = threading.Condition()
+        self._recent: dict[str, Prepared] = {}
+        self._reserved: dict[str, Prepared] = {}
+
+    def __contains__(self, id: str) -> bool:
+        with self._changed:
+            return id in self._recent or id in self._reserved
+
+    def put(self, prepared: Prepared) -> None:
+        with self._changed:
+            self.take(prepared.view.meta.id)
+            self._recent[prepared.view.meta.id] = prepared
+            if len(self._recent) > self._size:
+                del self._recent[next(iter(self._recent))]
+
+    def take(self, id: str) -> Prepared | None:
+        """Remove an entry that is not reserved."""
+        with self._changed:
+            return self._recent.pop(id, None)
+
+    def reserved(self, id: str) -> Prepared | None:
+        return self._reserved.get(id)
+
+    def reserve(self, prepared: Prepared) -> None:
+        with self._changed:
+            self._reserved[prepared.view.meta.id] = prepared
+
+    def release(self, prepared: Prepared, *, keep: bool) -> None:
+        with self._changed:
+            if self._reserved.pop(prepared.view.meta.id, None) and keep:
+                self.put(prepared)
+            self._changed.notify_all()
+
+    def wait_for_release(self, id: str, cancel: Cancel | None) -> None:
+        wait_until(self._changed, lambda: id not in self._reserved, cancel)
+
+    def clear(self) -> None:
+        with self._changed:
+            self._recent.clear()
+            self._reserved.clear()
+            self._changed.notify_all()
+
+
+class Reservation:
+    """A repaired session that nothing else may change until it is resumed or released."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        cache: PreparedCache,
+        go_live: Callable[[SessionView], LiveSession],
+    ) -> None:
+        self.meta: Header = prepared.view.meta
+        self.events: tuple[Event, ...] = prepared.view.events
+        self._prepared, self._cache, self._go_live = prepared, cache, go_live
+        self._once = threading.Lock()
+
+    def resume(self) -> LiveSession:
+        """Open the session in the store's registry. That ends the reservation."""
+        if not self._once.acquire(blocking=False):
+            raise ClosedError(f"the reservation of {self.meta.id!r} is over; prepare it again")
+        try:
+            return self._go_live(self._prepared.view)
+        finally:
+            self._cache.release(self._prepared, keep=False)
+
+    def release(self) -> None:
+        if self._once.acquire(blocking=False):
+            self._cache.release(self._prepared, keep=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
