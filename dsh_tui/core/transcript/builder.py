@@ -37,6 +37,8 @@ class Request(Struct, gc=False):
     """A request to the model that got a reply."""
 
     seq: int
+    turn: int
+    step: int
     prompt_tokens: int
 
 
@@ -136,7 +138,8 @@ class Transcript:
         turn.usage.add(reply)
         turn.model_ms += max(0, event.time - (self._asked_at or event.time))
         turn.last_time = event.time
-        self.requests.append(Request(event.seq, reply.usage.prompt_tokens if reply.usage else 0))
+        size = reply.usage.prompt_tokens if reply.usage else 0
+        self.requests.append(Request(event.seq, reply.turn, reply.step, size))
         thought = spoke = False
         calls = []
         for part, block in enumerate(reply.message.content):

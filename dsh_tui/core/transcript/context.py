@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from ..log.model import CHUNK, Event
 from ..log.surface import fold
-from .session import Snapshot
+from .session import Moment
 
 _SEQ = attrgetter("seq")
 
 
-def model_context(now: Snapshot, before: int | None = None) -> list[Event]:
+def model_context(now: Moment, before: int | None = None) -> list[Event]:
     """The request header in force, then the messages in the model's order.
 
     With `before`, as they stood when the event with that seq was asked for. Without, as the next
@@ -32,13 +32,13 @@ def model_context(now: Snapshot, before: int | None = None) -> list[Event]:
     return [*headers[max(0, in_force - 1) : in_force], *(by_seq[seq] for seq in nodes)]
 
 
-def request_at(now: Snapshot, seq: int) -> int | None:
+def request_at(now: Moment, seq: int) -> int | None:
     """The index of the request whose reply is this event, or follows it."""
     index = bisect_left(now.transcript.requests, seq, key=_SEQ)
     return index if index < len(now.transcript.requests) else None
 
 
-def turn_at(now: Snapshot, seq: int) -> int:
+def turn_at(now: Moment, seq: int) -> int:
     """The index of the turn that holds this event; -1 before the first."""
     return bisect_right(now.transcript.turns, seq, key=_SEQ) - 1
 
@@ -51,7 +51,7 @@ class Trace(Struct):
     """Events of its step that name it as a source."""
 
 
-def trace(now: Snapshot, event: Event) -> Trace:
+def trace(now: Moment, event: Event) -> Trace:
     hidden = now.transcript.shadowed.get(event.seq, [])
     replaced_by = now.log.replaced_by.get(event.seq)
     later = islice(now.log.rows, now.log.row_index(event.seq) + 1, now.rows)

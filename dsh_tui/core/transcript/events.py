@@ -2,11 +2,11 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..log.model import CHUNK, Event
 from ..log.surface import Surface
-from .session import Snapshot
+from .session import Moment
 
 _ROWS_PER_SLICE = 10_000
 
@@ -14,7 +14,7 @@ _ROWS_PER_SLICE = 10_000
 class EventList:
     """Entries whose type holds any word of `types`, and whose surface is `surface`."""
 
-    def __init__(self, now: Snapshot, types: str = "", surface: Surface | None = None) -> None:
+    def __init__(self, now: Moment, types: str = "", surface: Surface | None = None) -> None:
         self.now, self.types, self.surface = now, types, surface
         self._starts = array("L")
         """Row indexes. Closers follow the stored rows."""
@@ -56,3 +56,18 @@ class EventList:
     def locate(self, seq: int) -> int:
         """The entry that holds this event or, if it is filtered out, the one before."""
         return max(0, bisect_right(self._starts, seq, key=lambda row: self._row(row).seq) - 1)
+
+
+def runs_of(now: Moment, seqs: Iterable[int]) -> Iterator[list[Event]]:
+    """The rows that hold these events, with chunks that follow one another as one run."""
+    run: list[Event] = []
+    for seq in seqs:
+        if run and run[-1].seq <= seq < run[-1].end:
+            continue
+        row = now.log.rows[now.log.row_index(seq)] if 0 <= seq < now.events else now.event(seq)
+        if run and row and not (run[-1].type == row.type == CHUNK and run[-1].end == row.seq):
+            yield run
+            run = []
+        run += [row] if row else []
+    if run:
+        yield run

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from ..errors import DshError
 from ..log import payloads as p
 from ..log.versions import decode_as, interpret
+from ..stores.lookup import shared_start
 from ..stores.naming import named_version
 from ..stores.summary import SessionInfo
 from .calls import arguments_of
 from .items import Call, Item
-from .session import Snapshot
+from .session import Moment
 
 
 class _Catalog(p.Payload):
@@ -20,9 +21,7 @@ class _Catalog(p.Payload):
 
 def _nearest(info: SessionInfo, candidates: Iterable[SessionInfo]) -> SessionInfo | None:
     """One id can be in several stores. The relative is the one stored closest."""
-    return max(
-        candidates, key=lambda one: len(os.path.commonprefix([one.key, info.key])), default=None
-    )
+    return max(candidates, key=lambda one: shared_start(one.key, info.key), default=None)
 
 
 def parent_of(info: SessionInfo, sessions: Iterable[SessionInfo]) -> SessionInfo | None:
@@ -64,7 +63,19 @@ def session_of(
     return _nearest(info, (child[2] for child in children if child[:2] == best))
 
 
-def resume_command(now: Snapshot) -> str:
+def branch_point(child: Moment, parent: Moment) -> int | None:
+    """Where a fork left its parent, or the call that started a subagent."""
+    header, inherited = child.log.header, child.log.state.inherited
+    if not header or not header.origin:
+        return inherited - 1 if inherited else None
+    calls = (
+        one.started for one in parent.timeline if isinstance(one, Call) and names_a_session(one)
+    )
+    started = [(abs(call.time - header.created_at), call.seq) for call in calls if call]
+    return min(started)[1] if started else None
+
+
+def resume_command(now: Moment) -> str:
     """For a POSIX shell. It ends where the next task is typed."""
     header = now.log.header
     if header is None or not header.cwd:

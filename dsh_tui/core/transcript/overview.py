@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from .calls import arguments_of, meta_of
 from .changes import EDITING_TOOLS, change_of
 from .items import Call, Turn
-from .session import Snapshot
+from .session import Moment
 
 _ITEMS_PER_SLICE = 500
 
@@ -41,7 +41,7 @@ class Overview(Struct):
     """For each, the index in `context_sizes` of the request after it."""
 
 
-def survey(now: Snapshot) -> Generator[None, None, Overview]:
+def survey(now: Moment) -> Generator[None, None, Overview]:
     """Works in short slices."""
     overview = Overview()
     sizes = {request.seq: request.prompt_tokens for request in now.transcript.requests}

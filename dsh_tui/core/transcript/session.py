@@ -13,7 +13,7 @@ from .items import Closer, Item, QueuedPrompt, Timeline
 from .stream import streamed_blocks
 
 
-class Snapshot:
+class Moment:
     """One moment of a session, for a thread other than the one that reads the store."""
 
     def __init__(
@@ -73,7 +73,7 @@ class OpenSession:
 
     def __init__(self, store: Store, entry: Entry) -> None:
         self.store = store
-        self.now = Snapshot(SessionLog(), Transcript(), SessionInfo(entry), loading=True)
+        self.now = Moment(SessionLog(), Transcript(), SessionInfo(entry), loading=True)
         self._revision: str | None = None
 
     @classmethod
@@ -116,12 +116,10 @@ class OpenSession:
                 transcript.feed(log.absorb(batch))
                 if batch.findings is None:
                     if self.loading:
-                        self.now = Snapshot(
-                            log, transcript, SessionInfo(entry, log.summary()), True
-                        )
+                        self.now = Moment(log, transcript, SessionInfo(entry, log.summary()), True)
                     yield
             self._revision = entry.revision
         summary = log.summary()
         info = SessionInfo(entry, summary, *judge(self.store, entry, summary, grew_at))
         if changed or info != self.info:
-            self.now = Snapshot(log, transcript, info, loading=False)
+            self.now = Moment(log, transcript, info, loading=False)

@@ -1,0 +1,148 @@
+"""A tool call and its result, as one card."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..core.log import payloads as p
+from ..core.log.model import Json
+from ..core.log.versions import interpret
+from ..core.transcript.calls import (
+    Result,
+    arguments_of,
+    as_text,
+    meta_of,
+    result_of,
+    summarise_call,
+)
+from ..core.transcript.changes import EDIT_ARGUMENTS, change_of
+from ..core.transcript.items import Call
+from .cards import TODO_MARKS, Card, Part, Span, json_part
+from .notes import approval, fields_of
+from .units import amount, counted, duration
+
+_OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
+_WORTH_TIMING_MS = 100
+_SHELLS = {"bash": "bash", "pwsh": "powershell"}
+_PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
+_PROSE_RESULTS = ("subagent", "report", "skill", "web_")
+
+
+def call_card(call: Call, running: bool) -> Card:
+    arguments = arguments_of(call)
+    result = result_of(interpret(call.result)) if call.result else None
+    card = Card("tool", call.name or "tool", summarise_call(call.name, arguments))
+    card.style, card.nested = "bad" if call.failed else "tool", call.nested
+    meta = meta_of(call.result)
+    change = change_of(call.name, arguments, meta)
+    if change and isinstance(arguments, dict):
+        arguments = {key: one for key, one in arguments.items() if key not in EDIT_ARGUMENTS}
+    card.parts += argument_parts(call.name, arguments)
+    if asked := call.of_type("approval/asked"):
+        reason, outcome = approval(asked, call.of_type("approval/decided"))
+        card.parts.append(Part("text", f"Approval: {reason}", 2, style="warn"))
+        card.facts.append(outcome)
+    if change:
+        card.parts.append(Part("diff", "\n".join(change.lines), 0 if call.failed else _DIFF_ROWS))
+        counts = (("+", "+", "good"), ("-", "−", "bad")) if not call.failed else ()
+        card.facts += [(f"{s}{n}", style) for sign, s, style in counts if (n := change.count(sign))]
+    if result:
+        said_already = bool(change) or call.name == "todo_write"
+        card.parts += _result_parts(call, result, meta, said_already and not call.failed)
+        if isinstance(lines := meta.get("lines"), list):
+            card.facts.append((counted(len(lines), "line"), "muted"))
+    card.facts += _outcome(call, result, running)
+    return card
+
+
+def _outcome(call: Call, result: Result | None, running: bool) -> Iterator[Span]:
+    if result is None:
+        if running:
+            yield ("● running", "good") if call.started else ("waiting", "muted")
+        else:
+            yield "? no result" if call.started else "never started", "warn"
+        return
+    if result.failure:
+        yield f"✗ {result.failure}", "bad"
+    if (elapsed := call.elapsed_ms) is not None:
+        yield duration(elapsed), "muted" if elapsed >= _WORTH_TIMING_MS else "faint"
+    if not result.failure:
+        yield "✓", "good"
+
+
+def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
+    if not isinstance(arguments, dict):
+        yield Part("code", as_text(arguments))
+        return
+    rest = dict(arguments)
+    for key, value in arguments.items():
+        if key == "todos" and isinstance(value, list):
+            yield todos_part(value)
+        elif key == "questions" and isinstance(value, list):
+            yield Part("text", "\n".join(_questions(value)), _LIST_ROWS)
+        elif not isinstance(value, str):
+            continue
+        elif key == "command" and name in _SHELLS:
+            yield Part("code", value, language=_SHELLS[name])
+        elif key in ("code", "script"):
+            yield Part("code", value, language="typescript")
+        elif key in _PROSE_ARGUMENTS:
+            yield Part("markdown", value, _LIST_ROWS * (key == "plan"))
+        else:
+            continue
+        del rest[key]
+    if any(isinstance(value, dict) for value in rest.values()):
+        yield json_part(rest)
+    elif rest:
+        yield Part("text", "\n".join(f"{k}: {as_text(v)}" for k, v in rest.items()), style="muted")
+
+
+def _questions(questions: list[Any]) -> Iterator[str]:
+    for question in map(fields_of, questions):
+        yield as_text(question.get("question"))
+        options = question.get("options")
+        for option in map(fields_of, options if isinstance(options, list) else ()):
+            words = (as_text(option.get(key)) for key in ("label", "description"))
+            yield "  ○ " + ": ".join(filter(None, words))
+
+
+def todos_part(todos: list[Any]) -> Part:
+    lines = (
+        f"{TODO_MARKS.get(as_text(todo.get('status')), '☐')} {as_text(todo.get('content'))}"
+        for todo in map(fields_of, todos)
+    )
+    return Part("todos", "\n".join(lines), _LIST_ROWS)
+
+
+def _result_parts(call: Call, result: Result, meta: Json, quiet: bool) -> Iterator[Part]:
+    rows = 0 if quiet else _OUTPUT_ROWS
+    match meta:
+        case {"lines": [{"number": int(first)}, *_] as lines} if first > 0:
+            text = "\n".join(as_text(fields_of(line).get("text")) for line in lines)
+            language = as_text(meta.get("lang")) or os.path.splitext(as_text(meta.get("path")))[1]
+            yield Part("code", text, rows, language.lstrip("."), first)
+        case _ if not result.text.strip():
+            pass
+        case _ if call.name.startswith(_PROSE_RESULTS) and not call.failed:
+            yield Part("markdown", result.text, rows)
+        case _:
+            # A command says how it went at the end of its output.
+            brief = -rows if call.name in _SHELLS else rows
+            yield Part("output", result.text, brief, style="muted" if quiet else "")
+    yield from attachment_parts(result.content)
+    if error := result.error:
+        yield Part("text", f"{error.name} {error.code}".strip(), style="bad")
+
+
+def attachment_parts(blocks: Iterable[p.Block]) -> Iterator[Part]:
+    """A line for each block that is not text, reasoning or a call."""
+    for block in blocks:
+        if block.type in ("text", "reasoning", "tool-call"):
+            continue
+        file = block.attachment or {}
+        words = [block.tool_name, as_text(file.get("name") or file.get("mediaType"))]
+        if "width" in file:
+            words.append(f"{as_text(file['width'])}×{as_text(file.get('height'))}")
+        if isinstance(size := file.get("bytes"), int):
+            words.append(f"{amount(size)}B")
+        yield Part("text", f"▣ {block.type}  {'  '.join(filter(None, words))}", 1, style="accent")

@@ -1,0 +1,99 @@
+"""The shape in which an item is presented: alike on screen, in Markdown and in HTML."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+from rich.cells import cell_len, set_cell_size
+
+from ..core.log import jsontext
+from .code import without_escapes
+from .safe import safe_json, safe_line, safe_text
+
+Role = Literal["rule", "user", "assistant", "tool", "aside", "row"]
+Form = Literal["text", "markdown", "code", "output", "diff", "todos"]
+Span = tuple[str, str]
+"""Text, and the name of its style in the palette."""
+
+HIDDEN, SHORT, FULL = range(3)
+DETAILS = ("hidden", "short", "full")
+NOT_ON_DISK: Span = ("not on disk", "warn")
+SHADOWED: Span = ("shadowed", "faint")
+TODO_MARKS = {"completed": "☑", "in_progress": "◐", "pending": "☐"}
+
+
+class Part(Struct, frozen=True):
+    """A stretch of log text, not yet made safe."""
+
+    form: Form
+    text: str
+    brief: int = 0
+    """How many rows the short form shows: from the end if negative."""
+    language: str = ""
+    first_line: int = 0
+    """The number of its first line, if lines are numbered."""
+    style: str = ""
+
+    def plain(self) -> str:
+        """Safe, and without a command's escape sequences."""
+        return safe_text(without_escapes(self.text) if self.form == "output" else self.text)
+
+
+class Card(Struct):
+    role: Role
+    label: str = ""
+    summary: str = ""
+    parts: list[Part] = field(default_factory=list)
+    facts: list[Span] = field(default_factory=list)
+    style: str = ""
+    """Of the label."""
+    nested: bool = False
+    shadowed: bool = False
+    link: str = ""
+    """Where it leads, in a few words."""
+    cells: list[Span] = field(default_factory=list)
+    """For a row of a table, in place of label and summary. Their spacing is kept."""
+
+    @property
+    def summary_repeats(self) -> bool:
+        """The summary is only the start of the first part."""
+        return bool(self.parts) and self.summary == gist(self.parts[0].text)
+
+    def marked_facts(self) -> list[Span]:
+        """For a document, which has no margin to mark a shadowed card in."""
+        return [fact for fact in self.facts if fact[0]] + [SHADOWED] * self.shadowed
+
+    def text(self) -> str:
+        """Everything that it can show, for finding."""
+        facts = (fact for fact, _ in self.cells + self.facts)
+        return "\n".join((self.label, self.summary, *facts, *(part.text for part in self.parts)))
+
+    def content(self) -> str:
+        """For the clipboard or a pager. It is safe, since it may be pasted into a terminal."""
+        texts = [part.plain().rstrip("\n") for part in self.parts]
+        if not texts or (self.role == "tool" and self.parts[0].brief):
+            texts.insert(0, self.summary or self.label or "".join(cell for cell, _ in self.cells))
+        return safe_text("\n\n".join(filter(None, texts)))
+
+
+def json_part(value: Any, brief: int = 0) -> Part:
+    import json
+
+    try:
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+    except RecursionError:
+        text = jsontext.dumps(value).decode()
+    return Part("code", safe_json(text), brief, "json")
+
+
+def gist(text: str) -> str:
+    """The start of `text`, on one line."""
+    return " ".join(text[:400].split())
+
+
+def cell(text: str, width: int, style: str = "") -> Span:
+    """`text` fitted to a column, with a gap after it. A negative width aligns it right."""
+    text, size = safe_line(text), abs(width)
+    if cell_len(text) > size:
+        text = set_cell_size(text, size - 1) + "…"
+    padding = " " * (size - cell_len(text))
+    return (text + padding if width > 0 else padding + text) + "  ", style

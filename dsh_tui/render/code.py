@@ -1,0 +1,89 @@
+"""Highlighted code, and the colours of a command's output."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from rich.ansi import AnsiDecoder
+from rich.style import Style
+from rich.text import Span, Text
+
+from .safe import safe_text
+
+_TOKEN_STYLES = (
+    ("Token.Comment", "comment"),
+    ("Token.Keyword", "keyword"),
+    ("Token.Operator.Word", "keyword"),
+    ("Token.Literal.String", "string"),
+    ("Token.Literal.Number", "number"),
+    *((f"Token.Name.{name}", "function") for name in ("Function", "Class", "Tag", "Decorator")),
+    ("Token.Name.Builtin", "literal"),
+    ("Token.Generic.Inserted", "good"),
+    ("Token.Generic.Deleted", "bad"),
+    *((f"Token.Generic.{name}", "heading") for name in ("Heading", "Subheading")),
+)
+_LONGEST_LEXED_LINE = 2_000
+"""Some lexers take quadratic time in the length of a line."""
+_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[78=>cM])"
+)
+
+
+def plain_lines(text: str, style: str = "") -> list[Text]:
+    return [Text(line, style) for line in safe_text(text).expandtabs(4).split("\n")]
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> Any:
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    try:
+        return get_lexer_by_name(language)
+    except ClassNotFound:
+        return None
+
+
+@cache
+def _token_style(token: Any) -> str:
+    return next((style for name, style in _TOKEN_STYLES if str(token).startswith(name)), "")
+
+
+def code_lines(code: str, language: str) -> list[Text]:
+    lines = plain_lines(code)
+    lexer = _lexer(language) if language else None
+    if lexer is None or max(map(len, lines)) > _LONGEST_LEXED_LINE:
+        return lines
+    source = "".join(line.plain + "\n" for line in lines)
+    spans = [
+        Span(at, at + len(value), style)
+        for at, token, value in lexer.get_tokens_unprocessed(source)
+        if (style := _token_style(token))
+    ]
+    return list(Text(source, spans=spans).split(allow_blank=True))[: len(lines)]
+
+
+def without_escapes(output: str) -> str:
+    return _ESCAPE.sub("", output)
+
+
+def output_lines(output: str, style: str = "") -> list[Text]:
+    """Colours stay and other escape sequences go. What a carriage return hid gets its own line."""
+    output = output.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" not in output:
+        return plain_lines(output, style)
+    decoder, whole = AnsiDecoder(), Text(style=style, tab_size=4)
+    for index, piece in enumerate(_COLOUR.split(output)):
+        if index % 2:
+            decoder.decode_line(piece)
+        else:
+            whole.append(safe_text(without_escapes(piece)), _visible(decoder.style))
+    whole.expand_tabs()
+    return list(whole.split(allow_blank=True))
+
+
+def _visible(style: Style) -> Style:
+    """Without blinking and concealment."""
+    kept = {name: getattr(style, name) for name in ("bold", "dim", "italic", "underline")}
+    return Style(color=style.color, bgcolor=style.bgcolor, **kept)

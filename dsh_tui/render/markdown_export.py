@@ -1,0 +1,70 @@
+"""A conversation as Markdown that holds no HTML, no image and no unclosed fence."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from .cards import TODO_MARKS, Card, Part
+from .parts import trimmed
+from .prose import LONGEST_PROSE, is_plain, markdown_parser
+from .safe import safe_line, safe_text
+
+_END = "end of the reply"
+_LIVE_TEXT = re.compile(r"!\[|\]\(|\]:|<[A-Za-z/!?]")
+_strict_parser = cache(lambda: markdown_parser(html=True))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>&|~#$]", r"\\\g<0>", safe_line(text))
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{re.sub(r'[^a-zA-Z0-9+#-]', '', language) or 'text'}\n{text}\n{fence}"
+
+
+def _is_inert(source: str) -> bool:
+    """Whether a viewer would run nothing, fetch nothing, and end it where it ends."""
+    if len(source) > LONGEST_PROSE:
+        return False
+    found: dict[str, Any] = {}
+    blocks = _strict_parser().parse(f"{source}\n\n{_END}", found)
+    tokens = [token for block in blocks for token in (block, *(block.children or ()))]
+    return (
+        not found.get("references")
+        and [(one.content, one.level) for one in blocks[-2:-1]] == [(_END, 1)]
+        and not any(token.type in ("html_block", "html_inline", "image") for token in tokens)
+        # What this parser took for text, a laxer one may not.
+        and not any(token.type == "text" and _LIVE_TEXT.search(token.content) for token in tokens)
+    )
+
+
+def _part(part: Part, card: Card) -> str:
+    text = part.plain()
+    if part.form == "markdown":
+        return text if is_plain(text) or _is_inert(text) else _fenced(text, "markdown")
+    if part.form == "todos":
+        done = TODO_MARKS["completed"]
+        lines = (line.replace("☐ ", "", 1).removeprefix(done) for line in text.split("\n"))
+        marks = ("x" if line.startswith(done) else " " for line in text.split("\n"))
+        return "\n".join(f"- [{x}] {_escaped(line)}" for x, line in zip(marks, lines, strict=True))
+    if (card.role == "user" or part.style == "thought") and is_plain(text):
+        return "  \n".join(f"> {line}" for line in text.split("\n"))
+    return _fenced(text, "diff" if part.form == "diff" else part.language)
+
+
+def _head(card: Card) -> str:
+    facts = " · ".join(_escaped(fact) for fact, _ in card.marked_facts())
+    label = _escaped(card.label or "Assistant")
+    if card.role == "rule":
+        return f"## {label}" + (facts and f"\n\n*{facts}*")
+    summary = "" if card.summary_repeats else _escaped(card.summary)
+    return " · ".join(filter(None, ("↳ " * card.nested + f"**{label}**", summary, facts)))
+
+
+def markdown_document(title: str, facts: list[str], cards: Iterable[Card]) -> Iterator[str]:
+    yield f"# {_escaped(title)}\n\n{' · '.join(map(_escaped, facts))}\n"
+    for card in cards:
+        parts = (_part(trimmed(part), card) for part in card.parts if part.text.strip())
+        yield safe_text("\n" + "\n\n".join((_head(card), *parts)) + "\n")

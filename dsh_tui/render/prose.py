@@ -1,0 +1,133 @@
+"""Markdown as lines for a terminal."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from .code import code_lines, plain_lines
+from .safe import safe_line, safe_text
+from .wrapping import Line, wrap
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+    from markdown_it.tree import SyntaxTreeNode
+
+_MAY_BE_MARKUP = re.compile(r"[*`\[|\\&~<]|\b_|^(?:[-+#>=\s]|\d+[.)])", re.M)
+_INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
+_NARROWEST_COLUMN = 6
+LONGEST_PROSE = 200_000
+"""Longer Markdown is shown as it was written."""
+
+
+def markdown_parser(html: bool = False) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("js-default", {"html": html, "breaks": True})
+
+
+_parser = cache(markdown_parser)
+
+
+def is_plain(source: str) -> bool:
+    """Whether it reads the same as Markdown and as text."""
+    return not _MAY_BE_MARKUP.search(source)
+
+
+def prose_lines(source: str, width: int | None) -> list[Line]:
+    """`width` lays out tables. The other lines are left to be wrapped."""
+    if is_plain(source) or len(source) > LONGEST_PROSE:
+        return [Line(text) for text in plain_lines(source)]
+    from markdown_it.tree import SyntaxTreeNode
+
+    root = SyntaxTreeNode(_parser().parse(source))
+    return list(_blocks(root, width)) or [Line(text) for text in plain_lines(source)]
+
+
+def _blocks(parent: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
+    for index, node in enumerate(parent.children):
+        if index and not parent.children[0].hidden:  # paragraphs are hidden in a tight list
+            yield Line(Text())
+        yield from _block(node, width)
+
+
+def _block(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
+    match node.type:
+        case "fence" | "code_block":
+            language = (node.info.split() or [""])[0]
+            for text in code_lines(node.content.removesuffix("\n"), language):
+                yield Line(text, Text("  "), fill="listing")
+        case "blockquote":
+            for line in _blocks(node, width and width - 2):
+                yield line.behind(Text.assemble(("▎ ", "faint")))
+        case "bullet_list" | "ordered_list":
+            for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+                bullet = "• " if node.type == "bullet_list" else f"{number}. "
+                blank = Text(" " * len(bullet))
+                lines = list(_blocks(item, width and width - len(bullet))) or [Line(Text())]
+                yield lines[0].behind(Text.assemble((bullet, "muted")), blank)
+                yield from (line.behind(blank) for line in lines[1:])
+        case "table":
+            yield from _table(node, width)
+        case "hr":
+            yield Line(Text("─" * 12, "faint"))
+        case _:
+            text = _inline(node)
+            text.style = "heading" if node.type == "heading" else ""
+            yield from map(Line, text.split(allow_blank=True))
+
+
+def _inline(node: "SyntaxTreeNode") -> Text:
+    inline = node.children[0].token if node.children else None
+    text = Text()
+    opened: list[tuple[int, Token]] = []
+    for token in (inline.children if inline else None) or ():
+        if token.nesting > 0:
+            opened.append((len(text), token))
+        elif token.nesting < 0 and opened:
+            start, opener = opened.pop()
+            text.stylize(_INLINE_STYLES[token.type.removesuffix("_close")], start)
+            if (address := opener.attrs.get("href")) and opener.markup != "autolink":
+                text.append(f" ({safe_line(str(address))})", "muted")
+        elif token.type.endswith("break"):
+            text.append("\n")
+        elif token.type == "image":
+            text.append(safe_line(f"▣ {token.content} ({token.attrs['src']})"), "muted")
+        else:
+            # Cleaned after parsing, because an entity can spell any character.
+            content = safe_text(token.content).replace("\t", " ")
+            text.append(content, "literal" if token.type == "code_inline" else None)
+    return text
+
+
+def _table(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
+    rows = [
+        [_inline(cell) for cell in row.children] for part in node.children for row in part.children
+    ]
+    for cell in (cell for row in rows for cell in row):
+        cell.plain = cell.plain.replace("\n", " ")
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=False)]
+    # The widest columns give way first, and their cells wrap.
+    limit = min(max(widths), width) if width else max(widths)
+    while (
+        width and limit > _NARROWEST_COLUMN and sum(min(w, limit) + 2 for w in widths) > width + 2
+    ):
+        limit -= 1
+    widths = [max(min(one, limit), 2) for one in widths]
+    heads = node.children[0].children[0].children
+    right = ["right" in str(head.attrs.get("style")) for head in heads]
+    for index, row in enumerate(rows):
+        cells = [list(wrap(Line(cell), size)) for cell, size in zip(row, widths, strict=False)]
+        for depth in range(max(map(len, cells))):
+            texts = [cell[depth].text if depth < len(cell) else Text() for cell in cells]
+            for text, size, is_right in zip(texts, widths, right, strict=False):
+                text.rstrip()
+                text.align("right" if is_right else "left", size)
+            joined = Text("  ", "" if index else "bold").join(texts)
+            joined.rstrip()
+            yield Line(joined)
+        if not index:
+            yield Line(Text("  ".join("─" * size for size in widths), "faint"))

@@ -1,0 +1,67 @@
+"""Lines of text, and how they break into the rows of a terminal. Chinese breaks anywhere."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct, field
+from rich.cells import cell_len, chop_cells
+from rich.text import Text
+
+_WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60\U00020000-\U0003ffff"
+_OPENING = "（【《「『“‘〈"
+_CLOSING = "，。、；：！？）】》」』”’〉…ー,.;:!?)"
+# A row neither ends with opening punctuation nor starts with closing punctuation.
+_WORD = re.compile(f"[{_OPENING}]*(?:[{_WIDE}]|[^ {_WIDE}]+)[{_CLOSING}]* *| +")
+
+
+class Line(Struct):
+    """Safe text without a newline. After wrapping, one row."""
+
+    text: Text
+    lead: Text = field(default_factory=Text)
+    """Decoration to its left, which is neither searched nor copied."""
+    hang: Text | None = None
+    """The lead of the rows after the first; by default, blank."""
+    fill: str = ""
+    """A style for the whole width, right of the lead."""
+    continues: bool = False
+    """It goes on in the next row."""
+    marked: bool = False
+
+    def behind(self, lead: Text, hang: Text | None = None) -> "Line":
+        """The same line, further in."""
+        own_hang = Text(" " * self.lead.cell_len) if self.hang is None else self.hang
+        return Line(self.text, lead + self.lead, (hang or lead) + own_hang, self.fill)
+
+
+def breaks(text: str, width: int) -> list[int]:
+    """The offsets at which rows begin, after the first. Spaces may hang over the edge."""
+    offsets, used = [], 0
+    measure = len if text.isascii() else cell_len
+    for found in _WORD.finditer(text) if measure(text) > width else ():
+        word = found[0].rstrip(" ")
+        size = measure(word)
+        if size > width or (not word and used + len(found[0]) > width):
+            used = min(used, width)
+            *full, last = chop_cells(" " * used + (word or found[0]), width)
+            at = found.start() - used
+            offsets += [at := at + len(row) for row in full]
+            used = measure(last) + (len(found[0]) - len(word) if word else 0)
+            continue
+        if used + size > width:
+            offsets.append(found.start())
+            used = 0
+        used += size + len(found[0]) - len(word)
+    return offsets
+
+
+def wrap(line: Line, width: int | None) -> Iterator[Line]:
+    """With no width, the line stays whole."""
+    room = max(width - line.lead.cell_len, 2) if width else 0
+    offsets = breaks(line.text.plain, room) if room else []
+    if not offsets:
+        yield line
+        return
+    hang = Text(" " * line.lead.cell_len) if line.hang is None else line.hang
+    for index, text in enumerate(line.text.divide(offsets)):
+        yield Line(text, hang if index else line.lead, None, line.fill, index < len(offsets))

@@ -1,0 +1,1 @@
+"""The reader: one session, as a conversation, model context, events or overview."""

@@ -1,0 +1,35 @@
+"""Cards in a dialog."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from ...render.safe import safe_line
+from .card_view import CardView
+from .sources import Source
+
+
+class CardScreen(ModalScreen[int | None]):
+    """Its result is the seq of the chosen row."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Close", tooltip="Close this dialog"),
+    ]
+
+    def __init__(self, title: str, source: Source, hint: str, seq: int | None = None) -> None:
+        super().__init__()
+        self.view = CardView(source=source)
+        self.view.border_title = Text(safe_line(title))
+        self.view.border_subtitle = Text(f"{hint} · Esc closes")
+        if seq is not None and (near := source.locate(seq)):
+            self.view.port.cursor = near[0]
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+
+    def on_card_view_chosen(self) -> None:
+        if self.view.seq is not None and self.is_active:
+            self.dismiss(self.view.seq)

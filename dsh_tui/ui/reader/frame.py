@@ -1,0 +1,66 @@
+"""What the reader's border says."""
+
+from typing import get_args
+
+from rich.cells import cell_len, set_cell_size
+from textual.content import Content
+from textual.style import Style
+
+from ...core.transcript.session import Moment
+from ...render.safe import safe_line
+from ...render.units import amount, counted
+from .sources import View
+
+VIEWS: tuple[View, ...] = get_args(View)
+_STATES = {
+    "running": ("● running", "$text-success"),
+    "interrupted": ("▲ interrupted", "$text-warning"),
+    "torn": ("▲ torn", "$text-warning"),
+    "corrupt": ("✗ corrupt", "$text-error"),
+    "unsupported": ("✗ unsupported", "$text-error"),
+}
+_BORDER_CELLS = 6
+_SHORTEST_LABEL = 30
+
+
+def title(now: Moment, width: int) -> Content:
+    """The least telling facts give way first, and then the label."""
+    info, state = now.info, now.log.state
+    label = safe_line(info.label[:200])
+    ending = ("loading…", "$text-muted") if now.loading else _STATES.get(info.state)
+    tokens = state.usage.total.total_tokens
+    facts = {
+        "project": safe_line(info.project),
+        "model": safe_line(state.model),
+        "turns": counted(state.turns, "turn"),
+        "tokens": f"{amount(tokens)} tok" if tokens else "",
+    }
+    for dropped in ("", "model", "tokens", "project", "turns"):
+        facts.pop(dropped, None)
+        rest = Content.assemble(
+            *((f" · {fact}", "$text-muted") for fact in facts.values() if fact),
+            *([(" · ", "$text-muted"), ending] if ending else ()),
+        )
+        room = width - _BORDER_CELLS - rest.cell_length
+        if room >= min(cell_len(label), _SHORTEST_LABEL):
+            break
+    if cell_len(label) > room:
+        label = set_cell_size(label, max(room - 1, 0)) + "…"
+    return Content.assemble((label, "bold"), rest)
+
+
+def footer(view: View | None, status: list[tuple[str, str]], width: int) -> Content:
+    """The views on the left, if there is room, and the status on the right."""
+    right = Content(" · ").join(Content.styled(safe_line(text), style) for text, style in status)
+    tabs = [
+        Content(name).stylize(Style.from_meta({"@click": f"view({name!r})"}))
+        if name != view
+        else Content.styled(name, "bold underline $text-primary")
+        for name in VIEWS
+    ]
+    room = width - _BORDER_CELLS - right.cell_length
+    left = Content("  ").join(tabs if view else ())
+    if view and left.cell_length + 3 > room:
+        left = tabs[VIEWS.index(view)]
+    rule = f" {'─' * (room - left.cell_length - 2)} "
+    return Content.assemble(left, (rule, "$border-blurred"), right) if right else left
