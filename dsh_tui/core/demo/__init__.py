@@ -1,0 +1,1 @@
+"""Made-up sessions, written through the persistence engine."""

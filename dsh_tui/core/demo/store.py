@@ -1,0 +1,57 @@
+"""A temporary store of made-up sessions, one of which is still being written."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
+
+from ..log.model import Json
+from ..persistence.errors import ClosedError, StorageError
+from ..persistence.session import LiveSession
+from ..persistence.store import SqlitePersistence
+from .stories import orders, platform, rollout, storefront, trailmap, webhooks
+
+
+@contextmanager
+def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator[SqlitePersistence]:
+    """The sessions depend on `now_ms` alone. The live one starts out in mid-turn."""
+    now = time.time_ns() // 1_000_000 if now_ms is None else now_ms
+    with ExitStack() as cleanup:
+        try:
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="dsh-tui-demo-"))
+        except OSError as error:
+            raise StorageError(
+                f"the demo cannot make a temporary folder ({error}); point TMPDIR at a writable one"
+            ) from error
+        store = cleanup.enter_context(SqlitePersistence(os.path.join(folder, "sessions.db")))
+        for story in (trailmap, platform, webhooks, orders, storefront):
+            for script in story.sessions(now):
+                store.create(script.header)
+                store.append(script.id, script.events)
+
+        header, past, future = rollout.session(now)
+        live = store.sessions.create(header)
+        live.extend(past)
+        live.flush()
+        if keep_writing:
+            stop = threading.Event()
+            writer = threading.Thread(
+                target=_play, args=(live, future, now, stop), name="demo writer", daemon=True
+            )
+            writer.start()
+            cleanup.callback(writer.join)
+            cleanup.callback(stop.set)
+        yield store
+
+
+def _play(live: LiveSession, events: Iterator[Json], now: int, stop: threading.Event) -> None:
+    """Append the events at their own pace, stamped with the time at which each really comes."""
+    shift = now - time.time_ns() // 1_000_000
+    with suppress(ClosedError):
+        for event in events:
+            if stop.wait((event["time"] - now) / 1000):
+                return
+            now = event["time"]
+            live.extend([{**event, "time": time.time_ns() // 1_000_000 + shift}])

@@ -1,0 +1,1 @@
+"""The demo's conversations, one module for each made-up project."""
