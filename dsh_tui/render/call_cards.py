@@ -32,7 +32,7 @@ def call_card(call: Call, running: bool) -> Card:
     arguments = arguments_of(call)
     result = result_of(interpret(call.result)) if call.result else None
     card = Card("tool", call.name or "tool", summarise_call(call.name, arguments))
-    card.style, card.nested = "bad" if call.failed else "tool", call.nested
+    card.style, card.nested = "failed" if call.failed else "tool", call.nested
     meta = meta_of(call.result)
     change = change_of(call.name, arguments, meta)
     if change and isinstance(arguments, dict):
@@ -120,7 +120,8 @@ def _result_parts(call: Call, result: Result, meta: Json, quiet: bool) -> Iterat
         case {"lines": [{"number": int(first)}, *_] as lines} if first > 0:
             text = "\n".join(as_text(fields_of(line).get("text")) for line in lines)
             language = as_text(meta.get("lang")) or os.path.splitext(as_text(meta.get("path")))[1]
-            yield Part("code", text, rows, language.lstrip("."), first)
+            # The top of a file says little, so only the full form shows any of it.
+            yield Part("code", text, 0, language.lstrip("."), first)
         case _ if not result.text.strip():
             pass
         case _ if call.name.startswith(_PROSE_RESULTS) and not call.failed:
@@ -128,7 +129,7 @@ def _result_parts(call: Call, result: Result, meta: Json, quiet: bool) -> Iterat
         case _:
             # A command says how it went at the end of its output.
             brief = -rows if call.name in _SHELLS else rows
-            yield Part("output", result.text, brief, style="muted" if quiet else "")
+            yield Part("output", result.text, brief, style="bad" if result.error else "muted")
     yield from attachment_parts(result.content)
     if error := result.error:
         yield Part("text", f"{error.name} {error.code}".strip(), style="bad")

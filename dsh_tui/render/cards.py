@@ -18,7 +18,7 @@ HIDDEN, SHORT, FULL = range(3)
 DETAILS = ("hidden", "short", "full")
 NOT_ON_DISK: Span = ("not on disk", "warn")
 SHADOWED: Span = ("shadowed", "faint")
-TODO_MARKS = {"completed": "☑", "in_progress": "◐", "pending": "☐"}
+TODO_MARKS = {"completed": "✓", "in_progress": "◐", "pending": "☐"}
 
 
 class Part(Struct, frozen=True):

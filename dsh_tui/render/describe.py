@@ -113,7 +113,10 @@ def _replacement(event: Event, now: Moment) -> Card:
         parts = [Part("text", text, style="muted")]
         return Card("aside", "new system prompt", gist(text), parts, link="previous")
     label = f"Compacted: {counted(len(hidden), 'message')} replaced by this summary"
-    parts = [Part("markdown", text, _SUMMARY_ROWS)]
+    # The harness wraps the summary in a notice to the model.
+    notice, tag, summary = text.rpartition("<compacted-summary>")
+    summary = summary.removesuffix("</compacted-summary>") if tag else summary
+    parts = [Part("text", notice, style="faint"), Part("markdown", summary, _SUMMARY_ROWS)]
     return Card("rule", label, parts=parts, style="accent", link="what it hid")
 
 

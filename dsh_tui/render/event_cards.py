@@ -62,7 +62,7 @@ def message_card(event: Event, now: Moment) -> Card:
     card.shadowed = event.seq in now.log.replaced_by
     card.facts += [NOT_ON_DISK] * (event.seq >= now.events)
     size = sum(len(part.text) for part in card.parts)
-    card.facts += [(f"{amount(size)} chars", "muted"), (f"#{event.seq}", "faint")]
+    card.facts.append((f"{amount(size)} chars", "faint"))
     return card
 
 
@@ -93,7 +93,8 @@ def _message_card(event: Event, now: Moment) -> Card:
     else:
         card.label = "injected"
         card.facts.append((message.source.kind, "faint"))
-    card.cells = [cell(card.label, 9, card.style), (gist(without_escapes(text[:1000])), "")]
+    ink = "muted" if card.style == "muted" else ""
+    card.cells = [cell(card.label, 9, card.style), (gist(without_escapes(text[:1000])), ink)]
     card.label = ""
     return card
 

@@ -32,7 +32,8 @@ def holds(text: str, pattern: re.Pattern[str]) -> bool:
 
 
 def spans(facts: Iterable[Span], gap: str = "  ") -> Text:
-    return Text(gap, "faint").join(Text(safe_line(text), style) for text, style in facts if text)
+    joint = Text.assemble((gap, "faint"))
+    return joint.join(Text(safe_line(text), style) for text, style in facts if text)
 
 
 class Layout:

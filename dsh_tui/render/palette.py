@@ -28,6 +28,7 @@ def painter(
         "user": inks["accent"] + bold,
         "heading": inks["accent"] + bold,
         "tool": bold,
+        "failed": inks["bad"] + bold,
         "thought": inks["muted"] + italic,
         "comment": inks["faint"] + italic,
         "string": inks["good"],

@@ -10,7 +10,7 @@ from ..core.transcript.changes import HUNK_BREAK
 from .cards import TODO_MARKS, Part
 from .code import code_lines, output_lines, plain_lines
 from .prose import prose_lines
-from .wrapping import Line
+from .wrapping import Line, code_line
 
 _PIECE_CHARS = 4_000
 _PIECE_LINES = 200
@@ -83,9 +83,9 @@ def part_lines(part: Part, width: int | None = None) -> list[Line]:
             return [_todo_line(text.plain) for text in plain_lines(part.text)]
         case "code" if part.first_line:
             numbered = enumerate(code_lines(part.text, part.language), part.first_line)
-            return [Line(text, Text.assemble((f"{at:>4} ", "faint"))) for at, text in numbered]
+            return [code_line(text, Text.assemble((f"{at:>4} ", "faint"))) for at, text in numbered]
         case "code":
-            return [Line(text) for text in code_lines(part.text, part.language)]
+            return [code_line(text) for text in code_lines(part.text, part.language)]
     return [Line(text) for text in plain_lines(part.text, part.style)]
 
 
@@ -93,7 +93,7 @@ def _diff_line(line: str) -> Line:
     if line == HUNK_BREAK:
         return Line(Text("⋯", "faint"))
     style, fill = _DIFF_STYLES.get(line[:1], ("muted", ""))
-    return Line(Text(line, style), fill=fill)
+    return code_line(Text(line, style), fill=fill)
 
 
 def _todo_line(line: str) -> Line:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from .code import code_lines, plain_lines
 from .safe import safe_line, safe_text
-from .wrapping import Line, wrap
+from .wrapping import Line, code_line, wrap
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -59,7 +59,7 @@ def _block(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
         case "fence" | "code_block":
             language = (node.info.split() or [""])[0]
             for text in code_lines(node.content.removesuffix("\n"), language):
-                yield Line(text, Text("  "), fill="listing")
+                yield code_line(text, Text("  "), "listing")
         case "blockquote":
             for line in _blocks(node, width and width - 2):
                 yield line.behind(Text.assemble(("▎ ", "faint")))

@@ -35,7 +35,7 @@ class Printer:
 
     def title(self, now: Moment) -> str:
         label, facts = safe_line(now.info.label), safe_line(" · ".join(session_facts(now)))
-        return f"{self._paint(Text(label, 'bold'))}\n{self._paint(Text(facts, 'muted'))}\n\n"
+        return self._paint(Text.assemble((label, "bold"), "\n", (facts, "muted"))) + "\n\n"
 
     def news(self, now: Moment) -> Iterator[str]:
         """What has not been printed yet. A running call is printed again with its result."""
@@ -90,7 +90,7 @@ class Printer:
 
     def _item(self, item: Item, now: Moment) -> str:
         card = describe(item, now)
-        gutter = Text.assemble(("░ ", "faint") if card.shadowed else "  ")
+        gutter = Text.assemble(("┆ ", "faint") if card.shadowed else "  ")
         rows = Layout(card, self._details.get(item.kind, HIDDEN), self._width)
         return "".join(
             self._paint(Text.assemble(gutter, row.lead, row.text)) + "\n" for row in rows

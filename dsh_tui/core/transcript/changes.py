@@ -40,7 +40,9 @@ def change_of(name: str, arguments: Any, meta: Json) -> Change | None:
     asked = [(arguments.get(old), arguments.get(new)) for old, new in _ARGUMENT_PAIRS]
     lines: list[str] = []
     for old, new in hunks or [pair for pair in asked if pair != (None, None)]:
-        lines += [HUNK_BREAK, *_diff(_lines(old), _lines(new))]
+        hunk = list(_diff(_lines(old), _lines(new)))
+        telling = [at for at, line in enumerate(hunk) if line != " "]  # not blank context
+        lines += [HUNK_BREAK, *hunk[telling[0] : telling[-1] + 1]] if telling else []
     path = as_text(arguments.get("file_path") or arguments.get("path"))
     return Change(path, lines[1:]) if lines else None
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ..log.model import CHUNK, Event
 from ..log.surface import fold
+from .builder import Request
 from .session import Moment
 
 _SEQ = attrgetter("seq")
@@ -32,10 +33,11 @@ def model_context(now: Moment, before: int | None = None) -> list[Event]:
     return [*headers[max(0, in_force - 1) : in_force], *(by_seq[seq] for seq in nodes)]
 
 
-def request_at(now: Moment, seq: int) -> int | None:
-    """The index of the request whose reply is this event, or follows it."""
-    index = bisect_left(now.transcript.requests, seq, key=_SEQ)
-    return index if index < len(now.transcript.requests) else None
+def request_at(now: Moment, seq: int) -> Request | None:
+    """The request whose reply is this event, or follows it."""
+    requests = now.transcript.requests
+    index = bisect_left(requests, seq, key=_SEQ)
+    return requests[index] if index < len(requests) else None
 
 
 def turn_at(now: Moment, seq: int) -> int:

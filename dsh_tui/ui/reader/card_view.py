@@ -121,15 +121,11 @@ class CardView(Scroller):
         near = self.source.locate(seq) or [same_place]
         return next((one for one in near if self.source.identity(one) == identity), near[0])
 
-    def on_resize(self) -> None:
-        # Runs before the handler of the base class, which redraws.
-        self.port.height, port = max(self.size.height, 1), self.port
-        if self.following:
-            port.to_end()
-        elif self.match:
-            self._to_match(port.cursor, 1)
-        elif self.source and port.cursor not in {spot.card for spot in port.visible()}:
-            port.reveal(Spot(port.cursor))
+    def keep_place(self) -> None:
+        if self.match and not self.following:
+            self._to_match(self.port.cursor, 1, from_piece=self.match.piece)
+        else:
+            super().keep_place()
 
     def land(self, seq: int, unfold: bool = False) -> None:
         """Put the cursor on this event, and on the first marked match in it."""
@@ -175,8 +171,9 @@ class CardView(Scroller):
                     if line.marked and (not after or (spot > after, spot < after)[direction < 0]):
                         yield spot
 
-    def _to_match(self, index: int, direction: int) -> None:
-        self.match = next(self._marked_rows(index, direction, None), Spot(index))
+    def _to_match(self, index: int, direction: int, from_piece: int = 0) -> None:
+        after = Spot(index, from_piece, -1) if from_piece else None
+        self.match = next(self._marked_rows(index, direction, after), Spot(index))
         self.port.reveal(self.match)
 
     def set_marks(self, marks: re.Pattern[str] | None) -> None:

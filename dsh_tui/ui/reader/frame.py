@@ -27,7 +27,7 @@ def title(now: Moment, width: int) -> Content:
     """The least telling facts give way first, and then the label."""
     info, state = now.info, now.log.state
     label = safe_line(info.label[:200])
-    ending = ("loading…", "$text-muted") if now.loading else _STATES.get(info.state)
+    ending = ("loading…", "$foreground-muted") if now.loading else _STATES.get(info.state)
     tokens = state.usage.total.total_tokens
     facts = {
         "project": safe_line(info.project),
@@ -38,8 +38,8 @@ def title(now: Moment, width: int) -> Content:
     for dropped in ("", "model", "tokens", "project", "turns"):
         facts.pop(dropped, None)
         rest = Content.assemble(
-            *((f" · {fact}", "$text-muted") for fact in facts.values() if fact),
-            *([(" · ", "$text-muted"), ending] if ending else ()),
+            *((f" · {fact}", "$foreground-muted") for fact in facts.values() if fact),
+            *([(" · ", "$foreground-muted"), ending] if ending else ()),
         )
         room = width - _BORDER_CELLS - rest.cell_length
         if room >= min(cell_len(label), _SHORTEST_LABEL):

@@ -60,7 +60,7 @@ class ReaderPane(Stage):
         key("m", "context_here", "Context here", "What the model saw at this step"),
         key("J", "json", "JSON", "The stored JSON of this item"),
         key("T", "types", "Types", "Events view: filter by type", show=True),
-        key("s", "surface", "Surface", "Events view: filter by surface", show=True),
+        key("s", "surface", "Surface", "Events view: filter by surface"),
         key("c", "copy('id')", "Copy id", "Copy the session's id"),
         key("C", "copy('path')", "Copy path", "Copy the path of its log"),
         key("R", "copy('resume')", "Copy resume command", "Copy the command that resumes it"),
@@ -78,6 +78,7 @@ class ReaderPane(Stage):
         super().__init__(preview)
         self._history: list[Place] = []
         self._typed = ""
+        self._keys: object = None
 
     def show(
         self, session: OpenSession | None, seq: int | None = None, marks: Sequence[str] = ()
@@ -89,7 +90,6 @@ class ReaderPane(Stage):
         saved = host(self).preferences.get("view")
         lens = Lens(saved) if saved in VIEWS and seq is None and not self.preview else Lens()
         self.open(session, lens, None if seq is None else Landing(seq, unfold=True))
-        self.refresh_bindings()
 
     def focus(self, scroll_visible: bool = True) -> Self:
         self.main.focus(scroll_visible)
@@ -105,12 +105,18 @@ class ReaderPane(Stage):
             return bool(self._typed or self._history or self.detail.has_focus)
         return bool(self.session) and _ONLY_IN.get(action, self.lens.view) == self.lens.view
 
+    def on_scroller_changed(self, event: CardView.Changed) -> None:
+        # Rebuilding the footer costs more than drawing a page, so only when its keys change.
+        keys = (self.check_action("back", ()), self.session is None, self.lens.view)
+        if keys != self._keys:
+            self._keys = keys
+            self.refresh_bindings()
+
     def _say(self, message: str) -> None:
         self.notify(safe_line(message), markup=False, timeout=4)
 
     def _look(self, lens: Lens, seq: int | None = None) -> None:
         self.open(self.session, lens, None if seq is None else Landing(seq))
-        self.refresh_bindings()
 
     def action_view(self, view: View) -> None:
         host(self).preferences["view"] = view
@@ -138,7 +144,6 @@ class ReaderPane(Stage):
             self.main.port.top, self.main.port.cursor = start
             self.main.port.visible()
             self.main.action_find(1)
-            self.refresh_bindings()
 
         self.question.ask("Find", "Enter keeps the marks; then n and N", find)
 
@@ -210,8 +215,8 @@ class ReaderPane(Stage):
         self.app.push_screen(CardScreen("Turns", outline, "Enter goes there", self.main.seq), go)
 
     def action_context_here(self) -> None:
-        at = request_at(self.now, self.main.seq or 0)
-        before = None if at is None else self.now.transcript.requests[at].seq
+        request = request_at(self.now, self.main.seq or 0)
+        before = request.seq if request else None
         self._go(Target("context", before or self.now.events, before))
 
     def action_json(self) -> None:
@@ -226,7 +231,6 @@ class ReaderPane(Stage):
         event.stop()
         if event.view is self.main and self.lens.view == "events":
             self.detail.focus()
-            self.refresh_bindings()
         elif not self.preview:
             self._follow(event.view, quietly=True)
 
@@ -275,7 +279,6 @@ class ReaderPane(Stage):
         seq = lineage.branch_point(self.now, session.now) if is_parent else None
         self._remember()
         self.open(session, Lens(), None if seq is None else Landing(seq))
-        self.refresh_bindings()
         self.post_message(self.Moved(info.key))
 
     def action_back(self) -> None:
@@ -289,7 +292,6 @@ class ReaderPane(Stage):
             self.open(place.session, place.lens, place.landing, place.details)
             if place.session is not left:
                 self.post_message(self.Moved(place.session.info.key))
-        self.refresh_bindings()
 
     def action_copy(self, what: str) -> None:
         info = self.now.info

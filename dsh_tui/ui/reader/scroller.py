@@ -25,6 +25,7 @@ with open(os.path.join(os.path.dirname(__file__), "reader.tcss"), encoding="utf-
     _CSS = _file.read()
 
 _GUTTER, _MARGIN = 2, 2
+_NARROWEST = 8
 _WHEEL_ROWS = 3
 
 
@@ -60,11 +61,13 @@ class Scroller(Widget, can_focus=True):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.port = Viewport(self.layout_of)
+        self.text_width = 80
         self.following = False
         """It stays at the end as the content grows."""
         self.match: Spot | None = None
         self._spots: list[Spot] | None = None
         self._painter: Console | None = None
+        self._thumb = range(0)
         self._dragging = False
 
     def layout_of(self, index: int) -> Layout:
@@ -72,10 +75,6 @@ class Scroller(Widget, can_focus=True):
 
     def clicked(self, spot: Spot, x: int) -> None:
         raise NotImplementedError
-
-    @property
-    def text_width(self) -> int:
-        return max((self.size.width or 80) - _GUTTER - _MARGIN, 8)
 
     def redraw(self, by_user: bool = False) -> None:
         self._spots = None
@@ -148,8 +147,18 @@ class Scroller(Widget, can_focus=True):
             self.clicked(spots[at.y], at.x - _GUTTER)
 
     def on_resize(self) -> None:
+        self.text_width = max(self.size.width - _GUTTER - _MARGIN, _NARROWEST)
         self.port.height = max(self.size.height, 1)
+        self.keep_place()
         self.redraw()
+
+    def keep_place(self) -> None:
+        """After the rows have changed, bring back what the user was looking at."""
+        port = self.port
+        if self.following:
+            port.to_end()
+        elif port.source and port.cursor not in {spot.card for spot in port.visible()}:
+            port.reveal(Spot(port.cursor))
 
     def on_focus(self) -> None:
         self.refresh()
@@ -165,6 +174,7 @@ class Scroller(Widget, can_focus=True):
     def spots(self) -> list[Spot]:
         if self._spots is None:
             self._spots = self.port.visible()
+            self._thumb = self._place_thumb(self._spots)
         return self._spots
 
     def _paints(self) -> Console:
@@ -184,7 +194,7 @@ class Scroller(Widget, can_focus=True):
         line = self.port.line(spot) if spot else None
         row = self._row(spot, line, y) if spot and line else Text()
         strip = Strip(row.render(paints)).adjust_cell_length(max(width - 1, 0))
-        thumb = Segment("▐" if y in self._thumb() else " ", paints.get_style("faint"))
+        thumb = Segment("▐" if y in self._thumb else " ", paints.get_style("faint"))
         strip = Strip([*strip, thumb], width).apply_style(self.rich_style)
         return strip.apply_offsets(0, self.port.origin + y)
 
@@ -192,12 +202,14 @@ class Scroller(Widget, can_focus=True):
         card, is_cursor = self.layout_of(spot.card).card, spot.card == self.port.cursor
         row = Text.assemble(
             ("▌" if is_cursor else " ", "accent" if self.has_focus else "faint"),
-            ("░" if card.shadowed else " ", "faint"),
+            ("┆" if card.shadowed else " ", "faint"),
         )
         body = Text.assemble(line.lead, line.text)
         body.truncate(self.text_width, pad=True)
         if line.fill:
-            body.stylize_before(line.fill, 0 if card.role == "user" else len(line.lead))
+            body.stylize_before(
+                line.fill, 0 if card.role == "user" else len(line.lead) - line.indent
+            )
         elif is_cursor and self.has_focus and spot[1:] == (0, 0) and card.role != "assistant":
             body.stylize_before("cursor")
         if spot == self.match:
@@ -208,9 +220,9 @@ class Scroller(Widget, can_focus=True):
             row.stylize(selected, max(span[0], _GUTTER), len(row) if span[1] < 0 else span[1])
         return row
 
-    def _thumb(self) -> range:
+    def _place_thumb(self, spots: list[Spot]) -> range:
         """By cards and pieces, since most heights are unknown."""
-        spots, height = self.spots, self.size.height
+        height = self.port.height
         if not spots:
             return range(0)
         top, end = self._share(spots[0], 0), self._share(spots[-1], 1)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...core.log.model import Event
 from ...core.transcript.context import model_context, request_at, trace, turn_at
 from ...core.transcript.events import EventList, runs_of
-from ...core.transcript.items import Item
+from ...core.transcript.items import Call, Item
 from ...core.transcript.session import Moment
 from ...render.cards import FULL, HIDDEN, NOT_ON_DISK, SHORT, Card
 from ...render.describe import describe
@@ -107,6 +107,7 @@ class Rows(Source):
 class Conversation(Source):
     def __init__(self, now: Moment, tools: int, reasoning: bool) -> None:
         self._now, self._items = now, now.timeline
+        self._stamps: dict[int, Hashable] = {}
         self._details = {"call": tools, "reasoning": FULL if reasoning else HIDDEN}
 
     def __len__(self) -> int:
@@ -125,9 +126,18 @@ class Conversation(Source):
         return self.item(index).identity
 
     def stamp(self, index: int) -> Hashable:
-        item, now = self.item(index), self._now
-        unsettled = item.kind == "turn" or (item.kind == "call" and not getattr(item, "result", 0))
-        return item, len(item.events), now.replacement_of(item), unsettled and now
+        # Taken once, since the engine adds to items while this moment is on screen.
+        if index not in self._stamps:
+            item, now = self.item(index), self._now
+            may_change = item.kind == "turn" or (isinstance(item, Call) and not item.result)
+            moment = now.events, now.running
+            self._stamps[index] = (
+                item,
+                len(item.events),
+                now.replacement_of(item),
+                may_change and moment,
+            )
+        return self._stamps[index]
 
     def locate(self, seq: int) -> list[int]:
         return self._items.locate(seq)
@@ -150,8 +160,15 @@ class Context(Source):
     """Card 0 says which request this is."""
 
     def __init__(self, now: Moment, before: int | None) -> None:
-        self._now, self._before = now, before
-        self._events = model_context(now, before)
+        self._now, self._events = now, model_context(now, before)
+        self.when = "now" if before is None else f"before #{before}"
+        self._facts = [
+            counted(sum(one.type != "request/header" for one in self._events), "message")
+        ]
+        request = None if before is None else request_at(now, before)
+        if request and request.seq == before:
+            self.when = f"turn {request.turn}, step {request.step}"
+            self._facts += [f"{amount(request.prompt_tokens)} tok"] * bool(request.prompt_tokens)
 
     def __len__(self) -> int:
         return len(self._events) + 1
@@ -159,16 +176,8 @@ class Context(Source):
     def card(self, index: int) -> Card:
         if index:
             return message_card(self._events[index - 1], self._now)
-        now, requests = self._now, self._now.transcript.requests
-        facts = [counted(sum(one.type != "request/header" for one in self._events), "message")]
-        label = "What the model sees now"
-        if self._before is not None:
-            at = request_at(now, self._before)
-            label = f"What the model saw before event {self._before}"
-            if at is not None and requests[at].seq == self._before:
-                label = f"What the model saw at turn {requests[at].turn}, step {requests[at].step}"
-                facts += [f"{amount(size)} tok"] if (size := requests[at].prompt_tokens) else []
-        return Card("rule", label, facts=[(fact, "muted") for fact in facts], style="bold")
+        facts = [(fact, "muted") for fact in self._facts]
+        return Card("rule", f"The model's context: {self.when}", facts=facts, style="bold")
 
     def seq(self, index: int) -> int | None:
         return self._events[index - 1].seq if index else None

@@ -69,6 +69,7 @@ class Stage(Widget):
         self._now: Moment | None = None
         """The moment that is on screen."""
         self._detailed: object = None
+        self._width = 0
         self._building = False
         self._untouched = True
         """Nobody has chosen a place, so a running session is followed."""
@@ -89,11 +90,6 @@ class Stage(Widget):
     def _session_changed(self, session: OpenSession) -> None:
         if session is self.session and session.now is not self._now:
             self.present()
-
-    def on_resize(self) -> None:
-        if self.lens.view in ("events", "overview"):
-            self.present()
-        self._label()
 
     @property
     def tools(self) -> int:
@@ -185,6 +181,10 @@ class Stage(Widget):
             self._landing, self._untouched = None, False
         if self.main.port.at_end:
             self._seen = len(self.main.source)
+        if self._width != self.main.text_width:
+            self._width = self.main.text_width
+            if self.lens.view in ("events", "overview"):  # their columns follow the width
+                self.present()
         self._show_detail()
         self._label()
 
@@ -207,12 +207,21 @@ class Stage(Widget):
         main, lens = self.main, self.lens
         status = [(main.status, "$text-warning")]
         if lens.view == "events":
-            status += [(one or "", "$text-accent") for one in (lens.types, lens.surface)]
+            status.append((lens.types[:20], "$text-accent"))
+            status.append(
+                (f"{lens.surface or 'any surface'} (s)", "$text-accent" * bool(lens.surface))
+            )
+        if isinstance(main.source, Context):
+            status.append((f"{main.source.when} ([ ])", "$text-accent"))
         if not main.source and not now.loading and not self._building:
             status.append(("nothing to show", ""))
         if main.card and main.card.shadowed:
-            status.append(("░ shadowed", ""))
-        if lens.view != "overview" and main.seq is not None and (event := now.event(main.seq)):
+            status.append(("┆ shadowed", ""))
+        if (
+            lens.view in ("conversation", "context")
+            and main.seq is not None
+            and (event := now.event(main.seq))
+        ):
             status.append((f"#{event.seq} {clock(event.time, '%H:%M:%S')}", ""))
         if (new := len(main.source) - self._seen) > 0 and lens.view in _GROWING:
             status.append((f"↓ {new:,} new (G)", "bold $text-success"))

@@ -1,0 +1,93 @@
+import json
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tests.builders import Session
+from tests.cli.running import COMMAND, dsh_tui, records
+from tests.core.transcript.samples import chunk, hostile, showcase, unsafe_in
+
+
+@contextmanager
+def started(*args, stdout=subprocess.PIPE):
+    command = [*COMMAND, "show", *map(str, args)]
+    with subprocess.Popen(command, stdout=stdout, stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_until(process, wanted):
+    text = b""
+    while wanted.encode() not in text:
+        text += (more := process.stdout.read1())
+        assert more, text
+    return text.decode()
+
+
+def test_the_conversation(tmp_path):
+    showcase().save(tmp_path)
+    text = dsh_tui("show", "shop", "--store", tmp_path).stdout
+    assert "┆  You  Totals are off by a cent with three items." in text
+    assert "│ FAILED test_tie" in text
+    assert text.count("not on disk") == 4
+    assert "FAILED" not in dsh_tui("show", "shop", "--store", tmp_path, "--tools=hidden").stdout
+
+
+def test_json_has_every_event_and_then_the_closers(tmp_path):
+    session = Session().begin("Go")
+    lines = records("show", "a", "--store", session.save(tmp_path))
+    assert lines[2] == session.events[2] | {"surface": "current"}
+    assert [line.get("synthetic") for line in lines] == [None, None, None, True, True]
+
+
+def test_a_pipe_gets_no_escape(tmp_path):
+    text = dsh_tui("show", "hostile", "--store", hostile().save(tmp_path), "--tools=full").stdout
+    assert "[/tmp] [bold]x" in text
+    assert not unsafe_in(text)
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_colour(tmp_path, monkeypatch, no_color):
+    monkeypatch.setenv("NO_COLOR", no_color)
+    ours, theirs = os.openpty()
+    with started("a", "--store", Session().turn("Go").save(tmp_path), stdout=theirs) as process:
+        assert process.wait() == 0
+    assert (b"\x1b[1m" in os.read(ours, 9999)) == (not no_color)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_closed_pipe_ends_it_quietly(tmp_path):
+    with started("a", "--store", Session().turn("long\n" * 99_999).save(tmp_path)) as process:
+        process.stdout.close()
+        assert (process.wait(), process.stderr.read()) == (0, b"")
+
+
+def test_following_prints_a_streamed_reply_once(tmp_path):
+    session = chunk(Session(version=0, time=int(time.time() * 1000) - 60_000).begin("Go"), "First ")
+    with started("a", "--follow", "--store", session.save(tmp_path)) as process:
+        text = read_until(process, "First ")
+        chunk(session, "second").save(tmp_path)
+        text += read_until(process, "second")
+        call = ("c", "bash", {"command": "make"})
+        session.reply("First second third", calls=[call]).call(*call).save(tmp_path)
+        text += read_until(process, "make  ● running")
+        session.result("c", "built").end().save(tmp_path)
+        text += read_until(process, "built")
+    assert "● First second third\n" in text
+    assert text.count("third") == text.count("You  Go") == 1
+
+
+def test_following_as_json(tmp_path):
+    session = Session().turn("One")
+    with started("a", "--follow", "--json", "--store", session.save(tmp_path)) as process:
+        seqs = [json.loads(process.stdout.readline())["seq"] for _ in range(6)]
+        session.turn("Two").save(tmp_path)
+        seqs += [json.loads(process.stdout.readline())["seq"] for _ in range(6)]
+    assert seqs == list(range(12))

@@ -1,0 +1,93 @@
+"""The model's context, traces, the event list, the overview and lineage."""
+
+import shlex
+
+import pytest
+
+from dsh_tui.core.errors import DshError
+from dsh_tui.core.transcript import lineage
+from dsh_tui.core.transcript.context import model_context, trace
+from dsh_tui.core.transcript.events import EventList
+from dsh_tui.core.transcript.overview import survey
+from tests.builders import Session
+from tests.core.transcript.samples import chunk, moment, showcase
+
+
+def finished(slices):
+    while True:
+        try:
+            next(slices)
+        except StopIteration as end:
+            return end.value
+
+
+def test_context_at_a_step_and_now(tmp_path):
+    session = Session().turn("One").compact("Summary").turn("Two")
+    now = moment(session, tmp_path)
+    assert [event.seq for event in model_context(now)] == session.surface == [6, 9, 10]
+    assert [event.seq for event in model_context(now, before=3)] == [2]
+    assert [event.seq for event in model_context(now, before=10)] == [6, 9]
+    assert trace(now, now.event(6)).replaced == [2, 3]
+    assert trace(now, now.event(2)).replaced_by == 6
+
+
+def test_a_call_and_its_result_trace_to_each_other(tmp_path):
+    now = moment(Session().begin("Go").tool("bash", {}, "out").end(), tmp_path)
+    assert (trace(now, now.event(4)).derived, trace(now, now.event(5)).sources) == ([5], [4])
+
+
+def test_events_fold_their_chunks_and_filter(tmp_path):
+    session = chunk(chunk(Session(version=0).begin("Go"), "a"), "b").reply("ab").end().compact("S")
+    now = moment(session, tmp_path)
+
+    def listed(*filters):
+        finished((events := EventList(now, *filters)).fill())
+        return [[row.seq for row in events[index]] for index in range(len(events))]
+
+    assert listed() == [[0], [1], [2], [3, 4], [5], [6], [7], [8]]
+    assert listed("TURN chunk") == [[0], [3, 4], [7]]
+    assert listed("user", "shadowed") == [[2]]
+
+
+def test_overview(tmp_path):
+    now = moment(showcase(), tmp_path)
+    overview = finished(survey(now))
+    bash, cart = overview.tools["bash"], overview.files["cart.py"]
+    assert (bash.calls, bash.failures, cart.added, cart.removed) == (2, 1, 1, 1)
+    assert (overview.tool_ms, overview.compactions, len(overview.context_sizes)) == (2000, [4], 7)
+    by_turn = sum(turn.usage.total.total_tokens for turn in overview.turns)
+    assert by_turn == now.log.state.usage.total.total_tokens == 7 * 1020
+
+
+def test_an_old_log_finds_its_subagents_by_label(tmp_path):
+    session = Session("parent", version=0).begin("Go")
+    session.tool("subagent", {"description": "Audit"}, "a").tool(
+        "subagent", {"description": "Fix"}, "b"
+    )
+    parent = moment(session.end(), tmp_path)
+    children = [
+        Session(label, 0, parentSession="parent", origin="subagent").add(
+            "subagent/descriptor", {"label": label}
+        )
+        for label in ("Fix", "Audit")
+    ]
+    infos = [parent.info, *(moment(child, tmp_path).info for child in children)]
+    calls = [item for item in parent.timeline if lineage.names_a_session(item)]
+    assert [lineage.session_of(call, parent.info, infos).id for call in calls] == ["Audit", "Fix"]
+    assert lineage.parent_of(infos[1], infos) is parent.info
+
+
+def test_the_resume_command_is_quoted(tmp_path):
+    now = moment(Session("a'; rm x", cwd="/tmp/$(x) y").turn("Go"), tmp_path)
+    assert shlex.split(lineage.resume_command(now)) == [
+        *("cd", "--", "/tmp/$(x) y", "&&"),
+        *("dsh", "--profile", "headless", "--session-id", "a'; rm x"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "header", [{"parentSession": "p"}, {"agentPreset": "x"}, {"cwd": None}, {"cwd": "/a\nb"}]
+)
+def test_no_command_is_offered_that_would_not_work(tmp_path, header):
+    with pytest.raises(DshError, match="dsh web"):
+        lineage.resume_command(moment(Session(**header).turn("Go"), tmp_path))
