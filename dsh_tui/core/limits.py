@@ -3,7 +3,15 @@
 MAX_LINE_BYTES = 128 * 2**20
 MAX_LOG_BYTES = 2**30
 """For one log, both on disk and decompressed."""
-MAX_SOURCE_SEQS = 10_000_000
-"""For the ranges of one event, once expanded."""
+MAX_ZIP_BYTES = 4 * 2**30
+"""For all the logs of one ZIP, unpacked."""
+MAX_EVENTS = 10_000_000
+MAX_NESTING = 256
+"""Levels of JSON in one row. Code that recurses a few frames per level stays within its stack."""
+MAX_SOURCE_SEQS = 20_000_000
+"""For the ranges of one log, once expanded."""
+MAX_BAD_LINES = 100_000
+MAX_BAD_FRAMES = 1_000
+"""After so many bad lines or frames, the search for stranded events ends."""
 MAX_SAFE_INTEGER = 2**53 - 1
 """The largest integer that JavaScript, and so the harness, keeps exactly."""

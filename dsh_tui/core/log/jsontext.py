@@ -1,10 +1,13 @@
 """JSON as JavaScript writes it: strings may hold lone surrogates, which msgspec refuses."""
 
 import re
+from itertools import accumulate
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Raw
+
+from ..limits import MAX_NESTING
 
 T = TypeVar("T")
 
@@ -12,6 +15,21 @@ _decode = msgspec.json.Decoder().decode
 _skim = msgspec.json.Decoder(Raw).decode
 _encode = msgspec.json.Encoder().encode
 _ESCAPES = rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))"
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_LEVELS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
+_LONGEST_INTEGER = 300
+
+TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
+
+
+def check_nesting(text: bytes) -> None:
+    """Raise RecursionError now, at a fixed depth, so that nothing does later at a varying one."""
+    if text.count(b"{") + text.count(b"[") <= MAX_NESTING:
+        return
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_LEVELS, _NOT_STRUCTURE)
+    outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if max(accumulate(memoryview(outside_strings).cast("b")), default=0) > MAX_NESTING:
+        raise RecursionError(TOO_DEEP)
 
 
 def mend(text: bytes | Raw) -> bytes:
@@ -24,11 +42,16 @@ def loads(text: bytes | Raw) -> Any:
     """The exact value. Raises ValueError if `text` is not JSON."""
     try:
         return _decode(text)
-    except msgspec.DecodeError:
+    except ValueError:
         import json
 
         _skim(mend(text))  # `json` alone would also accept NaN and Infinity
-        return json.loads(bytes(text).decode(errors="replace"))
+        return json.loads(bytes(text).decode(errors="replace"), parse_int=_integer)
+
+
+def _integer(digits: str) -> int | float:
+    """Python refuses very long ones. JavaScript rounds them."""
+    return int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits)
 
 
 def dumps(value: Any) -> bytes:
@@ -42,7 +65,9 @@ def dumps(value: Any) -> bytes:
 
 
 def checked(text: bytes) -> Raw:
-    """`text`, undecoded. Raises ValueError if it is not JSON."""
+    """`text`, undecoded. Raises ValueError if it is not JSON, RecursionError if too deep."""
+    if len(text) > 2 * MAX_NESTING:
+        check_nesting(text)
     try:
         return _skim(text)
     except msgspec.DecodeError:

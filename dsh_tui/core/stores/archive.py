@@ -1,20 +1,25 @@
 """The ZIP that the harness's web app exports."""
 
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname
 
 from ..errors import StoreError
+from ..limits import MAX_ZIP_BYTES
 from .folder import log_entry
 from .frames import is_zstd
-from .jsonl import LogReader, unreadable
-from .naming import named_version
+from .jsonl import LogReader, file_revision
+from .naming import LOG_SUFFIXES, named_version, unescape
 from .protocol import Batch, Entry, Position
 
-# RuntimeError covers an encrypted member and an unknown compression method.
+# RuntimeError covers an encrypted member.
 _ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
+# Python unpacks the other methods without any bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_UPLOAD = r"(?:^|/)files/[0-9a-f]{2}/"
 
 
 class ZipStore:
@@ -22,29 +27,40 @@ class ZipStore:
 
     def __init__(self, location: str) -> None:
         self.location = location
+        self._listed: tuple[str, list[Entry]] = ("", [])
 
     def entries(self) -> Sequence[Entry]:
         try:
             stat = os.stat(self.location)
-            with zipfile.ZipFile(self.location) as archive:
-                members = archive.namelist()
+            if self._listed[0] != file_revision(stat):
+                self._listed = file_revision(stat), self._list(stat)
         except _ZIP_ERRORS as error:
             raise StoreError(
                 f"cannot read the ZIP {self.location}: {error}; export or download it again"
             ) from error
-        logs = sorted(
-            (version, member)
-            for member in members
-            if (version := named_version(basename(member))) is not None and not _is_upload(member)
-        )
-        newest = {dirname(member): member for _, member in logs}
-        own_name = os.path.basename(self.location).removesuffix(".zip").removeprefix("dsh-session-")
-        return [
-            log_entry(
-                f"{self.location}/{member}", self.location, basename(folder) or own_name, stat
+        return self._listed[1]
+
+    def _list(self, stat: os.stat_result) -> list[Entry]:
+        with zipfile.ZipFile(self.location) as archive:
+            members = [one for one in archive.infolist() if one.filename.endswith(LOG_SUFFIXES)]
+        paths = {one: one.filename.replace("\\", "/") for one in members}  # as old Windows tools do
+        logs = [one for one in members if not re.search(_UPLOAD, paths[one])]
+        if sum(one.file_size for one in logs) > MAX_ZIP_BYTES:
+            raise StoreError(
+                f"the logs in {self.location} unpack to more than the limit of "
+                f"{MAX_ZIP_BYTES // 2**30} GiB; unpack it and open the folder"
             )
-            for folder, member in newest.items()
-        ]
+        own_name = os.path.basename(self.location).removesuffix(".zip").removeprefix("dsh-session-")
+        found: dict[str, Entry] = {}
+        # The highest generation in a folder comes last, and so wins.
+        for one in sorted(logs, key=lambda one: (_version(paths[one]) or 0, paths[one])):
+            renamed = _version(paths[one]) is None
+            place = paths[one] if renamed else dirname(paths[one])
+            key, name = f"{self.location}/{one.filename}", unescape(basename(place)) or own_name
+            entry = log_entry(key, self.location, name, stat)
+            if not renamed or next(self.read(entry)).header:
+                found[place] = entry
+        return list(found.values())
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
@@ -52,14 +68,16 @@ class ZipStore:
         member = entry.key.removeprefix(f"{self.location}/")
         log = LogReader(member)
         try:
-            with zipfile.ZipFile(self.location) as archive, archive.open(member) as file:
-                compressed = is_zstd(file.read(4))
-                file.seek(0)
-                yield from log.batches(file, compressed)
+            with zipfile.ZipFile(self.location) as archive:
+                if archive.getinfo(member).compress_type not in _METHODS:
+                    raise ValueError("it is not packed with deflate; unpack the ZIP first")
+                with archive.open(member) as file:
+                    compressed = is_zstd(file.read(4))
+                    file.seek(0)
+                    yield from log.batches(file, compressed)
         except (KeyError, *_ZIP_ERRORS) as error:
-            yield unreadable(f"cannot unpack {member}: {error}")
-        else:
-            yield log.last_batch()
+            log.fail(f"cannot unpack {member}: {error}")
+        yield log.last_batch()
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return False
@@ -68,5 +86,5 @@ class ZipStore:
         """Nothing stays open between reads."""
 
 
-def _is_upload(member: str) -> bool:
-    return member.startswith("files/")
+def _version(member: str) -> int | None:
+    return named_version(basename(member))

@@ -19,11 +19,15 @@ DamageKind = Literal[
 ]
 QuirkKind = Literal[
     "bom",
+    "crlf",
     "blank-line",
     "no-final-newline",
+    "late-header",  # blank lines precede the header
+    "unended-header",  # the log is a header without its newline
     "header-frame",  # the first frame is not exactly the header line
-    "header-field",  # a header field is unknown, missing or of the wrong type
-    "envelope-field",  # an event has a field that the harness does not define
+    "header-field",  # header fields are unknown, missing or of the wrong type
+    "envelope-field",  # an event has no data, or a field that the harness does not define
+    "in-torn-frame",  # the rows from here on were recovered from a torn frame
 ]
 LogVerdict = Literal["ok", "torn", "corrupt", "unsupported"]
 
@@ -57,6 +61,10 @@ class Findings(Struct, omit_defaults=True):
     """The first of each kind in the part just read."""
     stranded: list[Event] = field(default_factory=list)
     """Rows that parse but lie beyond the damage, in stored order."""
+
+
+class OverLimitError(ValueError):
+    """The log passes one of the limits."""
 
 
 class Scan:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from typing import IO
 from zlib import crc32
 
@@ -11,14 +12,16 @@ from ..limits import MAX_LINE_BYTES, MAX_LOG_BYTES
 from ..log import jsontext
 from ..log.model import Event
 from ..log.versions import NEWEST_VERSION
-from .findings import Damage, Findings, Scan
-from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, is_zstd
-from .lines import LineReader
+from .findings import Damage, Findings, Quirk, Scan
+from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, frame_end, is_zstd
+from .lines import LineReader, Locator
 from .naming import named_version
 from .protocol import Batch, Position
 from .rows import newer_format
 
 _MARK_BYTES = 64
+_OPENING_BYTES = 2**14
+_FIRST_READ = 2**26
 
 
 def file_revision(stat: os.stat_result) -> str:
@@ -74,6 +77,7 @@ class LogReader:
         self._scan = Scan(after.seq if after else 0)
         self._lines = LineReader(self._scan, header_due=after is None)
         self._partial: list[bytes] = []
+        self._partial_bytes = self._text_bytes = 0
         self._partial_at: Callable[[], int] = int  # asked only for damage: it is costly
         self._boundary = (self._base, self._scan.next_seq)
 
@@ -95,6 +99,14 @@ class LogReader:
             if rows:
                 yield Batch(self._lines.header, rows, self._fresh)
                 self._fresh = False
+            if self._lines.exhausted:
+                self._drop_partial()
+                return
+
+    def fail(self, detail: str) -> None:
+        """The bytes that follow cannot be had."""
+        self._scan.fail("unreadable", detail)
+        self._drop_partial()
 
     def last_batch(self) -> Batch:
         rows = self._unended_line()
@@ -114,47 +126,58 @@ class LogReader:
     def _plain(self, file: IO[bytes]) -> Iterator[list[Event]]:
         at = self._base
         while piece := file.read(PIECE_BYTES):
-            if at + len(piece) > MAX_LOG_BYTES or len(self._partial) * PIECE_BYTES > MAX_LINE_BYTES:
-                detail = LOG_TOO_LARGE if at + len(piece) > MAX_LOG_BYTES else LINE_TOO_LONG
-                self._scan.fail("over-limit", detail, self._partial_at() if self._partial else at)
-                self._partial = []
-                return
             rows = self._feed(piece, at.__add__)
-            if not self._scan.damage and not self._lines.header_due and b"\n" in piece:
-                self._boundary = (at + piece.rindex(b"\n") + 1, self._scan.next_seq)
             at += len(piece)
+            if not (self._scan.damage or self._lines.header_due):
+                self._boundary = (at - self._partial_bytes, self._scan.next_seq)
             yield rows
 
     def _frames(self, file: IO[bytes]) -> Iterator[list[Event]]:
-        data = b""
+        data, scan = b"", self._scan
         # In steps, because asking for the limit at once would reserve that much memory.
-        while len(data) <= MAX_LOG_BYTES and (more := file.read(max(len(data), 2**26))):
+        while more := file.read(min(max(len(data), _FIRST_READ), MAX_LOG_BYTES - len(data))):
             data += more
         frames = Frames(data)
         for span in frames.spans():
-            if self._base + span.start == 0 and not span.fault and not _is_one_line(span.pieces):
-                self._scan.note("header-frame")
+            at = self._base + span.start
+            if span.fault == "bad-frame":
+                scan.fail(span.fault, span.detail, at)  # first, so that its rows are stranded
+            elif span.fault:
+                scan.note("in-torn-frame")
+            if not at and not _is_header_frame(span):
+                scan.note("header-frame")
             offset = 0
             for piece in span.pieces:
                 yield self._feed(piece, self._locator(frames, span, offset))
                 offset += len(piece)
+            if span.end == MAX_LOG_BYTES and file.read(1):
+                scan.fail("over-limit", LOG_TOO_LARGE, at)
             if span.fault:
-                self._scan.fail(span.fault, span.detail, self._base + span.start)
-                self._partial = []
-            elif not (self._scan.damage or self._partial or self._lines.header_due):
-                self._boundary = (self._base + span.end, self._scan.next_seq)
+                scan.fail(span.fault, span.detail, at)
+                self._drop_partial()
+            elif not (scan.damage or self._partial or self._lines.header_due):
+                self._boundary = (self._base + span.end, scan.next_seq)
 
-    def _locator(self, frames: Frames, span: Span, offset: int) -> Callable[[int], int]:
+    def _locator(self, frames: Frames, span: Span, offset: int) -> Locator:
         return lambda at: self._base + frames.locate(span, offset + at)
 
-    def _feed(self, piece: bytes, locate: Callable[[int], int]) -> list[Event]:
+    def _feed(self, piece: bytes, locate: Locator) -> list[Event]:
         """Take in a piece of text, which may start and end inside a line."""
+        self._text_bytes += len(piece)
         end = piece.rfind(b"\n") + 1
+        line_bytes = self._partial_bytes + (piece.index(b"\n") if end else len(piece))
+        if line_bytes > MAX_LINE_BYTES or self._base + self._text_bytes > MAX_LOG_BYTES:
+            detail = LINE_TOO_LONG if line_bytes > MAX_LINE_BYTES else LOG_TOO_LARGE
+            self._scan.fail(
+                "over-limit", detail, self._partial_at() if self._partial else locate(0)
+            )
+            self._lines.exhausted = True
+            return []
         rows: list[Event] = []
         if end:
-            carried, carried_at = sum(map(len, self._partial)), self._partial_at
+            carried, carried_at = self._partial_bytes, self._partial_at
             text = b"".join([*self._partial, piece[:end]])
-            self._partial = []
+            self._drop_partial()
             rows = self._lines.rows(
                 text, lambda at: carried_at() if at < carried else locate(at - carried)
             )
@@ -162,21 +185,54 @@ class LogReader:
             if not self._partial:
                 self._partial_at = lambda: locate(end)
             self._partial.append(piece[end:])
+            self._partial_bytes += len(piece) - end
         return rows
+
+    def _drop_partial(self) -> None:
+        self._partial, self._partial_bytes = [], 0
 
     def _unended_line(self) -> list[Event]:
         line = b"".join(self._partial)
         if not line.strip():
             return []
-        if not self._lines.header_due:
-            try:
-                jsontext.checked(line)
-            except (ValueError, RecursionError):
-                self._scan.fail("torn-line", "the last line was cut short", self._partial_at())
-                return []
-        self._scan.note("no-final-newline")
+        if not self._lines.header_due and not _is_whole(line):
+            zeros = line.startswith(b"\0")
+            detail = (
+                "zero bytes stand where a line should" if zeros else "the last line is cut short"
+            )
+            self._scan.fail("torn-line", detail, self._partial_at())
+            return []
+        self._scan.note("unended-header" if self._lines.header_due else "no-final-newline")
         return self._lines.rows(line + b"\n", lambda _: self._partial_at())
 
 
-def _is_one_line(pieces: list[bytes]) -> bool:
-    return sum(piece.count(b"\n") for piece in pieces) == 1 and pieces[-1].endswith(b"\n")
+def _is_whole(line: bytes) -> bool:
+    try:
+        jsontext.checked(line)
+    except ValueError:
+        return False
+    except RecursionError:
+        pass  # reading it names the limit
+    return True
+
+
+def _is_header_frame(span: Span) -> bool:
+    match span.pieces:
+        case [bytes(text)]:
+            return text.find(b"\n") == len(text) - 1
+    return False
+
+
+def opening_quirks(path: str) -> list[Quirk]:
+    """What is odd about a log's header, without reading on."""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_OPENING_BYTES)
+        compressed = is_zstd(start)
+        end = frame_end(start, 0) if compressed else start.find(b"\n") + 1
+    except (OSError, ValueError):
+        return []
+    log = LogReader(path)
+    for _ in log.batches(BytesIO(start[: end or None]), compressed):
+        pass
+    return (log.last_batch().findings or Findings()).quirks

@@ -1,5 +1,6 @@
 """Turns the lines of a JSONL log into a header and rows."""
 
+import re
 from collections.abc import Callable
 from sys import intern
 from typing import Any, Literal
@@ -7,12 +8,20 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
+from ..limits import MAX_BAD_LINES, MAX_EVENTS, MAX_NESTING, MAX_SOURCE_SEQS
 from ..log import jsontext
-from ..log.model import ABSENT, Event, Header
-from .findings import Scan
-from .rows import SafeInt, check_sources, chunk_run, read_header
+from ..log.model import ABSENT, Event, Header, read_only
+from .findings import DamageKind, OverLimitError, Scan
+from .rows import TOO_MANY_SOURCES, SafeInt, check_sources, chunk_run, read_header
+
+Locator = Callable[[int], int]
+"""From an offset in some text to the offset in the file of its line or frame."""
 
 _BOM = b"\xef\xbb\xbf"
+_NOT_OPENERS = bytes(set(range(256)) - set(b"[{\n"))
+_AS_BRACES = bytes.maketrans(b"[", b"{")
+_MANY_OPENERS = b"{" * (MAX_NESTING + 1)
+_next_mark = re.compile(rb"[^ \t\r\n]|\Z").search
 
 
 class _Line(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
@@ -31,113 +40,148 @@ _decoder = msgspec.json.Decoder(_Line)
 _LINE_FIELDS = frozenset(_Line.__struct_encode_fields__)
 
 
-def _row(line: _Line) -> Event:
-    if line.seq is not None and line.time is not None:
-        sources = line.source_event_seqs
-        if sources:
-            check_sources(sources, line.seq)
-        kind, ignorable = intern(line.type), line.ignorable is True
-        return Event(kind, line.seq, line.time, line.data, line.surface_op, sources, ignorable)
-    if line.seq0 is None or line.time0 is None:
-        raise ValueError("the row has no seq or no time")
-    return chunk_run(intern(line.type), line.seq0, line.time0, line.data)
-
-
-def _odd_row(line: bytes) -> Event:
-    """A row with a lone surrogate or with envelope fields that the harness does not define."""
-    fields, mended = jsontext.loads(line), jsontext.loads(jsontext.mend(line))
-    if not isinstance(fields, dict):
-        raise ValueError("the row is not a JSON object")
-    known = {key: value for key, value in mended.items() if key in _LINE_FIELDS}
-    if known.get("ignorable") is not True:
-        known.pop("ignorable", None)
-    if not isinstance(known.get("sourceEventSeqs"), list):
-        known.pop("sourceEventSeqs", None)
-    row = _row(_decoder.decode(jsontext.dumps({"data": None} | known)))
-    extra = {key: value for key, value in fields.items() if key not in known}
-    raw = Raw(jsontext.dumps(fields.get("data")))
-    return msgspec.structs.replace(row, raw=raw, extra=extra or None)
-
-
 class LineReader:
     """Feeds lines to a scan. `header_due` is false for a read that starts in mid-log."""
 
     def __init__(self, scan: Scan, *, header_due: bool) -> None:
         self.header: Header | None = None
         self.header_due = header_due
+        self.exhausted = False
+        """Nothing further is worth reading."""
         self._scan = scan
+        self._events = scan.next_seq
+        self._cited = self._bad_lines = 0
 
-    def rows(self, text: bytes, locate: Callable[[int], int]) -> list[Event]:
-        """The readable rows of whole lines. `locate` maps an offset in `text` to the file."""
-        start = 0
-        rows: list[Event] = []
-        while self.header_due and start < len(text):
-            end = text.index(b"\n", start) + 1
-            self._header(text[start:end])
-            start = end
-        if (clean := self._clean_rows(text, start)) is not None:
+    def rows(self, text: bytes, locate: Locator) -> list[Event]:
+        """The readable rows of whole lines."""
+        start = self._header(text) if self.header_due else 0
+        if (clean := self._clean_rows(text[start:])) is not None:
             return clean
-        while start < len(text):
+        rows: list[Event] = []
+        while (start := self._skip_blank_lines(text, start)) < len(text) and not self.exhausted:
             end = text.index(b"\n", start) + 1
             if row := self._careful_row(text[start:end], start, locate):
                 rows.append(row)
             start = end
         return rows
 
-    def _clean_rows(self, text: bytes, start: int) -> list[Event] | None:
+    def _clean_rows(self, text: bytes) -> list[Event] | None:
         """All the rows in one call, if nothing about them is unusual."""
         if self._scan.damage:
             return None
+        # One pass tells how many lines there are, and whether any could be blank or too deep.
+        openers = text.translate(_AS_BRACES, _NOT_OPENERS)
+        seq, cited = self._scan.next_seq, self._cited
         try:
-            rows = list(map(_row, _decoder.decode_lines(memoryview(text)[start:])))
+            if _MANY_OPENERS in openers:
+                _check_nesting(text, openers)
+            rows = list(map(self._row, _decoder.decode_lines(text)))
         except (ValueError, RecursionError):
-            return None
-        seq = self._scan.next_seq
+            rows = []
+        is_clean = len(rows) == openers.count(b"\n") and b"\n\n" not in openers
         for row in rows:
             if row.seq != seq:
-                return None
+                is_clean = False
             seq = seq + 1 if type(row) is Event else row.end
-        if len(rows) != text.count(b"\n", start):
+        if not is_clean or seq > MAX_EVENTS:
+            self._cited = cited
             return None
-        self._scan.next_seq = seq
+        self._scan.next_seq = self._events = seq
         return rows
 
-    def _careful_row(self, line: bytes, at: int, locate: Callable[[int], int]) -> Event | None:
-        scan = self._scan
-        if line.isspace():
-            scan.note("blank-line")
-            return None
-        try:
-            try:
-                row = _row(_decoder.decode(line))
-            except msgspec.DecodeError:
-                row = _odd_row(line)
-        except ValueError as error:
-            if not scan.damage:
-                scan.fail("bad-row", f"a line is not a valid event ({error})", locate(at))
-            return None
-        except RecursionError:
-            if not scan.damage:
-                scan.fail("over-limit", "a line is nested too deeply", locate(at))
-            return None
-        if row.extra:
-            scan.note("envelope-field", next(iter(row.extra)))
-        at_gap = not scan.damage and row.seq != scan.next_seq
-        return row if scan.accept(row, locate(at) if at_gap else None) else None
+    def _row(self, line: _Line) -> Event:
+        seq, time, sources, op = line.seq, line.time, line.source_event_seqs, line.surface_op
+        if seq is None or time is None:
+            if line.seq0 is None or line.time0 is None:
+                raise ValueError("the row has no seq or no time")
+            return chunk_run(intern(line.type), line.seq0, line.time0, line.data)
+        if sources:
+            self._cited += (cited := check_sources(sources, seq))
+            if cited and self._cited > MAX_SOURCE_SEQS:
+                raise OverLimitError(TOO_MANY_SOURCES)
+        if op is not None:
+            op = "append" if op == "append" else read_only(op)
+        return Event(intern(line.type), seq, time, line.data, op, sources, line.ignorable is True)
 
-    def _header(self, line: bytes) -> None:
-        if line.startswith(_BOM):
-            self._scan.note("bom")
-            line = line.removeprefix(_BOM)
-        if line.isspace():
-            self._scan.note("blank-line")
-            return
-        self.header_due = False
+    def _odd_row(self, line: bytes) -> Event:
+        """A row with a lone surrogate, or with an envelope that the harness does not define."""
+        fields, mended = jsontext.loads(line), jsontext.loads(jsontext.mend(line))
+        if not isinstance(fields, dict):
+            raise ValueError("the row is not a JSON object")
+        known = {key: value for key, value in mended.items() if key in _LINE_FIELDS}
+        if known.get("ignorable") is not True:
+            known.pop("ignorable", None)
+        if not isinstance(known.get("sourceEventSeqs"), list):
+            known.pop("sourceEventSeqs", None)
+        row = self._row(_decoder.decode(jsontext.dumps({"data": None} | known)))
+        extra = {key: value for key, value in fields.items() if key not in known}
+        if extra or "data" not in fields:
+            self._scan.note("envelope-field", next(iter(extra), "no data"))
+        raw = Raw(jsontext.dumps(fields.get("data")))
+        return msgspec.structs.replace(row, raw=raw, extra=extra or None)
+
+    def _skip_blank_lines(self, text: bytes, start: int) -> int:
+        """The start of the next line that holds anything."""
+        if text.startswith(b"{", start):
+            return start
+        mark = _next_mark(text, start)
+        end = text.rfind(b"\n", start, mark.start() if mark else None) + 1
+        if end:
+            self._scan.note("late-header" if self.header_due else "blank-line")
+        return end or start
+
+    def _careful_row(self, line: bytes, at: int, locate: Locator) -> Event | None:
+        scan = self._scan
+        kind: DamageKind = "over-limit"
         try:
-            fields = jsontext.loads(jsontext.mend(line))
+            jsontext.check_nesting(line)
+            try:
+                row = self._row(_decoder.decode(line))
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                row = self._odd_row(line)
+            self._events += row.end - row.seq
+            if self._events > MAX_EVENTS:
+                self.exhausted = True
+                raise OverLimitError(f"the log has more than the limit of {MAX_EVENTS:,} events")
+        except (OverLimitError, RecursionError) as error:
+            detail = str(error)
+        except ValueError as error:
+            kind, detail = "bad-row", f"a line is not a valid event ({error})"
+        else:
+            at_gap = not scan.damage and row.seq != scan.next_seq
+            return row if scan.accept(row, locate(at) if at_gap else None) else None
+        if not scan.damage:
+            scan.fail(kind, detail, locate(at))
+        self._bad_lines += 1
+        self.exhausted = self.exhausted or self._bad_lines > MAX_BAD_LINES
+        return None
+
+    def _header(self, text: bytes) -> int:
+        """Take the header from the start of `text`, and return where the rows begin."""
+        scan, start = self._scan, 0
+        if text.startswith(_BOM):
+            scan.note("bom")
+            start = len(_BOM)
+        if (start := self._skip_blank_lines(text, start)) == len(text):
+            return start
+        self.header_due = False
+        line = text[start : text.index(b"\n", start) + 1]
+        try:
+            fields = jsontext.loads(jsontext.mend(jsontext.checked(line)))
         except (ValueError, RecursionError):
             fields = None
-        if isinstance(fields, dict) and fields.get("type") == "session":
-            self.header = read_header(fields, self._scan)
-        else:
-            self._scan.fail("bad-header", "the first line is not a session header in UTF-8 JSON", 0)
+        # After damage, this line is either unverified or not the first.
+        if scan.damage or not isinstance(fields, dict) or fields.get("type") != "session":
+            scan.fail("bad-header", "the first line is not a session header in UTF-8 JSON", 0)
+            return start
+        if line.endswith(b"\r\n"):
+            scan.note("crlf")
+        self.header = read_header(fields, scan)
+        self.exhausted = self.header is not None and scan.damage is not None  # a newer format
+        return start + len(line)
+
+
+def _check_nesting(text: bytes, openers: bytes) -> None:
+    for line, its_openers in zip(text.split(b"\n"), openers.split(b"\n"), strict=True):
+        if len(its_openers) > MAX_NESTING:
+            jsontext.check_nesting(line)

@@ -2,7 +2,7 @@
 
 import re
 
-_LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(?:\.zstd)?")
+_LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,99}))?\.jsonl(?:\.zstd)?")
 LOG_SUFFIXES = (".jsonl", ".zstd", ".zst")
 LOCK_NAME = "session.lock"
 

@@ -9,9 +9,10 @@ from ..limits import MAX_SAFE_INTEGER, MAX_SOURCE_SEQS
 from ..log import jsontext
 from ..log.model import ABSENT, CHUNK, ChunkRun, Header
 from ..log.versions import NEWEST_VERSION
-from .findings import Scan
+from .findings import OverLimitError, Scan
 
 SafeInt = Annotated[int, Meta(ge=-MAX_SAFE_INTEGER, le=MAX_SAFE_INTEGER)]
+TOO_MANY_SOURCES = f"its ranges hold more than the limit of {MAX_SOURCE_SEQS:,} seqs"
 
 
 class _TextRun(Struct, forbid_unknown_fields=True, gc=False):
@@ -58,7 +59,7 @@ def chunk_run(tag: str, seq: int, time: int, data: Raw) -> ChunkRun:
         raise ValueError(f"{tag[:40]!r} is not a kind of packed row")
     try:
         run = decode(data)
-    except msgspec.DecodeError:
+    except ValueError:
         run = decode(jsontext.mend(data))  # a chunk can end inside a surrogate pair
     count = len(run.texts)
     if count != len(run.dt) + 1:
@@ -68,19 +69,22 @@ def chunk_run(tag: str, seq: int, time: int, data: Raw) -> ChunkRun:
     )
 
 
-def check_sources(sources: Raw, seq: int) -> None:
-    """Raise ValueError unless `sources` is a list that is safe to expand."""
-    text = bytes(sources)
-    if text.rfind(b"[") == 0:
-        return
+def check_sources(sources: Raw, seq: int) -> int:
+    """How many seqs its ranges hold. Raises ValueError unless it is safe to expand."""
+    if bytes(sources).translate(None, b"0123456789,") == b"[]":
+        return 0
+    items = _decode_sources(sources)
+    if not any(isinstance(item, tuple) for item in items):
+        return 0
     previous, total = -1, 0
-    for item in _decode_sources(text):
+    for item in items:
         first, last = item if isinstance(item, tuple) else (item, item)
         if not previous < first <= last < seq:
             raise ValueError("a range of source seqs is out of order or not below its event")
         previous, total = last, total + last - first + 1
     if total > MAX_SOURCE_SEQS:
-        raise ValueError(f"an event cites more than {MAX_SOURCE_SEQS:,} others")
+        raise OverLimitError(TOO_MANY_SOURCES)
+    return total
 
 
 def read_header(fields: dict[str, Any], scan: Scan) -> Header | None:
@@ -95,13 +99,16 @@ def read_header(fields: dict[str, Any], scan: Scan) -> Header | None:
     if version > NEWEST_VERSION:
         scan.fail("newer-format", newer_format(version))
     kept: dict[str, Any] = {"version": version, "id": id, "createdAt": 0}
+    odd = []
     for name in sorted({*fields, "createdAt"} - {"type", "version", "id"}):
         kind = _HEADER_FIELDS.get(name)
         value = jsontext.salvage(fields.get(name), kind) if kind else None
         if value is None:
-            scan.note("header-field", name)
+            odd.append(name)
         else:
             kept[name] = value
+    if odd:
+        scan.note("header-field", ", ".join(odd))
     return msgspec.convert(kept, Header)
 
 

@@ -57,6 +57,7 @@ def is_lent(path: str) -> bool:
 class Database:
     def __init__(self, path: str) -> None:
         self._path = os.path.realpath(path)
+        self._damaged_at: Stamps | None = None
         self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
 
     def stamps(self) -> Stamps:
@@ -84,6 +85,8 @@ class Database:
         wal = before[1]
         shared = wal is not None and os.path.exists(f"{self._path}-shm")
         try:
+            if before == self._damaged_at:
+                return _run(query, _uri(self._rescued_copy(before), "mode=rw"))
             if shared and in_place:
                 return _run(query, _uri(self._path, "mode=ro&readonly_shm=1"))
             if not in_place or (wal and wal[1]) or self._has_hot_journal():
@@ -93,6 +96,9 @@ class Database:
             waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.CantOpenError)
             if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
                 raise StoreBusyError from error
+            if isinstance(error, apsw.CorruptError) and before != self._damaged_at:
+                self._damaged_at = before
+                return self._try(query, in_place=False)
             raise
         if self.stamps() != before:
             raise StoreBusyError
@@ -104,6 +110,14 @@ class Database:
                 return any(journal.read(1))
         except FileNotFoundError:
             return False
+
+    def _rescued_copy(self, stamps: Stamps) -> str:
+        from .sqlite_rescue import rescue
+
+        damaged = self._private_copy(stamps)
+        if not os.path.exists(rescued := f"{damaged}.rescued"):
+            rescue(damaged, rescued)
+        return rescued
 
     def _private_copy(self, stamps: Stamps) -> str:
         """SQLite must write to recover these files, so it gets a copy that only we can read."""

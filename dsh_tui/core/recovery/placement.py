@@ -1,0 +1,127 @@
+"""Whether logs lie where the harness expects them. Some mistakes break its entire list."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ..log.model import Header
+from ..stores.naming import named_version, project_folder_name, session_folder_name
+from ..stores.summary import SessionInfo
+from .causes import Cause, Fault
+
+_SUFFIXES = (".jsonl", ".jsonl.zstd")
+_MOVE_OUT = "Move it out of the sessions folder."
+_FLAT = Cause("flat-layout", "A log lies directly in a project folder.", _MOVE_OUT)
+_project_folder_name = lru_cache(maxsize=4096)(project_folder_name)
+
+
+class Place(Struct, frozen=True, gc=False):
+    """A log that the harness would come across in a sessions root."""
+
+    root: str
+    in_project: bool
+    """Its project folder is named like one, so `root` really is a sessions root."""
+    cause: Cause | None = None
+
+
+def _is_project(name: str) -> bool:
+    return name == "_no-cwd" or (name.startswith("--") and name.endswith("--"))
+
+
+def harness_path(header: Header, compressed: bool) -> str:
+    """Below the sessions root."""
+    name = f"session{f'.v{header.version}' * bool(header.version)}.jsonl{'.zstd' * compressed}"
+    return os.sep.join((_project_folder_name(header.cwd), session_folder_name(header.id), name))
+
+
+@lru_cache(maxsize=2**16)
+def place_of(path: str, header: Header | None) -> Place | None:
+    *_, root, project, folder, name = "", "", "", *path.rsplit(os.sep, 3)
+    if name.endswith(_SUFFIXES) and _is_project(folder) and not _is_project(project):
+        return Place(root + os.sep + project, True, _FLAT)
+    version = named_version(name)
+    if version is None:
+        return None
+    cause = None
+    if header and version != header.version:
+        detail = f"The file's name says format v{version}, and its header v{header.version}."
+        right = os.path.basename(harness_path(header, name.endswith(".zstd")))
+        cause = Cause("wrong-name", detail, f"Rename it to {right}.")
+    elif header and not _is_at(path, right := harness_path(header, name.endswith(".zstd")), root):
+        detail = "The log is not in the folder that the id and cwd in its header call for."
+        remedy = f"Move it to {right} in the sessions folder, or out of there if it is a copy."
+        cause = Cause("wrong-folder", detail, remedy)
+    return Place(root, _is_project(project), cause)
+
+
+def _is_at(path: str, right: str, root: str) -> bool:
+    right = root + os.sep + right
+    return path == right or os.path.realpath(path) == os.path.realpath(right)
+
+
+def by_root(sessions: Iterable[SessionInfo]) -> dict[str, list[tuple[SessionInfo, Place]]]:
+    """The sessions of each sessions root. Loose logs, exports and databases are in none."""
+    roots = defaultdict(list)
+    for info in sessions:
+        if place := place_of(info.entry.path, info.header):
+            roots[place.root].append((info, place))
+    return {root: logs for root, logs in roots.items() if any(at.in_project for _, at in logs)}
+
+
+def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
+    """What the paths and headers of one root's sessions show."""
+    homes: dict[str, list[SessionInfo]] = defaultdict(list)
+    for info, place in logs:
+        if place.cause:
+            yield Fault(place.cause, info.entry.path, info.key)
+        if place.cause is not _FLAT:
+            homes[info.id].append(info)
+    for copies in homes.values():
+        for info in copies if len(copies) > 1 else ():
+            other = copies[info is copies[0]].key
+            remedy = "Keep one, and move the other out of the sessions folder."
+            cause = Cause("duplicate-id", f"The same id is also in {other}.", remedy)
+            yield Fault(cause, info.entry.path, info.key)
+    compressed = is_compressed(logs)
+    for info, place in logs:
+        if info.entry.path.endswith(".zstd") != compressed and place.cause is not _FLAT:
+            yield Fault(_other_encoding(compressed), info.entry.path, info.key)
+
+
+def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:
+    """The harness's setting is not stored, so most of the logs decide."""
+    return 2 * sum(info.entry.path.endswith(".zstd") for info, _ in logs) >= len(logs)
+
+
+def _other_encoding(compressed: bool) -> Cause:
+    odd, usual = ("plain", "compressed") if compressed else ("compressed", "plain")
+    detail = f"A {odd} log lies among {usual} ones, and the harness allows only one kind."
+    return Cause("mixed-encodings", detail, _MOVE_OUT)
+
+
+def faults_beside(info: SessionInfo, compressed: bool) -> Iterator[Fault]:
+    """Files in the session's folder that no list shows, such as an unpacked copy of its log."""
+    for path in _files(os.path.dirname(info.entry.path)):
+        is_odd = path.endswith(".zstd") != compressed and path != info.entry.path
+        if is_odd and named_version(os.path.basename(path)) is not None:
+            yield Fault(_other_encoding(compressed), path, info.key)
+
+
+def flat_files(root: str) -> Iterator[Fault]:
+    """The harness goes by their names, so they need not be logs."""
+    for project in _files(root):
+        yield from (
+            Fault(_FLAT, path)
+            for path in _files(project)
+            if path.endswith(_SUFFIXES) and os.path.isfile(path)
+        )
+
+
+def _files(folder: str) -> list[str]:
+    try:
+        return [folder + os.sep + name for name in sorted(os.listdir(folder))]
+    except OSError:
+        return []

@@ -1,0 +1,115 @@
+"""What was going on when a session stopped, and what earlier crashes left in it."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import takewhile
+from typing import Literal
+
+from msgspec import Struct
+
+from ..log import payloads as p
+from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
+from ..log.model import Event
+from ..log.versions import current_type, decode_as
+from ..stores.loaded import SessionLog
+from ..stores.protocol import Batch
+from ..stores.summary import NEEDS_ATTENTION, SessionInfo
+from ..transcript.builder import Transcript
+from ..transcript.items import Call, Turn
+from ..transcript.session import Moment
+
+Outcome = Literal["unknown", "never-started", "finished"]
+
+_ROWS_PER_SLICE = 2_000
+_CLOSED_AS: dict[str, Outcome] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "never-started"}
+
+
+class Crash(Struct, frozen=True):
+    """One that a resume has repaired."""
+
+    turn: int
+    end: Event
+    unknown_calls: int
+    inherited: bool
+
+
+class _Ending(p.Payload):
+    error: p.Failure | None = None
+
+
+class _Identified(p.Payload):
+    id: str = ""
+
+
+def _outcome(call: Call) -> Outcome:
+    if call.result is None:
+        return "unknown" if call.started else "never-started"
+    error = decode_as(call.result.raw, _Ending).error if call.failed else None
+    return _CLOSED_AS.get(error.code if error else "", "finished")
+
+
+def open_calls(now: Moment) -> dict[Outcome, list[Call]]:
+    groups: dict[Outcome, list[Call]] = {"unknown": [], "never-started": [], "finished": []}
+    if now.log.state.open_turn.turn is None:
+        return groups
+    damage = now.log.findings.damage
+    # A call is logged before it runs, so a torn write hides no start. Other damage may.
+    hidden = now.log.findings.stranded or (damage and not damage.kind.startswith("torn-"))
+    backwards = (now.timeline[index] for index in reversed(range(now.timeline.settled)))
+    for item in reversed(list(takewhile(lambda item: item.kind != "turn", backwards))):
+        if isinstance(item, Call):
+            groups["unknown" if hidden and not item.result else _outcome(item)].append(item)
+    return groups
+
+
+def unfinished(rows: Sequence[Event]) -> list[Event]:
+    """Approvals and compactions since the last turn or resume that never ended, and the summary
+    of such a compaction."""
+    bounds = ("turn/end", "session/end-seed")
+    waiting: dict[tuple[str, str], Event] = {}
+    for row in reversed(list(takewhile(lambda row: row.type not in bounds, reversed(rows)))):
+        match current_type(row.type):
+            case "approval/asked":
+                waiting["approval", decode_as(row.raw, _Identified).id] = row
+            case "approval/decided":
+                waiting.pop(("approval", decode_as(row.raw, _Identified).id), None)
+            case "compaction/start" | "compaction/summary":
+                waiting["compaction", ""] = row
+            case "compaction/end":
+                waiting.pop(("compaction", ""), None)
+    return list(waiting.values())
+
+
+def earlier_crashes(now: Moment) -> Iterator[Crash]:
+    calls: list[Call] = []
+    for item in now.timeline:
+        if isinstance(item, Turn):
+            calls = []
+        elif isinstance(item, Call):
+            calls.append(item)
+        elif item.kind == "ending":
+            end = decode_as(item.events[0].raw, p.TurnEnd)
+            if end.reason.kind == "interrupted":
+                unknown = sum(_outcome(call) == "unknown" for call in calls)
+                yield Crash(end.turn, item.events[0], unknown, item.seq < now.log.state.inherited)
+
+
+def crashed_children(info: SessionInfo, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
+    """Subagents at any depth. Resuming a parent does not repair them."""
+    children: dict[str | None, list[SessionInfo]] = {}
+    for one in sessions:
+        if one.header and one.header.origin and one.key != info.key:
+            children.setdefault(one.header.parent_session, []).append(one)
+    family = children.pop(info.id, [])
+    for child in family:
+        family += children.pop(child.id, ())
+    return [child for child in family if child.state in NEEDS_ATTENTION]
+
+
+def stranded_conversation(now: Moment, rows: list[Event]) -> Generator[None, None, Moment]:
+    """The rows beyond the damage, read as a log of their own."""
+    log, transcript = SessionLog(), Transcript(now.log.state.version)
+    for start in range(0, len(rows), _ROWS_PER_SLICE):
+        batch = Batch(now.log.header, rows[start : start + _ROWS_PER_SLICE], fresh=not start)
+        transcript.feed(log.absorb(batch))
+        yield
+    return Moment(log, transcript, now.info, loading=False)

@@ -1,0 +1,60 @@
+"""What needs attention in a whole store."""
+
+from collections.abc import Collection, Generator, Sequence
+
+from msgspec import Struct, field
+
+from ..stores.jsonl import opening_quirks
+from ..stores.protocol import Store
+from ..stores.summary import NEEDS_ATTENTION, SessionInfo
+from . import placement
+from .causes import Cause, Fault
+from .framing import header_cause
+
+_SESSIONS_PER_SLICE = 100
+
+
+class Survey(Struct, frozen=True):
+    attention: list[SessionInfo]
+    """Worst first. Last come readable sessions that the harness trips over."""
+    faults: list[Fault]
+    causes: dict[str, Cause] = field(default_factory=dict)
+    """By key: why the harness trips over that session."""
+
+
+def survey(sessions: Sequence[SessionInfo], store: Store | None = None) -> Survey:
+    """From the list alone, so it is cheap enough to repeat at every change."""
+    roots = placement.by_root(sessions).values()
+    return _ranked(sessions, [one for logs in roots for one in placement.listed_faults(logs)], {})
+
+
+def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Survey]:
+    """Also looks into each folder and at each header. Works in short slices."""
+    faults: list[Fault] = []
+    unlisted: dict[str, Cause] = {}
+    for root, logs in placement.by_root(sessions).items():
+        faults += placement.listed_faults(logs)
+        known = {fault.path for fault in faults}
+        faults += (fault for fault in placement.flat_files(root) if fault.path not in known)
+        compressed = placement.is_compressed(logs)
+        for count, (info, _) in enumerate(logs, 1):
+            path = info.entry.path
+            if info.key != path:
+                faults += placement.faults_beside(info, compressed)
+            if info.header and (cause := header_cause(info.header, opening_quirks(path))):
+                if cause.kind == "retired-field":
+                    faults.append(Fault(cause, path, info.key))
+                unlisted[info.key] = cause
+            if not count % _SESSIONS_PER_SLICE:
+                yield
+    return _ranked(sessions, faults, unlisted)
+
+
+def _ranked(
+    sessions: Collection[SessionInfo], faults: list[Fault], causes: dict[str, Cause]
+) -> Survey:
+    causes = causes | {fault.key: fault.cause for fault in reversed(faults) if fault.key}
+    ranks = {state: rank for rank, state in enumerate(NEEDS_ATTENTION)}
+    attention = [info for info in sessions if info.state in ranks or info.entry.key in causes]
+    attention.sort(key=lambda info: (ranks.get(info.state, len(ranks)), -info.updated_at, info.key))
+    return Survey(attention, faults, causes)

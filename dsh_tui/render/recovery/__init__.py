@@ -1,0 +1,1 @@
+"""Recovery reports as cards, for the inspector and the command alike."""

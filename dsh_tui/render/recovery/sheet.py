@@ -1,0 +1,64 @@
+"""A report as numbered cards. A list may be very long, so a card is made only when looked at."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from ...core.log.model import Event
+from ..cards import FULL, Card, Part, Span
+
+T = TypeVar("T")
+
+
+class Entry(Struct):
+    card: Card
+    seq: int | None = None
+    """Its place in the timeline."""
+    key: str | None = None
+    """Another session, which it stands for."""
+    events: Sequence[Event] = ()
+    """What its JSON shows."""
+    detail: int = FULL
+    copy: str = ""
+    """For the clipboard, in place of the card's text."""
+
+
+class Sheet:
+    def __init__(self) -> None:
+        self.headings: dict[str, int] = {}
+        """The index of each, by its title."""
+        self._starts = [0]
+        self._runs: list[tuple[Sequence[Any], Callable[[Any], Entry]]] = []
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: int) -> Entry:
+        run = bisect_right(self._starts, index) - 1
+        things, draw = self._runs[run]
+        return draw(things[index - self._starts[run]])
+
+    def __iter__(self) -> Iterator[Entry]:
+        return map(self.__getitem__, range(len(self)))
+
+    def gap_before(self, index: int) -> bool:
+        if not 0 < index < len(self):
+            return False
+        before, role = self[index - 1].card.role, self[index].card.role
+        return role == "rule" or (before != "rule" and bool({before, role} & {"user", "assistant"}))
+
+    def each(self, things: Sequence[T], draw: Callable[[T], Entry]) -> None:
+        self._runs.append((things, draw))
+        self._starts.append(len(self) + len(things))
+
+    def add(self, entry: Entry) -> None:
+        self.each([entry], lambda one: one)
+
+    def heading(self, title: str, *facts: Span, style: str = "heading") -> None:
+        self.headings[title] = len(self)
+        self.add(Entry(Card("rule", title, facts=list(facts), style=style)))
+
+    def say(self, text: str, style: str = "", seq: int | None = None) -> None:
+        self.add(Entry(Card("row", parts=[Part("text", text, style=style)]), seq))

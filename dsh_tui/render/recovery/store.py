@@ -1,0 +1,65 @@
+"""The report on a whole store."""
+
+from functools import partial
+
+from ...core.recovery.causes import Fault
+from ...core.recovery.survey import Survey
+from ...core.stores.summary import SessionInfo, SessionState
+from ..cards import Card, Part, cell
+from ..safe import safe_line
+from ..units import clock, counted
+from .sheet import Entry, Sheet
+
+STATE_MARKS: dict[SessionState, tuple[str, str]] = {
+    "ok": ("✓", "good"),
+    "running": ("●", "good"),
+    "interrupted": ("▲", "warn"),
+    "torn": ("▲", "warn"),
+    "corrupt": ("✗", "bad"),
+    "unsupported": ("✗", "bad"),
+}
+
+
+def survey_sheet(survey: Survey, total: int) -> Sheet:
+    sheet = Sheet()
+    if survey.faults:
+        sheet.heading("Faults that break the harness's whole list", style="bad")
+        sheet.each(survey.faults, fault_entry)
+    if survey.attention:
+        count = f"{len(survey.attention):,} of {total:,}, worst first"
+        sheet.heading("Sessions that need attention", (count, "muted"))
+        sheet.each(survey.attention, partial(_attention_entry, survey))
+    if not sheet:
+        sheet.say(f"✓ No crash, damage or misplaced log in {counted(total, 'session')}.", "good")
+    sheet.say("If a session that is not listed will not open, inspect it: that reads it.", "muted")
+    return sheet
+
+
+def fault_entry(fault: Fault) -> Entry:
+    parts = [
+        Part("text", f"✗ {fault.cause.detail}"),
+        Part("text", fault.path, style="literal"),
+        Part("text", fault.cause.remedy, style="muted"),
+    ]
+    return Entry(Card("row", parts=parts), key=fault.key, copy=fault.path)
+
+
+def _attention_entry(survey: Survey, info: SessionInfo) -> Entry:
+    cause = survey.causes.get(info.key)
+    return session_entry(info, cause.detail if cause else "")
+
+
+def session_entry(info: SessionInfo, cause: str = "") -> Entry:
+    damage = info.summary.damage if info.summary else None
+    mark, style = STATE_MARKS[info.state]
+    state = f"{mark} {info.state}"
+    if damage:
+        cause = f"seq {damage.seq}: {damage.detail}"
+    elif info.state == "interrupted":
+        cause = "a turn is open" + "; it may only be waiting" * (not info.certain)
+    else:
+        state, style = "✗ refused", "bad"
+    card = Card("row", cells=[cell(state, 13, style), (safe_line(info.label[:200]), "bold")])
+    card.facts = [(info.project, "muted"), (clock(info.updated_at), "faint")]
+    card.parts = [Part("text", f"  {safe_line(info.id)} · {cause}", style="muted")]
+    return Entry(card, key=info.key, copy=info.id)

@@ -1,0 +1,185 @@
+"""The inspector: one session's report, or what needs attention in the whole store."""
+
+import asyncio
+import re
+import time
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from ...core.errors import DshError
+from ...core.log.model import expand
+from ...core.recovery.report import Report, build_report
+from ...core.recovery.survey import Survey, survey_files
+from ...core.transcript.saving import FileExists, save
+from ...core.transcript.session import OpenSession
+from ...render.recovery.records import stranded_lines
+from ...render.recovery.session import report_sheet
+from ...render.recovery.sheet import Sheet
+from ...render.recovery.store import survey_sheet
+from ...render.safe import safe_line
+from ..host import host
+from ..reader.json_screen import JsonScreen
+from ..reader.question import Question
+from ..reader.scroller import key
+from .view import SheetView
+
+_REST_FACTOR = 4
+"""While a store keeps changing, reports take at most a fifth of the engine's time."""
+
+
+class InspectorScreen(Screen[None]):
+    CSS_PATH = "inspector.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape", "dismiss", "Back", "Leave this report", show=True),
+        key(
+            "l,right", "follow", "Go there", "To this place in the timeline, or session", show=True
+        ),
+        key("J", "json", "JSON", "The JSON of this event or closer", show=True),
+        key("right_square_bracket", "section(1)", "Next section", "Next section"),
+        key("left_square_bracket", "section(-1)", "Previous section", "Previous section"),
+        key("e", "export", "Export", "Save the stranded events as JSON Lines", show=True),
+        key("s", "store", "Store", "What needs attention in the whole store", show=True),
+    ]
+
+    def __init__(self, key: str | None) -> None:
+        super().__init__()
+        self.key = key
+        self.report: Report | None = None
+        self.view = SheetView()
+        self._box = Vertical(id="report")
+        self._question = Question(self.view)
+        self._session: OpenSession | None = None
+        """Held, so that the engine keeps following it."""
+        self._stale = self._working = False
+
+    def compose(self) -> ComposeResult:
+        with self._box:
+            yield self.view
+            yield self._question
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._say("Reading…")
+        self.view.focus()
+        host(self).sessions_changed.subscribe(self, self._changed)
+        host(self).session_changed.subscribe(self, self._changed)
+        self._changed()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_report)
+
+    def _changed(self, what: object = None) -> None:
+        if isinstance(what, OpenSession) and what is not self._session:
+            return
+        self._stale = True
+        if not self._working:
+            self._working = True
+            self._keep_up()
+
+    @work
+    async def _keep_up(self) -> None:
+        while self._stale:
+            self._stale, started = False, time.monotonic()
+            try:
+                await self._update()
+            except DshError as error:
+                self.report = None
+                self._say(f"There is nothing to inspect: {error}.")
+            if self._stale:
+                await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
+        self._working = False
+
+    async def _update(self) -> None:
+        app = host(self)
+        if self.key:
+            if self.key not in app.sessions:
+                raise DshError("that session is no longer in the store")
+            self._session = session = self._session or await app.open(self.key)
+            self._title(f"Inspect · {session.info.label[:200]}", session.info.id)
+            if session.loading:
+                return
+        sessions = app.sessions.values()
+        survey: Survey = await app.ask(lambda: survey_files(sessions))
+        if self.key:
+            self.report = await app.ask(lambda: build_report(session.now, sessions, survey))
+            self._show_report()
+        else:
+            unread = sum(info.summary is None for info in sessions)
+            self._title("Inspect the store", f"{unread:,} not read yet" * bool(unread))
+            self.view.show(survey_sheet(survey, len(sessions)))
+
+    def _title(self, title: str, subtitle: str) -> None:
+        self._box.border_title = Text(safe_line(title), "bold")
+        self._box.border_subtitle = Text(safe_line(subtitle))
+
+    def _say(self, text: str) -> None:
+        sheet = Sheet()
+        sheet.say(text, "muted")
+        self.view.show(sheet)
+
+    def _show_report(self) -> None:
+        if self.report:
+            self.view.show(report_sheet(self.report, self.view.text_width))
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "export":
+            return bool(self.report and self.report.findings.stranded)
+        return self.key is not None or action not in ("json", "store")
+
+    def on_card_view_chosen(self) -> None:
+        entry = self.view.entry
+        if entry and entry.key and entry.key != self.key:
+            self.app.push_screen(InspectorScreen(entry.key))
+        elif entry and entry.events:
+            self.action_json()
+        else:
+            self.action_follow()
+
+    def action_follow(self) -> None:
+        entry = self.view.entry
+        if entry and (key := entry.key or (entry.seq is not None and self.key)):
+            host(self).go_to(key, entry.seq)
+
+    def action_json(self) -> None:
+        if (entry := self.view.entry) and entry.events:
+            first, values = entry.events[0], [event.to_dict() for event in expand(entry.events)]
+            is_closer = self.report is not None and first in self.report.closers
+            title = f"#{first.seq} {first.type}" + " · not on disk" * is_closer
+            self.app.push_screen(JsonScreen(title, values if len(values) > 1 else values[0]))
+
+    def action_section(self, direction: int) -> None:
+        self.view.to_section(direction)
+
+    def action_store(self) -> None:
+        self.app.push_screen(InspectorScreen(None))
+
+    def action_export(self) -> None:
+        if self.report:
+            stem = "-".join(re.findall(r"\w+", self.report.info.id))[:60]
+            self._ask_path("Save stranded events as", f"{stem}.stranded.jsonl")
+
+    def _ask_path(self, label: str, path: str) -> None:
+        self._question.ask(label, "a file", self._export, path, live=False)
+
+    @work
+    async def _export(self, path: str) -> None:
+        app, path = host(self), path.strip()
+        if not (self.report and path):
+            return
+        lines = stranded_lines(self.report)
+        try:
+            written: str = await app.ask(lambda: save(lines, path, app.store, overwrite=False))
+        except FileExists:
+            self._ask_path("That file exists. Another name:", path)
+        except DshError as error:
+            self.notify(safe_line(str(error)), severity="error", markup=False)
+        else:
+            self.notify(safe_line(f"Exported to {written}"), markup=False)
