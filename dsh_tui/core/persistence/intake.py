@@ -19,6 +19,9 @@ EventLike = Event | Mapping[str, Any]
 
 MAX_NESTING = 256
 """Far enough below Python's recursion limit that whatever is accepted can be read back."""
+_ROUND_TRIP_EVENTS = 128
+"""Few enough that their throwaway copies are gone before the garbage collector runs."""
+_dump_lines = msgspec.json.Encoder().encode_lines
 
 
 class _Envelope(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
@@ -57,7 +60,10 @@ def check_id(id: object) -> None:
 
 def take_events(given: Iterable[EventLike]) -> list[Event]:
     envelopes = _envelopes(given)
-    payloads = _encode([one.data for one in envelopes], envelopes, "data")
+    payloads: list[bytes] = []
+    for start in range(0, len(envelopes), _ROUND_TRIP_EVENTS):
+        some = envelopes[start : start + _ROUND_TRIP_EVENTS]
+        payloads += _encode([one.data for one in some], some, "data")
     events = [
         Event(one.type, one.seq, one.time, Raw(payload))
         if one.surface_op is None and one.source_event_seqs is None and not one.ignorable
@@ -112,7 +118,7 @@ def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[byte
     """
     suspects: Iterable[int] = range(len(values))
     try:
-        texts = list(map(jsontext.dumps, values))
+        texts = _dump_each(values)
         whole = b"[%b]" % b",".join(texts)
         exact = jsontext.loads(whole) == values
     except (TypeError, ValueError, OverflowError, RecursionError):
@@ -135,6 +141,13 @@ def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[byte
     if not exact:
         raise InvalidInputError(f"an event's {field} would not read back the same from JSON")
     return texts
+
+
+def _dump_each(values: list[Any]) -> list[bytes]:
+    try:
+        return _dump_lines(values).split(b"\n")[:-1]
+    except UnicodeEncodeError:
+        return list(map(jsontext.dumps, values))
 
 
 def _is_bulky(text: bytes) -> bool:
