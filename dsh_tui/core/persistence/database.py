@@ -20,7 +20,9 @@ JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 # SQLite's own waits grow to 100 ms, which lets eager writers starve a patient one. Short waits,
 # repeated, also free the connection for this process's readers in between.
 _SQLITE_WAIT_MS = 3
-_FAILURES = (apsw.Error, OSError, UnicodeDecodeError)
+_Failures = tuple[type[Exception], ...]
+_SQL_FAILURES: _Failures = (apsw.Error, UnicodeDecodeError)
+_OPEN_FAILURES: _Failures = (*_SQL_FAILURES, OSError)
 
 
 class WritableDatabase:
@@ -30,7 +32,7 @@ class WritableDatabase:
         self._busy_timeout_ms = busy_timeout_ms
         self._lock = threading.Lock()
         self._closed = False
-        with self._explained(), sqlite_access.gate, ExitStack() as opened:
+        with self._explained(_OPEN_FAILURES), sqlite_access.gate, ExitStack() as opened:
             if not self.in_memory:
                 _create_privately(self.location)
                 _screen(self.location)
@@ -107,12 +109,12 @@ class WritableDatabase:
             time.sleep(0.001)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, failures: _Failures = _SQL_FAILURES) -> Iterator[None]:
         try:
             yield
         except apsw.NotADBError as error:
             raise refusal(self.location, "is not a SQLite database") from error
-        except _FAILURES as error:
+        except failures as error:
             damaged = isinstance(error, apsw.CorruptError | UnicodeDecodeError)
             advice = (
                 "run sqlite3's .recover on a copy"
@@ -138,5 +140,6 @@ def _make_folder(path: str) -> None:
 
 def _screen(path: str) -> None:
     """Refuse a foreign database before a writing connection recovers or checkpoints it."""
-    with closing(sqlite_access.Database(path)) as database, suppress(StoreBusyError, *_FAILURES):
+    undecided = suppress(StoreBusyError, *_OPEN_FAILURES)  # the writer will look again
+    with closing(sqlite_access.Database(path)) as database, undecided:
         database.read(partial(store_id_of, path=path))

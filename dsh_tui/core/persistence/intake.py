@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from ..limits import MAX_LINE_BYTES, MAX_SAFE_INTEGER
+from ..limits import MAX_LINE_BYTES, MAX_NESTING, MAX_SAFE_INTEGER
 from ..log import jsontext
 from ..log.model import ABSENT, Event, Header, expand, read_only
 from ..log.validation import MAY_BE_RETIRED, retired_shape
@@ -17,8 +17,6 @@ from .errors import InvalidInputError, SeqMismatchError
 HeaderLike = Header | Mapping[str, Any]
 EventLike = Event | Mapping[str, Any]
 
-MAX_NESTING = 256
-"""Far enough below Python's recursion limit that whatever is accepted can be read back."""
 _ROUND_TRIP_EVENTS = 128
 """Few enough that their throwaway copies are gone before the garbage collector runs."""
 _dump_lines = msgspec.json.Encoder().encode_lines
@@ -114,30 +112,26 @@ def _marked_event(one: _Envelope, payload: bytes) -> Event:
 def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[bytes]:
     """Each value as JSON that gives it back exactly.
 
-    A round trip in C vouches for nearly all of them. Only suspects are walked in Python.
+    A round trip in C vouches for nearly every batch. Only a suspect one is walked in Python.
     """
-    suspects: Iterable[int] = range(len(values))
     try:
         texts = _dump_each(values)
+        for text in texts:
+            if len(text) > 2 * MAX_NESTING:
+                jsontext.check_nesting(text)
         whole = b"[%b]" % b",".join(texts)
         exact = jsontext.loads(whole) == values
     except (TypeError, ValueError, OverflowError, RecursionError):
-        texts, exact = [], False
-    if exact:
-        signed_zero = b"-0.0" in whole  # it equals 0.0, and JavaScript would write 0
-        suspects = [
-            index
-            for index, text in enumerate(texts)
-            if (len(text) > 2 * MAX_NESTING and _is_bulky(text))
-            or (signed_zero and b"-0.0" in text)
-        ]
-    for index in suspects:
+        exact = False
+    # A negative zero equals 0.0, and JavaScript would write it as 0.
+    if exact and b"-0.0" not in whole and len(whole) <= MAX_LINE_BYTES:
+        return texts
+    for index, owner in enumerate(owners):
         flaw = _flaw(values[index], 0)
         if exact and len(texts[index]) > MAX_LINE_BYTES:
             flaw = f" is larger than {MAX_LINE_BYTES // 2**20} MiB"
         if flaw:
-            where = f"the event at seq {owners[index].seq}"
-            raise InvalidInputError(f"{where} cannot be stored as JSON: {field}{flaw}")
+            raise InvalidInputError(f"the event at seq {owner.seq} cannot be stored: {field}{flaw}")
     if not exact:
         raise InvalidInputError(f"an event's {field} would not read back the same from JSON")
     return texts
@@ -148,10 +142,6 @@ def _dump_each(values: list[Any]) -> list[bytes]:
         return _dump_lines(values).split(b"\n")[:-1]
     except UnicodeEncodeError:
         return list(map(jsontext.dumps, values))
-
-
-def _is_bulky(text: bytes) -> bool:
-    return len(text) > MAX_LINE_BYTES or text.count(b"{") + text.count(b"[") > MAX_NESTING
 
 
 _TOO_DEEP = f" contains itself, or is nested more than {MAX_NESTING} deep"
@@ -165,7 +155,7 @@ def _flaw(value: Any, depth: int) -> str:
         kept = math.isfinite(value) and (value != 0 or math.copysign(1, value) > 0)
         return "" if kept else f" is {value}"
     if not isinstance(value, dict | list):
-        return f" is a {type(value).__name__}; use dicts, lists, strings, numbers, bools and None"
+        return f" is of type {type(value).__name__}; use dict, list, str, int, float, bool or None"
     if depth == MAX_NESTING:
         return _TOO_DEEP
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):

@@ -7,7 +7,6 @@ from . import tables
 from .database import WritableDatabase
 from .errors import (
     IdCollisionError,
-    InvalidInputError,
     SeqMismatchError,
     SessionExistsError,
     SessionNotFoundError,
@@ -32,8 +31,7 @@ class Ledger:
 
     def create(self, header: Header) -> None:
         id = header.id
-        if header.is_seeded is not None:
-            raise InvalidInputError("a SQLite store has no column for isSeeded; use seedLength")
+        tables.check_columns(header)
         if id in self._next_seq or id in self._cache or self.revision(id):
             raise _taken(id)
         self._unwritten[id], self._next_seq[id] = header, 0

@@ -12,6 +12,7 @@ from ..limits import MAX_SAFE_INTEGER
 from ..log.model import Header
 from ..stores.protocol import Batch, Entry, Position
 from ..stores.sqlite import SqliteStore
+from ..stores.sqlite_access import is_lent
 from . import tables
 from .database import JOURNAL_MODES, WritableDatabase
 from .errors import (
@@ -60,6 +61,8 @@ class SqlitePersistence:
         )
         _check_range("write_batch_max_delay_ms", write_batch_max_delay_ms, 1, _MAX_MS)
         _check_range("busy_timeout_ms", busy_timeout_ms, 0, _MAX_MS)
+        if not isinstance(sessions, LiveSessions | None):
+            raise InvalidConfigError(f"sessions must be a LiveSessions, not {sessions!r}")
 
         database = WritableDatabase(os.path.expanduser(name), journal_mode, busy_timeout_ms)
         self.location, self.transient = database.location, database.in_memory
@@ -253,7 +256,7 @@ class SqlitePersistence:
 class _MemoryRows(SqliteStore):
     def entries(self) -> Sequence[Entry]:
         """There is no file whose stamps could tell whether it changed."""
-        return self._database.read(self._list)
+        return self._database.read(self._list) if is_lent(self.location) else []
 
 
 def _check(cancel: Cancel | None) -> None:

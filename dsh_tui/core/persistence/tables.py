@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 from ..limits import MAX_SAFE_INTEGER
 from ..log import jsontext
 from ..log.model import Event, Header
-from .errors import CorruptSessionError
+from .errors import CorruptSessionError, InvalidInputError
 from .schema import new_id
 
 # In the order of Header's fields.
@@ -47,6 +47,11 @@ def revision(db: apsw.Connection, store: str, id: str) -> str | None:
     sql = f"SELECT {_REVISION} FROM sessions WHERE id = ?2"
     found: str | None = db.execute(sql, (store, id)).get
     return found
+
+
+def check_columns(header: Header) -> None:
+    if header.is_seeded is not None:
+        raise InvalidInputError("a SQLite store has no column for isSeeded; use seedLength")
 
 
 def insert_session(db: apsw.Connection, header: Header) -> bool:

@@ -1,4 +1,4 @@
-"""Writes the events of live sessions in batches, behind their callers' backs."""
+"""Writes the events of live sessions in batches, so that no append waits for the disk."""
 
 import threading
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from .listeners import log_failure
 from .prepared import PreparedCache
 from .session import LiveSession
 from .strict import check_version
+from .tables import check_columns
 
 Turn = Callable[[str], AbstractContextManager[None]]
 
@@ -131,6 +132,7 @@ class Queues:
 
     def admit(self, session: LiveSession, stored: int | None) -> WriteBehind:
         check_version(session.header)
+        check_columns(session.header)
         self.refuse_live(session.id)
         # Own the id before looking: a reader caches first and looks for an owner afterwards.
         queue = self.adopt(session, stored)
@@ -152,27 +154,28 @@ class Queues:
         if queue is None or not queue.session.closed:
             return
         try:
-            if queue.pending:
-                queue.drain()
+            self._finish(queue)
         except StorageError:
             raise  # it may pass, so the events stay queued
         except PersistenceError as error:
             log_failure(f"events of session {id!r} cannot be written", error)
             self._end(queue, error)
-        else:
-            self._end(queue)
 
     def close(self) -> DrainError | None:
         """Drain every queue, whatever becomes of the others."""
         for id, queue in self._queues.copy().items():
             try:
                 with self._turn(id):
-                    if queue.pending and id in self._queues:
-                        queue.drain()
-                    queue.end(self._lost.get(id))
+                    if id in self._queues:
+                        self._finish(queue)
             except PersistenceError as error:
                 self._end(queue, error)
         return DrainError(self._lost) if self._lost else None
+
+    def _finish(self, queue: WriteBehind) -> None:
+        if queue.pending:
+            queue.drain()
+        self._end(queue)
 
     def _end(self, queue: WriteBehind, lost: PersistenceError | None = None) -> None:
         queue.end(lost)

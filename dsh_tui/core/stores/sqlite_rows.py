@@ -82,10 +82,10 @@ def decode_row(row: EventRow, schema: int) -> Event:
     else:
         sources = jsontext.checked(sources)
         check_sources(sources, seq)
-    if surface_op is not None:
-        surface_op = (
-            "append" if surface_op == b'"append"' else read_only(jsontext.loads(surface_op))
-        )
+    if surface_op == b'"append"':
+        surface_op = "append"
+    elif surface_op is not None:
+        surface_op = read_only(jsontext.loads(jsontext.checked(surface_op)))
     raw: Raw = jsontext.checked(data)
     return Event(intern(kind), seq, time, raw, surface_op, sources, ignorable == 1)
 
