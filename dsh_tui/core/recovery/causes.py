@@ -19,6 +19,7 @@ CauseKind = Literal[
     "flat-layout",
     "mixed-encodings",
     "retired-field",
+    "damaged-database",
 ]
 
 START_AFRESH = "Export the conversation with `dsh-tui export`, and hand it to a new session."

@@ -85,6 +85,11 @@ def read_as_harness(
                 _bad_row(reading, quirk, strict or closed)
         if damage and _is_fatal(damage, findings, container, strict):
             reading.causes.append(_damage_cause(damage, findings))
+        converted = container == "zstd" and not (strict or reading.causes)
+        if converted and damage and _is_fatal(damage, findings, container, strict=True):
+            reading.notes.append(
+                "The release that wrote it refuses this damage; newer ones do not."
+            )
     if reading.causes and rows:
         reading.kept = rows[-1].end
     return reading

@@ -6,12 +6,18 @@ from msgspec import Struct, field
 
 from ..stores.jsonl import opening_quirks
 from ..stores.protocol import Store
+from ..stores.sqlite_access import damaged_databases
 from ..stores.summary import NEEDS_ATTENTION, SessionInfo
 from . import placement
 from .causes import Cause, Fault
 from .framing import header_cause
 
 _SESSIONS_PER_SLICE = 100
+_DAMAGED_DATABASE = Cause(
+    "damaged-database",
+    "The database file is cut short or damaged; what you see was rescued from it.",
+    "Restore it from a backup, or run sqlite3's .recover on a copy.",
+)
 
 
 class Survey(Struct, frozen=True):
@@ -53,6 +59,9 @@ def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Sur
 def _ranked(
     sessions: Collection[SessionInfo], faults: list[Fault], causes: dict[str, Cause]
 ) -> Survey:
+    for path in damaged_databases():
+        if any(info.entry.path == path for info in sessions):
+            faults.append(Fault(_DAMAGED_DATABASE, path))
     causes = causes | {fault.key: fault.cause for fault in reversed(faults) if fault.key}
     ranks = {state: rank for rank, state in enumerate(NEEDS_ATTENTION)}
     attention = [info for info in sessions if info.state in ranks or info.entry.key in causes]

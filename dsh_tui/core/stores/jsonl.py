@@ -21,7 +21,6 @@ from .rows import newer_format
 
 _MARK_BYTES = 64
 _OPENING_BYTES = 2**14
-_FIRST_READ = 2**26
 
 
 def file_revision(stat: os.stat_result) -> str:
@@ -133,11 +132,7 @@ class LogReader:
             yield rows
 
     def _frames(self, file: IO[bytes]) -> Iterator[list[Event]]:
-        data, scan = b"", self._scan
-        # In steps, because asking for the limit at once would reserve that much memory.
-        while more := file.read(min(max(len(data), _FIRST_READ), MAX_LOG_BYTES - len(data))):
-            data += more
-        frames = Frames(data)
+        frames, scan = Frames(_read_to_limit(file)), self._scan
         for span in frames.spans():
             at = self._base + span.start
             if span.fault == "bad-frame":
@@ -176,7 +171,7 @@ class LogReader:
         rows: list[Event] = []
         if end:
             carried, carried_at = self._partial_bytes, self._partial_at
-            text = b"".join([*self._partial, piece[:end]])
+            text = b"".join([*self._partial, memoryview(piece)[:end]])
             self._drop_partial()
             rows = self._lines.rows(
                 text, lambda at: carried_at() if at < carried else locate(at - carried)
@@ -204,6 +199,14 @@ class LogReader:
             return []
         self._scan.note("unended-header" if self._lines.header_due else "no-final-newline")
         return self._lines.rows(line + b"\n", lambda _: self._partial_at())
+
+
+def _read_to_limit(file: IO[bytes]) -> bytes:
+    """In growing steps, because a read reserves all the memory that it asks for."""
+    data, wanted = b"", PIECE_BYTES
+    while len(data := data + file.read(wanted - len(data))) == wanted < MAX_LOG_BYTES:
+        wanted = min(wanted * 16, MAX_LOG_BYTES)
+    return data
 
 
 def _is_whole(line: bytes) -> bool:

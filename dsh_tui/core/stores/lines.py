@@ -21,7 +21,7 @@ _BOM = b"\xef\xbb\xbf"
 _NOT_OPENERS = bytes(set(range(256)) - set(b"[{\n"))
 _AS_BRACES = bytes.maketrans(b"[", b"{")
 _MANY_OPENERS = b"{" * (MAX_NESTING + 1)
-_next_mark = re.compile(rb"[^ \t\r\n]|\Z").search
+_blank_lines = re.compile(rb"[ \t\r\n]*\n").match
 
 
 class _Line(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
@@ -90,18 +90,19 @@ class LineReader:
         return rows
 
     def _row(self, line: _Line) -> Event:
-        seq, time, sources, op = line.seq, line.time, line.source_event_seqs, line.surface_op
-        if seq is None or time is None:
+        if line.seq is None or line.time is None:
             if line.seq0 is None or line.time0 is None:
                 raise ValueError("the row has no seq or no time")
             return chunk_run(intern(line.type), line.seq0, line.time0, line.data)
-        if sources:
-            self._cited += (cited := check_sources(sources, seq))
-            if cited and self._cited > MAX_SOURCE_SEQS:
+        kind, op, sources = intern(line.type), line.surface_op, line.source_event_seqs
+        if op is None and sources is ABSENT and not line.ignorable:
+            return Event(kind, line.seq, line.time, line.data)
+        if sources and (cited := check_sources(sources, line.seq)):
+            self._cited += cited
+            if self._cited > MAX_SOURCE_SEQS:
                 raise OverLimitError(TOO_MANY_SOURCES)
-        if op is not None:
-            op = "append" if op == "append" else read_only(op)
-        return Event(intern(line.type), seq, time, line.data, op, sources, line.ignorable is True)
+        op = "append" if op == "append" else read_only(op)
+        return Event(kind, line.seq, line.time, line.data, op, sources, line.ignorable is True)
 
     def _odd_row(self, line: bytes) -> Event:
         """A row with a lone surrogate, or with an envelope that the harness does not define."""
@@ -122,13 +123,10 @@ class LineReader:
 
     def _skip_blank_lines(self, text: bytes, start: int) -> int:
         """The start of the next line that holds anything."""
-        if text.startswith(b"{", start):
-            return start
-        mark = _next_mark(text, start)
-        end = text.rfind(b"\n", start, mark.start() if mark else None) + 1
-        if end:
+        blank = _blank_lines(text, start)
+        if blank:
             self._scan.note("late-header" if self.header_due else "blank-line")
-        return end or start
+        return blank.end() if blank else start
 
     def _careful_row(self, line: bytes, at: int, locate: Locator) -> Event | None:
         scan = self._scan

@@ -33,6 +33,8 @@ _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 # of ours has a database open, readers borrow its connection, and `gate` keeps the two apart.
 gate = threading.RLock()
 _loans: dict[str, list[Loan]] = {}
+_damaged: dict[str, Stamps] = {}
+"""Files in which SQLite met damage. Until they change, they are read from a rescued copy."""
 
 
 @contextmanager
@@ -54,10 +56,14 @@ def is_lent(path: str) -> bool:
     return os.path.realpath(path) in _loans
 
 
+def damaged_databases() -> list[str]:
+    """Those that reading has shown to be damaged so far."""
+    return [path for path, stamps in list(_damaged.items()) if Database(path).stamps() == stamps]
+
+
 class Database:
     def __init__(self, path: str) -> None:
         self._path = os.path.realpath(path)
-        self._damaged_at: Stamps | None = None
         self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
 
     def stamps(self) -> Stamps:
@@ -85,7 +91,7 @@ class Database:
         wal = before[1]
         shared = wal is not None and os.path.exists(f"{self._path}-shm")
         try:
-            if before == self._damaged_at:
+            if before == _damaged.get(self._path):
                 return _run(query, _uri(self._rescued_copy(before), "mode=rw"))
             if shared and in_place:
                 return _run(query, _uri(self._path, "mode=ro&readonly_shm=1"))
@@ -96,8 +102,8 @@ class Database:
             waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.CantOpenError)
             if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
                 raise StoreBusyError from error
-            if isinstance(error, apsw.CorruptError) and before != self._damaged_at:
-                self._damaged_at = before
+            if isinstance(error, apsw.CorruptError) and before != _damaged.get(self._path):
+                _damaged[self._path] = before
                 return self._try(query, in_place=False)
             raise
         if self.stamps() != before:

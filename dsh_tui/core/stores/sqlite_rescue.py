@@ -20,7 +20,8 @@ _COLUMNS = {
 _SOUND = {
     "persistence_state": "typeof(store_id) = 'text'",
     "sessions": "typeof(id) = 'text' AND typeof(created_at) = 'integer'",
-    "events": "typeof(session_id) = 'text' AND typeof(seq) = 'integer' AND typeof(type) = 'text'",
+    "events": "typeof(session_id) = 'text' AND typeof(seq) = 'integer'"
+    " AND typeof(type) = 'text' AND typeof(time) = 'integer'",
 }
 _KEYS = {"persistence_state": "store_id", "sessions": "id", "events": "session_id, seq"}
 _BLOBS = ("data", "source_event_seqs", "surface_op")
@@ -28,10 +29,13 @@ _ERRORS = (apsw.Error, UnicodeDecodeError)
 _SINGLE_STEPS = 512
 _MOST_FAILURES = 8192
 _LAST_ROWID = 2**62
-# A session whose own row is lost gets one with no valid version, so its events count as stranded.
+# A session whose own row is lost gets a bare one, so that its events can still be read.
 _ADOPT_ORPHANS = """
     INSERT OR IGNORE INTO sessions (id, version, created_at, incarnation, revision)
-    SELECT session_id, -1, 0, '', 0 FROM events GROUP BY session_id"""
+    SELECT session_id, 0, min(time), '', 0 FROM events GROUP BY session_id"""
+_ENDS = """
+    SELECT id, incarnation = '', (SELECT max(seq) FROM events WHERE session_id = id)
+    FROM sessions"""
 _MARK_LOSS = """
     INSERT INTO events (session_id, seq, type, time, data)
     VALUES (?, ifnull(? + 1, 0), '', 0, '')"""
@@ -44,7 +48,7 @@ def rescue(damaged: str, target: str) -> None:
         # Without this, SQLite refuses a file that is shorter than its header says.
         old.execute("PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF; BEGIN")
         old.execute("SELECT 1 FROM events, sessions LIMIT 0")
-        new.execute("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN")
+        new.execute("PRAGMA synchronous = OFF; BEGIN")
         for name in ("application_id", "user_version"):
             new.pragma(name, old.pragma(name))
         for table, columns in _COLUMNS.items():
@@ -52,9 +56,8 @@ def rescue(damaged: str, target: str) -> None:
             slots = ", ".join("?" * len(columns))
             new.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({slots})", _rows(old, table))
         new.execute(_ADOPT_ORPHANS)
-        ends = "SELECT id, (SELECT max(seq) FROM events WHERE session_id = id) FROM sessions"
-        for id, last in new.execute(ends).fetchall():
-            if not _ends_at(old, id, last):
+        for id, is_bare, last in new.execute(_ENDS).fetchall():
+            if is_bare or not _ends_at(old, id, last):
                 new.execute(_MARK_LOSS, (id, last))
         new.execute("COMMIT")
     os.replace(draft, target)

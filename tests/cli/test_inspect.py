@@ -1,0 +1,128 @@
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.builders import Session, fingerprint
+from tests.cli.running import dsh_tui, records
+from tests.core.recovery.cases import SQLITE_DAMAGE, collided, crashed, damaged_database
+
+# Root may write anywhere. It loads the code first, which the other user may not be able to read.
+WITHOUT_WRITE_ACCESS = """
+import importlib, os, pkgutil, sys, encodings.utf_16_be, json, shutil, tempfile, dsh_tui
+from dsh_tui.cli.main import main
+if os.getuid() == 0:
+    for module in pkgutil.walk_packages(dsh_tui.__path__, "dsh_tui."):
+        if module.name.split(".")[1] in ("cli", "core", "render"):
+            importlib.import_module(module.name)
+    os.setgroups([]), os.setgid(65534), os.setuid(65534)
+assert not os.access(sys.argv[-1], os.W_OK)
+sys.exit(main())
+"""
+
+
+def test_a_crash_in_words(tmp_path):
+    crashed().save(tmp_path)
+    done = dsh_tui("inspect", "cra", "--store", tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (
+        0,
+        "▲ This session stopped in turn 2.",
+    )
+    parts = ["Next:", "Outcome unknown (1)", "./migrate.sh --all 订单", "Never started (1)"]
+    parts += ["Finished (1)", "+ 14 tool/result", "not on disk", "Then update [/the] docs"]
+    parts += ["not a promise", "Earlier crashes"]
+    assert sorted(parts, key=done.stdout.index) == parts
+
+
+def test_a_crash_as_json(tmp_path):
+    crashed().save(tmp_path)
+    (record,) = records("inspect", "crashed", "--store", tmp_path)
+    assert (record["state"], record["events"], record["damage"]) == ("interrupted", 14, None)
+    assert record["closers"][-1]["data"] == {"turn": 2, "reason": {"kind": "interrupted"}}
+    assert [call["outcome"] for call in record["calls"]] == ["unknown", "never-started", "finished"]
+    assert record["undelivered"] == ["Then update [/the] docs"]
+
+
+def test_stranded_events(tmp_path):
+    stranded = collided(tmp_path)
+    output = dsh_tui("inspect", "collided", "--stranded", "--store", tmp_path).stdout
+    assert [*map(json.loads, output.splitlines())] == stranded
+    assert "Coupons work." in dsh_tui("inspect", "collided", "--store", tmp_path).stdout
+    done = dsh_tui("inspect", "--stranded", "--store", tmp_path)
+    assert (done.returncode, "needs an ID" in done.stderr) == (2, True)
+
+
+def test_a_whole_store(tmp_path):
+    log = Session("well").turn("hi").save(tmp_path)
+    assert records("inspect", "--store", tmp_path) == []
+    collided(tmp_path)
+    crashed().save(tmp_path)
+    (log.parents[1] / "stray.jsonl").touch()
+    assert [one["state"] for one in records("inspect", "--store", tmp_path)] == [
+        "corrupt",
+        "interrupted",
+    ]
+    output = dsh_tui("inspect", "--store", tmp_path).stdout
+    parts = ["stray.jsonl", "session-collided", "session-crashed"]
+    assert sorted(parts, key=output.index) == parts
+
+
+def test_no_escape_reaches_the_terminal(tmp_path):
+    nasty = "\x1b]0;x\x07\x9b\u202e"
+    call = ("c", nasty, {"file_path": nasty})
+    session = Session(cwd=f"/{nasty}").title(nasty).begin(nasty).reply(calls=[call]).call(*call)
+    session.add(nasty, {}).save(tmp_path)
+    for options in (["a"], ["a", "--json"], []):
+        output = dsh_tui("inspect", *options, "--store", tmp_path).stdout
+        assert "session-a" in output
+        assert not set(output) & set("\x1b\x07\x9b\u202e")
+
+
+@pytest.mark.parametrize("case", SQLITE_DAMAGE)
+def test_damaged_databases(tmp_path, case):
+    store = ("--store", damaged_database(tmp_path, case))
+    (record,) = records("inspect", *store)
+    found = (record["id"], record["state"], record["events"], record["damage"]["kind"])
+    assert found == ("hurt", *SQLITE_DAMAGE[case][1:])
+    assert records("search", "fennel", *store)[0]["sessionId"] == "well"
+    assert dsh_tui("search", "quillwort", *store).returncode == (case == "bad-header")
+
+
+def test_each_reported_kind_of_damage(reference, capsys):
+    from dsh_tui.cli.main import main
+
+    def lines(*args):
+        assert main([*args, "--json", "--store", str(reference / "damaged" / case)]) == 0
+        return [*map(json.loads, capsys.readouterr().out.splitlines())]
+
+    for case, expected in json.loads((reference / "damaged/expected.json").read_bytes()).items():
+        (record,) = lines("inspect", id := expected["session_id"])
+        assert (record["state"], record["events"]) == (
+            expected["state"],
+            expected["readable_events"],
+        ), case
+        assert {one["id"] for one in lines("inspect")} <= {id}
+        assert lines("search", expected["neighbour_marker"])[0]["sessionId"] != id
+        assert not expected["marker"] or lines("search", expected["marker"])[0]["sessionId"] == id
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_read_only_store_and_a_user_who_cannot_write():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are private
+        home = Path(folder, "home")
+        crashed().save(home / "sessions")
+        damaged_database(home, "truncated")
+        for path in (*home.rglob("*"), home, home.parent):
+            path.chmod(0o555 if path.is_dir() else 0o444)
+        before = fingerprint(home)
+        command = [sys.executable, "-c", WITHOUT_WRITE_ACCESS, "inspect", "--json", "--store", home]
+        output = subprocess.check_output(command, env=os.environ | {"TMPDIR": "/tmp"})
+        assert [json.loads(line)["state"] for line in output.splitlines()] == [
+            "torn",
+            "interrupted",
+        ]
+        assert fingerprint(home) == before
