@@ -16,7 +16,7 @@ class Call(Struct):
     arguments: Json
     output: str = ""
     meta: Json | None = None
-    seconds: float = 0.02
+    seconds: float = 0.004
     is_error: bool = False
     approval: str = ""
     """Why the user is asked first."""

@@ -147,7 +147,7 @@ class Script:
         return seq
 
     def finish(self, id: str, call: Call, call_seq: int) -> None:
-        self.wait(call.seconds)
+        self.wait(call.seconds + self.random.uniform(0, 0.04))
         result = {"toolCallId": id, "content": [_text(call.output)], "isError": call.is_error}
         source = {"kind": "tool", "callId": id}
         message = self._message("user", [{"type": "tool-result", **result}], source)

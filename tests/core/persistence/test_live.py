@@ -8,6 +8,7 @@ from dsh_tui.core.persistence.live import LiveSessions
 from tests.builders import Session
 from tests.core.persistence.support import (
     Watch,
+    connection_of,
     counter,
     crashed,
     dicts,
@@ -104,6 +105,15 @@ def test_p28_flush_cancels_the_timer_and_takes_what_arrives_meanwhile(store, pat
     flushing.result()
     assert seqs(path) == [0, 1]
     assert [timer.finished.is_set() for timer in timers] == [True, True]
+
+
+def test_p28_a_writer_that_never_pauses_does_not_hold_a_flush(store, path):
+    live = store.sessions.create(header())
+    live.extend(notes(0, 3))
+    connection_of(store).exec_trace = lambda *_: bool(live.append("plan/mode", {}))
+    live.flush()
+    connection_of(store).exec_trace = None
+    assert 3 < len(seqs(path)) < live.next_seq
 
 
 def test_p28_concurrent_flushes_share_one_outcome(store):

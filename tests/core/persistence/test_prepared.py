@@ -50,6 +50,13 @@ def test_p21_a_stale_entry_is_read_again(open_store, store, read, elsewhere):
     assert dicts(getattr(store, read)("a")) == [*events, note(len(events))]
 
 
+def test_p21_an_append_drops_the_entry(store):
+    session = save(store, finished())
+    store.inspect("a")
+    store.append("a", [note(len(session.events))])
+    assert store.sessions.create(session.header)  # refused while the id is cached
+
+
 def test_p22_a_reservation_is_repaired_kept_and_not_live(open_store, path):
     store = open_store(prepared_session_cache_size=1)
     end = len(save(store, crashed()).events) + 4

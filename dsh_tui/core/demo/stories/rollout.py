@@ -25,7 +25,7 @@ _THOUGHTS = (
     "The last region held steady. I'll still compare {region} with its own baseline, not theirs.",
     "Pool wait is what hurt us last time, so that is the figure to watch in {region}.",
 )
-_START_BEFORE_NOW_MS = 60_000
+_START_BEFORE_NOW_MS = 61_100  # so that `now` falls inside a streamed sentence
 
 
 def session(now: int) -> tuple[Json, list[Json], Iterator[Json]]:

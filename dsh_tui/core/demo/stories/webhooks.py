@@ -12,9 +12,9 @@ _TASK = """
 _REPORT = """
     One of the three handlers is unsafe.
 
-    - `payment_succeeded` (handlers.py:6) is **safe**: marking an order paid twice changes nothing.
-    - `refund_created` (handlers.py:11) is **unsafe**: each delivery adds store credit again.
-    - `dispute_opened` (handlers.py:17) is **safe**: it upserts on the dispute id.
+    - `payment_succeeded` (handlers.py:7) is **safe**: marking an order paid twice changes nothing.
+    - `refund_created` (handlers.py:13) is **unsafe**: each delivery adds store credit again.
+    - `dispute_opened` (handlers.py:18) is **safe**: it upserts on the dispute id.
 """
 _HANDLERS = """
     from shop.models import Credit, Dispute, Order
