@@ -1,17 +1,16 @@
 """A tool call and its result, as one card."""
 
-import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..core.log import payloads as p
-from ..core.log.model import Json
 from ..core.log.versions import interpret
 from ..core.transcript.calls import (
     Result,
     arguments_of,
     as_text,
-    meta_of,
+    listing_of,
     result_of,
     summarise_call,
 )
@@ -23,6 +22,7 @@ from .units import amount, counted, duration
 
 _OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
 _WORTH_TIMING_MS = 100
+_SUMMARY_ALWAYS_FITS = 30
 _SHELLS = {"bash": "bash", "pwsh": "powershell"}
 _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 _PROSE_RESULTS = ("subagent", "report", "skill", "web_")
@@ -33,10 +33,15 @@ def call_card(call: Call, running: bool) -> Card:
     result = result_of(interpret(call.result)) if call.result else None
     card = Card("tool", call.name or "tool", summarise_call(call.name, arguments))
     card.style, card.nested = "failed" if call.failed else "tool", call.nested
-    meta = meta_of(call.result)
-    change = change_of(call.name, arguments, meta)
-    if change and isinstance(arguments, dict):
-        arguments = {key: one for key, one in arguments.items() if key not in EDIT_ARGUMENTS}
+    change = change_of(call.name, arguments, call.result)
+    path = as_text(fields_of(arguments).get("file_path"))
+    if isinstance(arguments, dict):
+        arguments = {
+            key: value
+            for key, value in arguments.items()
+            if not (change and key in EDIT_ARGUMENTS)
+            and not (key != "command" and value == card.summary[:_SUMMARY_ALWAYS_FITS])
+        }
     card.parts += argument_parts(call.name, arguments)
     if asked := call.of_type("approval/asked"):
         reason, outcome = approval(asked, call.of_type("approval/decided"))
@@ -48,9 +53,9 @@ def call_card(call: Call, running: bool) -> Card:
         card.facts += [(f"{s}{n}", style) for sign, s, style in counts if (n := change.count(sign))]
     if result:
         said_already = bool(change) or call.name == "todo_write"
-        card.parts += _result_parts(call, result, meta, said_already and not call.failed)
-        if isinstance(lines := meta.get("lines"), list):
-            card.facts.append((counted(len(lines), "line"), "muted"))
+        card.parts += _result_parts(call, result, path, said_already and not call.failed)
+        sizes = (part.text.count("\n") + 1 for part in card.parts if part.first_line)
+        card.facts += [(counted(size, "line"), "muted") for size in sizes]
     card.facts += _outcome(call, result, running)
     return card
 
@@ -79,11 +84,11 @@ def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
         if key == "todos" and isinstance(value, list):
             yield todos_part(value)
         elif key == "questions" and isinstance(value, list):
-            yield Part("text", "\n".join(_questions(value)), _LIST_ROWS)
+            yield Part("code", "\n".join(_questions(value)), _LIST_ROWS)
         elif not isinstance(value, str):
             continue
         elif key == "command" and name in _SHELLS:
-            yield Part("code", value, language=_SHELLS[name])
+            yield Part("code", value, language=_SHELLS[name], style="command")
         elif key in ("code", "script"):
             yield Part("code", value, language="typescript")
         elif key in _PROSE_ARGUMENTS:
@@ -94,7 +99,7 @@ def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
     if any(isinstance(value, dict) for value in rest.values()):
         yield json_part(rest)
     elif rest:
-        yield Part("text", "\n".join(f"{k}: {as_text(v)}" for k, v in rest.items()), style="muted")
+        yield Part("text", "\n".join(f"{k}: {as_text(v)}" for k, v in rest.items()), style="faint")
 
 
 def _questions(questions: list[Any]) -> Iterator[str]:
@@ -114,22 +119,16 @@ def todos_part(todos: list[Any]) -> Part:
     return Part("todos", "\n".join(lines), _LIST_ROWS)
 
 
-def _result_parts(call: Call, result: Result, meta: Json, quiet: bool) -> Iterator[Part]:
-    rows = 0 if quiet else _OUTPUT_ROWS
-    match meta:
-        case {"lines": [{"number": int(first)}, *_] as lines} if first > 0:
-            text = "\n".join(as_text(fields_of(line).get("text")) for line in lines)
-            language = as_text(meta.get("lang")) or os.path.splitext(as_text(meta.get("path")))[1]
-            # The top of a file says little, so only the full form shows any of it.
-            yield Part("code", text, 0, language.lstrip("."), first)
-        case _ if not result.text.strip():
-            pass
-        case _ if call.name.startswith(_PROSE_RESULTS) and not call.failed:
-            yield Part("markdown", result.text, rows)
-        case _:
-            # A command says how it went at the end of its output.
-            brief = -rows if call.name in _SHELLS else rows
-            yield Part("output", result.text, brief, style="bad" if result.error else "muted")
+def _result_parts(call: Call, result: Result, path: str, quiet: bool) -> Iterator[Part]:
+    rows, text = 0 if quiet else _OUTPUT_ROWS, result.text
+    if listing := listing_of(text):
+        # The top of a file says little, so only the full form shows any of it.
+        yield Part("code", listing[1], 0, re.split(r"[./\\]", path)[-1], listing[0])
+    elif call.name.startswith(_PROSE_RESULTS) and not call.failed:
+        yield Part("markdown", text, rows)
+    else:
+        # A command says how it went at the end of its output.
+        yield Part("output", text, -rows if call.name in _SHELLS else rows, style="muted")
     yield from attachment_parts(result.content)
     if error := result.error:
         yield Part("text", f"{error.name} {error.code}".strip(), style="bad")

@@ -36,10 +36,10 @@ def _card(item: Item, now: Moment) -> Card:
         return _closer(item)
     if isinstance(item, QueuedPrompt):
         fact = ("queued", "accent") if now.running else ("queued, never delivered", "warn")
-        return _prompt(item.message, [fact])
+        return _prompt(item.message, item.seq, now, [fact])
     match item.kind:
         case "prompt":
-            return _prompt(message_of(item.events[0]), [])
+            return _prompt(message_of(item.events[0]), item.seq, now, [])
         case "reply":
             return _reply(item.events[0])
         case "reasoning":
@@ -60,6 +60,8 @@ def _card(item: Item, now: Moment) -> Card:
     match item.events[0].type, fields_of(item.events[0].data):
         case "todo/write", {"todos": list(todos)} as data:
             return Card("tool", "todos", summarise_call("", data), [todos_part(todos)])
+        case "session/end-seed", _ if 0 < item.seq == now.log.state.inherited:
+            return Card("rule", "Everything above was inherited", link="parent")
     return note_card(item)
 
 
@@ -69,8 +71,9 @@ def message_of(event: Event) -> p.Message:
 
 
 def _turn(turn: Turn, now: Moment) -> Card:
+    elapsed = duration(turn.elapsed_ms) if turn.elapsed_ms else ""
     in_progress = now.running and turn is now.transcript.turns[-1]
-    facts = [clock(turn.events[0].time), "running" if in_progress else duration(turn.elapsed_ms)]
+    facts = [clock(turn.events[0].time), "running" if in_progress else elapsed]
     if tokens := turn.usage.total.total_tokens:
         facts.append(f"{amount(tokens)} tok")
     facts += ["inherited"] * (turn.seq < now.log.state.inherited)
@@ -79,9 +82,11 @@ def _turn(turn: Turn, now: Moment) -> Card:
     )
 
 
-def _prompt(message: p.Message, facts: list[Span]) -> Card:
+def _prompt(message: p.Message, seq: int, now: Moment, facts: list[Span]) -> Card:
     parts = [Part("text", message.text(), _PROMPT_ROWS), *attachment_parts(message.content)]
-    return Card("user", "You", parts=parts, facts=facts)
+    # A subagent's prompts come from the agent that started it.
+    is_task = now.log.header and now.log.header.origin and seq >= now.log.state.inherited
+    return Card("user", "Task" if is_task else "You", parts=parts, facts=facts)
 
 
 def _reply(event: Event) -> Card:

@@ -12,7 +12,7 @@ from rich.text import Text
 from .cards import Card, Part
 from .code import code_lines
 from .parts import part_lines, trimmed
-from .prose import LONGEST_PROSE, markdown_parser
+from .prose import is_too_large, markdown_parser
 from .safe import safe_line, safe_text
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _part(part: Part) -> str:
-    if part.form == "markdown" and len(part.text) <= LONGEST_PROSE:
+    if part.form == "markdown" and not is_too_large(part.text):
         return f'<div class="prose">{safe_text(_parser().render(part.plain()))}</div>'
     if part.form in ("markdown", "text"):
         return f'<div class="text {part.style}">{escape(part.plain())}</div>'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
+from rich.cells import set_cell_size
 from rich.text import Text
 
 from ..core.transcript.items import Item
@@ -96,7 +97,11 @@ class Layout:
         if speech and piece == len(self) - 1 and self.card.facts:
             rows.append(Line(spans(self.card.facts), self._lead))
         if speech and piece == 0:
-            speaker = (" You ", "user") if role == "user" else ("● ", "accent")
+            speaker = (
+                (" " + set_cell_size(safe_line(self.card.label), 4), "user")
+                if role == "user"
+                else ("● ", "accent")
+            )
             first = rows[0]
             first.lead = Text.assemble(speaker, first.lead[len(speaker[0]) :])
         if role == "user":
@@ -203,6 +208,8 @@ def stands_apart(before: Item, item: Item) -> bool:
     """Whether a blank row goes between these two."""
     if item.kind == "turn" or before.kind == "turn":
         return item.kind == "turn"
+    if item.kind == "closer":
+        return before.kind != "closer"
     if before.kind == "reply" and item.kind == "call":
         return False  # what it says, and then does
     return before.kind in _SPEECH or item.kind in _SPEECH

@@ -7,7 +7,7 @@ from typing import Any
 
 from .cards import TODO_MARKS, Card, Part
 from .parts import trimmed
-from .prose import LONGEST_PROSE, is_plain, markdown_parser
+from .prose import is_plain, is_too_large, markdown_parser
 from .safe import safe_line, safe_text
 
 _END = "end of the reply"
@@ -26,7 +26,7 @@ def _fenced(text: str, language: str = "") -> str:
 
 def _is_inert(source: str) -> bool:
     """Whether a viewer would run nothing, fetch nothing, and end it where it ends."""
-    if len(source) > LONGEST_PROSE:
+    if is_too_large(source):
         return False
     found: dict[str, Any] = {}
     blocks = _strict_parser().parse(f"{source}\n\n{_END}", found)

@@ -63,7 +63,7 @@ def ending_card(event: Event) -> Card:
 def settings_card(item: Item) -> Card:
     settings = {}
     for event in item.events:
-        values = fields_of(event.data).values()
+        values = list(fields_of(event.data).values())[: 2 if event.type == "model/selection" else 1]
         words = ("on" if one is True else "off" if one is False else as_text(one) for one in values)
         settings[_SETTING_NAMES[event.type]] = " ".join(words)
     summary = " · ".join(f"{name} {value}" for name, value in settings.items())
@@ -84,9 +84,9 @@ def note_card(item: Item) -> Card:
                 card.facts.append((f"after {duration(max(delay, 0))}", "muted"))
         case "command/run", {"name": str(name)}:
             done = fields_of(outcome.data) if outcome else {}
-            card.label, card.style = f"/{name} {_words(data, 'args')}".strip(), "user"
-            card.summary = _words(done, "text")
-            card.parts = [Part("text", card.summary)] if card.summary else []
+            card.label, card.style = f"/{name}", "user"
+            texts = [text for text in (_words(data, "args"), _words(done, "text")) if text]
+            card.summary, card.parts = gist(" → ".join(texts)), [Part("text", "\n".join(texts))]
             card.facts += [("✗ error", "bad")] * (done.get("kind") == "error")
         case "approval/asked", _:
             card.label, (card.summary, fact) = "approval", approval(event, outcome)
@@ -96,8 +96,6 @@ def note_card(item: Item) -> Card:
         case "compaction/end", _:
             card.label, card.style = "✗ compaction failed", "bad"
             card.summary = _words(data, "error")
-        case "session/end-seed", {"inherited": True}:
-            return Card("rule", "above: inherited from the parent", link="parent")
         case "session/end-seed", _:
             return Card("aside", "resumed")
         case "goal/change", dict():

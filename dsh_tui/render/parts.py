@@ -84,6 +84,11 @@ def part_lines(part: Part, width: int | None = None) -> list[Line]:
         case "code" if part.first_line:
             numbered = enumerate(code_lines(part.text, part.language), part.first_line)
             return [code_line(text, Text.assemble((f"{at:>4} ", "faint"))) for at, text in numbered]
+        case "code" if part.style == "command":
+            texts = enumerate(code_lines(part.text, part.language))
+            return [
+                Line(text, Text.assemble(("  " if at else "$ ", "accent"))) for at, text in texts
+            ]
         case "code":
             return [code_line(text) for text in code_lines(part.text, part.language)]
     return [Line(text) for text in plain_lines(part.text, part.style)]

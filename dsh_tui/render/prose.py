@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 _MAY_BE_MARKUP = re.compile(r"[*`\[|\\&~<]|\b_|^(?:[-+#>=\s]|\d+[.)])", re.M)
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _NARROWEST_COLUMN = 6
-LONGEST_PROSE = 200_000
-"""Longer Markdown is shown as it was written."""
+_LONGEST_PROSE = 200_000
+_MOST_COLUMNS = 64
 
 
 def markdown_parser(html: bool = False) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("js-default", {"html": html, "breaks": True})
+    return MarkdownIt("js-default", {"html": html, "breaks": True, "maxNesting": 40})
 
 
 _parser = cache(markdown_parser)
@@ -37,13 +37,23 @@ def is_plain(source: str) -> bool:
     return not _MAY_BE_MARKUP.search(source)
 
 
+def is_too_large(source: str) -> bool:
+    """Such Markdown would take too long to parse, and is shown as it was written."""
+    widest = max(line.count("|") for line in source.split("\n"))
+    return len(source) > _LONGEST_PROSE or widest > _MOST_COLUMNS + 1
+
+
 def prose_lines(source: str, width: int | None) -> list[Line]:
     """`width` lays out tables. The other lines are left to be wrapped."""
-    if is_plain(source) or len(source) > LONGEST_PROSE:
+    if is_plain(source) or is_too_large(source):
         return [Line(text) for text in plain_lines(source)]
     from markdown_it.tree import SyntaxTreeNode
 
-    root = SyntaxTreeNode(_parser().parse(source))
+    tokens = _parser().parse(source)
+    for token in tokens:
+        # Emphasis can nest without limit, so it stays out of the tree, which is built recursively.
+        token.meta["inline"], token.children = token.children, None
+    root = SyntaxTreeNode(tokens)
     return list(_blocks(root, width)) or [Line(text) for text in plain_lines(source)]
 
 
@@ -81,10 +91,9 @@ def _block(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
 
 
 def _inline(node: "SyntaxTreeNode") -> Text:
-    inline = node.children[0].token if node.children else None
     text = Text()
     opened: list[tuple[int, Token]] = []
-    for token in (inline.children if inline else None) or ():
+    for token in node.children[0].meta["inline"] if node.children else ():
         if token.nesting > 0:
             opened.append((len(text), token))
         elif token.nesting < 0 and opened:

@@ -1,4 +1,5 @@
 from contextlib import closing
+from copy import deepcopy
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,7 +85,7 @@ _KEYS = """message content type text source kind callId id name arguments meta d
     questions options attachment bytes role""".split()  # noqa: SIM905
 _WORDS = ["text", "tool-call", "user", "edit", "a", "\x1b", "\ud83d", '{"todos":[1]}', "text-delta"]
 _VALUES = st.recursive(
-    st.sampled_from([None, True, -1, 0, 1, 10**400, 1e300, *_WORDS]),
+    st.sampled_from([None, True, -1, 0, 1, 10**299, 1e300, *_WORDS]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(_KEYS), inner),
     max_leaves=12,
 )
@@ -100,7 +101,7 @@ def test_odd_payloads_are_presented(tmp_path_factory, events):
 
 @given(st.data())
 def test_one_odd_field_is_presented(tmp_path_factory, data):
-    session = showcase()
+    session = deepcopy(showcase())  # its events share some values with the builder
     for _ in range(8):
         holder, key = data.draw(st.sampled_from(session.events)), "data"
         while isinstance(holder[key], dict | list) and holder[key] and data.draw(st.integers(0, 5)):

@@ -68,6 +68,15 @@ def test_long_markdown_is_not_cut_inside_a_fence():
     assert not any("`" in row for row in shown(reply(source)))
 
 
+@pytest.mark.parametrize(
+    "source",
+    ["*" * 1900 + "x" + "*" * 1900, "|x" * 400 + "\n" + "|-" * 400, "> " * 99 + "x"],
+    ids=range(3),
+)
+def test_extreme_markdown_still_shows(source):
+    assert "x" in "".join(shown(reply(source), width=300))
+
+
 _BITS = ["\n", "\n\n", "- ", "> ", "1. ", "```", "|a|\n|-|\n", "|", "*", "[", "](x)", "    ", "\t"]
 _BITS += ["缓存", "word ", "\x1b[31m", "\x1b", "&#27;", "&#10;", "\u202e", "\r", "#", "<b>", "!"]
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ..log import jsontext
 from ..log import payloads as p
 from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
-from ..log.model import Event, Json
+from ..log.model import Json
 from ..log.versions import interpret
 from .items import Call
 
@@ -21,6 +21,7 @@ _TELLING = (
 _SHELL_ENDING = re.compile(
     r"^\[(?:exit code: (-?[1-9]\d*)|killed by signal: (\w+)|timed out after \d+ms)\]\Z", re.M
 )
+_NUMBERED_LINE = re.compile(r"^([1-9][0-9]{0,9}): ?(.*)", re.M)
 _ERROR_WORDS = {
     OUTCOME_UNKNOWN: "outcome unknown",
     NOT_STARTED: "never started",
@@ -121,8 +122,8 @@ def _shell_failure(output: str) -> str:
     return f"exit {found[1]}" if found[1] else f"killed by {found[2]}" if found[2] else "timed out"
 
 
-def meta_of(result: Event | None) -> Json:
-    match result.data if result else None:
-        case {"meta": dict(meta)}:
-            return meta
-    return {}
+def listing_of(output: str) -> tuple[int, str] | None:
+    """The number of the first line, and the lines, if this is the text of a file that was read."""
+    if not output.startswith("<path>") or not (lines := _NUMBERED_LINE.findall(output)):
+        return None
+    return int(lines[0][0]), "\n".join(text for _, text in lines)

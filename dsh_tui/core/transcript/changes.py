@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..log.model import Json
+from ..log.model import Event
 from .calls import as_text
 
 EDITING_TOOLS = frozenset(("edit", "write", "str_replace_editor"))
@@ -31,11 +31,15 @@ class Change(Struct):
         return sum(line.startswith(sign) for line in self.lines)
 
 
-def change_of(name: str, arguments: Any, meta: Json) -> Change | None:
+def change_of(name: str, arguments: Any, result: Event | None) -> Change | None:
     """From the hunks in the result, which have context, or else from what the call asked for."""
     if name not in EDITING_TOOLS or not isinstance(arguments, dict):
         return None
-    diffs = meta["diffs"] if isinstance(meta.get("diffs"), list) else []
+    match result.data if result else None:
+        case {"meta": {"diffs": list(diffs)}}:
+            pass
+        case _:
+            diffs = []
     hunks = [(one.get("oldText"), one.get("newText")) for one in diffs if isinstance(one, dict)]
     asked = [(arguments.get(old), arguments.get(new)) for old, new in _ARGUMENT_PAIRS]
     lines: list[str] = []

@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 from msgspec import Struct, field
 
-from .calls import arguments_of, meta_of
+from .calls import arguments_of
 from .changes import EDITING_TOOLS, change_of
 from .items import Call, Turn
 from .session import Moment
@@ -73,7 +73,7 @@ def _count(overview: Overview, call: Call) -> None:
     use.elapsed_ms += call.elapsed_ms or 0
     if call.name not in EDITING_TOOLS or not call.result or call.failed:
         return
-    if change := change_of(call.name, arguments_of(call), meta_of(call.result)):
+    if change := change_of(call.name, arguments_of(call), call.result):
         file = overview.files[change.path]
         file.added += change.count("+")
         file.removed += change.count("-")

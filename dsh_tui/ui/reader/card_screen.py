@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 
 from ...render.safe import safe_line
 from .card_view import CardView
-from .sources import Source
+from .sources import Outline, Source
 
 
 class CardScreen(ModalScreen[int | None]):
@@ -24,6 +24,8 @@ class CardScreen(ModalScreen[int | None]):
         self.view = CardView(source=source)
         self.view.border_title = Text(safe_line(title))
         self.view.border_subtitle = Text(f"{hint} · Esc closes")
+        if isinstance(source, Outline):
+            self.view.styles.max_height = max(len(source), 1) + 2
         if seq is not None and (near := source.locate(seq)):
             self.view.port.cursor = near[0]
 

@@ -79,6 +79,7 @@ class ReaderPane(Stage):
         self._history: list[Place] = []
         self._typed = ""
         self._keys: object = None
+        self._wants_focus = False
 
     def show(
         self, session: OpenSession | None, seq: int | None = None, marks: Sequence[str] = ()
@@ -92,8 +93,13 @@ class ReaderPane(Stage):
         self.open(session, lens, None if seq is None else Landing(seq, unfold=True))
 
     def focus(self, scroll_visible: bool = True) -> Self:
+        self._wants_focus = not self.is_mounted  # the app can start at a session
         self.main.focus(scroll_visible)
         return self
+
+    def on_mount(self) -> None:
+        if self._wants_focus:
+            self.main.focus()
 
     @property
     def now(self) -> Moment:

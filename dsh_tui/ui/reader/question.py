@@ -13,7 +13,9 @@ Handler = Callable[[str], object]
 
 
 class Question(Horizontal):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "Cancel", tooltip="Close the box")
+    ]
 
     def __init__(self, returns_to: Widget) -> None:
         super().__init__()

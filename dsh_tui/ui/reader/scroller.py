@@ -185,7 +185,7 @@ class Scroller(Widget, can_focus=True):
                 name: self.get_component_rich_style(f"fill--{name}") for name in TERMINAL_FILLS
             }
             fill = {name: Style(bgcolor=one.bgcolor) for name, one in fills.items()}
-            self._painter = painter(ink, fill)
+            self._painter = painter(ink | {"base": self.rich_style}, fill)
         return self._painter
 
     def render_line(self, y: int) -> Strip:
@@ -195,7 +195,7 @@ class Scroller(Widget, can_focus=True):
         row = self._row(spot, line, y) if spot and line else Text()
         strip = Strip(row.render(paints)).adjust_cell_length(max(width - 1, 0))
         thumb = Segment("▐" if y in self._thumb else " ", paints.get_style("faint"))
-        strip = Strip([*strip, thumb], width).apply_style(self.rich_style)
+        strip = Strip([*strip, thumb], width).apply_style(paints.get_style("base"))
         return strip.apply_offsets(0, self.port.origin + y)
 
     def _row(self, spot: Spot, line: Line, y: int) -> Text:

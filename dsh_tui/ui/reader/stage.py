@@ -1,5 +1,6 @@
 """Keeps the reader's views showing the latest moment of a session."""
 
+import time
 from collections.abc import Generator, Hashable
 from functools import partial
 
@@ -23,6 +24,7 @@ from .question import Question
 from .sources import Context, Conversation, Events, Outline, Source, View, event_detail
 from .viewport import Spot
 
+_LOADING_REDRAW_SECONDS = 0.5
 _GROWING: tuple[View, ...] = ("conversation", "events")
 
 
@@ -70,6 +72,7 @@ class Stage(Widget):
         """The moment that is on screen."""
         self._detailed: object = None
         self._width = 0
+        self._presented_at = 0.0
         self._building = False
         self._untouched = True
         """Nobody has chosen a place, so a running session is followed."""
@@ -88,7 +91,10 @@ class Stage(Widget):
         host(self).session_changed.subscribe(self, self._session_changed, immediate=True)
 
     def _session_changed(self, session: OpenSession) -> None:
-        if session is self.session and session.now is not self._now:
+        if session is not self.session or session.now is self._now:
+            return
+        # Drawing after each slice would take half the time that loading needs.
+        if not session.loading or time.monotonic() - self._presented_at > _LOADING_REDRAW_SECONDS:
             self.present()
 
     @property
@@ -121,6 +127,7 @@ class Stage(Widget):
         return None if self._untouched or self.main.following else self.main.seq
 
     def present(self) -> None:
+        self._presented_at = time.monotonic()
         if self.session is None:
             self._shown = self._now = None
         elif self.lens.view == "conversation":

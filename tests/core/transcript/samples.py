@@ -77,8 +77,8 @@ def showcase(id="session-shop"):
         {"content": "检查缓存", "status": "pending"},
     ]
     session.tool("todo_write", {"todos": todos}, "Updated todo list.")
-    lines = [{"number": 7, "text": "def 缓存(key):"}, {"number": 8, "text": '    return "分"'}]
-    session.tool("read", {"file_path": "缓存.py"}, "…", meta={"path": "缓存.py", "lines": lines})
+    listing = '<path>缓存.py</path>\n<content>\n7: def 缓存(key):\n8:     return "分"\n</content>'
+    session.tool("read", {"file_path": "缓存.py"}, listing)
     migrate, check = ("c1", "bash", {"command": "./migrate"}), ("c2", "grep", {"pattern": "round"})
     return session.reply("缓存里也有，我先迁移数据。", calls=[migrate, check]).call(*migrate)
 

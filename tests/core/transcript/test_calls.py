@@ -1,6 +1,7 @@
 import pytest
 
 from dsh_tui.core.log import payloads as p
+from dsh_tui.core.log.model import Event
 from dsh_tui.core.transcript.calls import result_of, summarise_call
 from dsh_tui.core.transcript.changes import change_of
 
@@ -40,10 +41,15 @@ def test_a_command_fails_by_its_last_line(output, failure):
     assert result_of(result).failure == failure
 
 
+def result(diffs):
+    data = {"meta": {"diffs": diffs}}
+    return Event.from_dict({"type": "tool/result", "seq": 0, "time": 0, "data": data})
+
+
 def test_a_diff_prefers_the_hunks_of_the_result():
     asked = {"file_path": "a", "old_string": "b", "new_string": "B"}
     hunks = [{"oldText": "a\nb\n", "newText": "a\nB\n"}, {"oldText": None, "newText": "z"}]
-    assert change_of("edit", asked, {"diffs": hunks}).lines == [" a", "-b", "+B", "@@", "+z"]
-    assert change_of("edit", asked, {}).lines == ["-b", "+B"]
-    assert change_of("write", {"content": "1\n2\n"}, {"diffs": []}).lines == ["+1", "+2"]
-    assert change_of("str_replace_editor", {"command": "view", "old_str": None}, {}) is None
+    assert change_of("edit", asked, result(hunks)).lines == [" a", "-b", "+B", "@@", "+z"]
+    assert change_of("edit", asked, None).lines == ["-b", "+B"]
+    assert change_of("write", {"content": "1\n2\n"}, result([])).lines == ["+1", "+2"]
+    assert change_of("str_replace_editor", {"command": "view", "old_str": None}, None) is None
