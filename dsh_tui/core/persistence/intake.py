@@ -19,7 +19,6 @@ EventLike = Event | Mapping[str, Any]
 
 _ROUND_TRIP_EVENTS = 128
 """Few enough that their throwaway copies are gone before the garbage collector runs."""
-_dump_lines = msgspec.json.Encoder().encode_lines
 
 
 class _Envelope(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
@@ -115,7 +114,7 @@ def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[byte
     A round trip in C vouches for nearly every batch. Only a suspect one is walked in Python.
     """
     try:
-        texts = _dump_each(values)
+        texts = list(map(jsontext.dumps, values))
         for text in texts:
             if len(text) > 2 * MAX_NESTING:
                 jsontext.check_nesting(text)
@@ -135,13 +134,6 @@ def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[byte
     if not exact:
         raise InvalidInputError(f"an event's {field} would not read back the same from JSON")
     return texts
-
-
-def _dump_each(values: list[Any]) -> list[bytes]:
-    try:
-        return _dump_lines(values).split(b"\n")[:-1]
-    except UnicodeEncodeError:
-        return list(map(jsontext.dumps, values))
 
 
 _TOO_DEEP = f" contains itself, or is nested more than {MAX_NESTING} deep"

@@ -18,7 +18,7 @@ from .schema import new_id
 _HEADER = """version, id, created_at, cwd, parent_session, seed_length, origin, delegation_depth,
     agent_preset"""
 _REVISION = "?1 || ':' || incarnation || ':' || revision"
-_ROWS_PER_INSERT = 40
+_ROWS_PER_INSERT = 64
 
 
 class Snapshot(Struct, frozen=True, gc=False):
