@@ -1,10 +1,12 @@
 """The open turn, and the events that the harness writes to close it after a crash."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, field
 
 from . import payloads as p
-from .model import Event, Json
-from .versions import result_message, results_match_their_step
+from .model import ChunkRun, Event, Json
+from .versions import interpret, result_message, results_match_their_step
 
 OUTCOME_UNKNOWN = "TOOL_OUTCOME_UNKNOWN"
 NOT_STARTED = "TOOL_NOT_STARTED"
@@ -84,3 +86,16 @@ class OpenTurn(Struct, omit_defaults=True):
         events.append({"type": "turn/end", "data": {"turn": self.turn, "reason": reason}})
         numbered = enumerate(events, next_seq)
         return [Event.from_dict({**event, "seq": seq, "time": time}) for seq, event in numbered]
+
+
+def closers_of(rows: Sequence[Event], version: int) -> list[Event]:
+    """For a whole log. They depend on its last turn alone."""
+    if not rows:
+        return []
+    start, last, turn = len(rows) - 1, rows[-1], OpenTurn()
+    while start and rows[start].type not in ("turn/start", "turn/end"):
+        start -= 1
+    for row in rows[start:]:
+        if payload := interpret(row):
+            turn.feed(row, payload, version)
+    return turn.closers(version, last.end, last.last_time if type(last) is ChunkRun else last.time)

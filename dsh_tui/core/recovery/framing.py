@@ -140,5 +140,7 @@ def _damage_cause(damage: Damage, findings: Findings) -> Cause:
         remedy = "Export the conversation and the stranded events, and hand them to a new session."
     elif damage.byte:
         remedy = f"{_KEEP_A_COPY} cut the file off after {damage.byte} bytes."
-    detail = f"The log is damaged at seq {damage.seq}: {damage.detail}."
+    detail = f"Reading stops at seq {damage.seq}: {damage.detail}."
+    if damage.kind == "seq-gap" and findings.stranded[0].seq < damage.seq:
+        detail += " Seqs repeat when two processes write one session."
     return Cause("numbering" if damage.kind == "seq-gap" else "framing", detail, remedy, damage.seq)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ..log.model import Header
-from ..stores.naming import named_version, project_folder_name, session_folder_name
+from ..stores.naming import named_version, project_folder_name, session_folder_name, unescape
 from ..stores.summary import SessionInfo
 from .causes import Cause, Fault
 
@@ -24,7 +24,10 @@ class Place(Struct, frozen=True, gc=False):
     root: str
     in_project: bool
     """Its project folder is named like one, so `root` really is a sessions root."""
-    cause: Cause | None = None
+    id: str
+    compressed: bool
+    """Going by its name."""
+    cause: Cause | None
 
 
 def _is_project(name: str) -> bool:
@@ -40,21 +43,22 @@ def harness_path(header: Header, compressed: bool) -> str:
 @lru_cache(maxsize=2**16)
 def place_of(path: str, header: Header | None) -> Place | None:
     *_, root, project, folder, name = "", "", "", *path.rsplit(os.sep, 3)
+    id, compressed = header.id if header else unescape(folder), name.endswith(".zstd")
     if name.endswith(_SUFFIXES) and _is_project(folder) and not _is_project(project):
-        return Place(root + os.sep + project, True, _FLAT)
+        return Place(root + os.sep + project, True, id, compressed, _FLAT)
     version = named_version(name)
     if version is None:
         return None
     cause = None
     if header and version != header.version:
         detail = f"The file's name says format v{version}, and its header v{header.version}."
-        right = os.path.basename(harness_path(header, name.endswith(".zstd")))
+        right = os.path.basename(harness_path(header, compressed))
         cause = Cause("wrong-name", detail, f"Rename it to {right}.")
-    elif header and not _is_at(path, right := harness_path(header, name.endswith(".zstd")), root):
+    elif header and not _is_at(path, right := harness_path(header, compressed), root):
         detail = "The log is not in the folder that the id and cwd in its header call for."
-        remedy = f"Move it to {right} in the sessions folder, or out of there if it is a copy."
+        remedy = f"Move it to {right}, or out of the sessions folder if it is a copy."
         cause = Cause("wrong-folder", detail, remedy)
-    return Place(root, _is_project(project), cause)
+    return Place(root, _is_project(project), id, compressed, cause)
 
 
 def _is_at(path: str, right: str, root: str) -> bool:
@@ -73,27 +77,31 @@ def by_root(sessions: Iterable[SessionInfo]) -> dict[str, list[tuple[SessionInfo
 
 def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
     """What the paths and headers of one root's sessions show."""
-    homes: dict[str, list[SessionInfo]] = defaultdict(list)
-    for info, place in logs:
-        if place.cause:
-            yield Fault(place.cause, info.entry.path, info.key)
-        if place.cause is not _FLAT:
-            homes[info.id].append(info)
-    for copies in homes.values():
-        for info in copies if len(copies) > 1 else ():
-            other = copies[info is copies[0]].key
+    yield from (Fault(at.cause, info.entry.path, info.key) for info, at in logs if at.cause)
+    nested = [(info, at) for info, at in logs if at.cause is not _FLAT]
+    if len({at.id for _, at in nested}) < len(nested):
+        yield from _duplicates(nested)
+    compressed = is_compressed(logs)
+    for info, at in nested:
+        if at.compressed != compressed:
+            yield Fault(_other_encoding(compressed), info.entry.path, info.key)
+
+
+def _duplicates(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
+    homes = defaultdict(list)
+    for info, at in logs:
+        homes[at.id].append(info)
+    for info, at in logs:
+        if len(copies := homes[at.id]) > 1:
+            other = os.path.relpath(copies[info is copies[0]].key, at.root)
             remedy = "Keep one, and move the other out of the sessions folder."
             cause = Cause("duplicate-id", f"The same id is also in {other}.", remedy)
             yield Fault(cause, info.entry.path, info.key)
-    compressed = is_compressed(logs)
-    for info, place in logs:
-        if info.entry.path.endswith(".zstd") != compressed and place.cause is not _FLAT:
-            yield Fault(_other_encoding(compressed), info.entry.path, info.key)
 
 
 def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:
     """The harness's setting is not stored, so most of the logs decide."""
-    return 2 * sum(info.entry.path.endswith(".zstd") for info, _ in logs) >= len(logs)
+    return 2 * sum(at.compressed for _, at in logs) >= len(logs)
 
 
 def _other_encoding(compressed: bool) -> Cause:

@@ -1,14 +1,14 @@
 """Everything that the inspector says about one session."""
 
 import os
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator
 from itertools import takewhile
 from typing import TypeVar
 
 from msgspec import Struct
 
+from ..log.closers import closers_of
 from ..log.model import Event
-from ..log.state import LogState
 from ..log.versions import NEWEST_VERSION
 from ..stores.findings import Findings
 from ..stores.frames import is_zstd
@@ -37,6 +37,8 @@ class Report(Struct, frozen=True, kw_only=True):
     """How many of the readable events the harness would keep."""
     closers: list[Event]
     """What closes the kept events. None while a writer is known to hold the session."""
+    turn: int | None
+    """The open one."""
     calls: dict[remains.Outcome, list[Call]]
     unsent: list[Item]
     """A reply that was cut off, and prompts that were never delivered."""
@@ -44,6 +46,7 @@ class Report(Struct, frozen=True, kw_only=True):
     children: list[SessionInfo]
     crashes: list[remains.Crash]
     stranded: Moment
+    stranded_events: int
     refusals: list[Cause]
     """Empty if no cause is known, which is no promise that it opens."""
     faults: list[Fault]
@@ -62,10 +65,6 @@ class Report(Struct, frozen=True, kw_only=True):
         return 0 if self.refusals else self.now.events - self.kept + self.stranded_events
 
     @property
-    def stranded_events(self) -> int:
-        return sum(row.end - row.seq for row in self.findings.stranded)
-
-    @property
     def is_damaged(self) -> bool:
         """Under a live writer, a torn tail is only a write in progress."""
         return self.findings.damage is not None and not is_live(self.info)
@@ -82,6 +81,7 @@ def build_report(
     info, header, findings = now.info, now.log.header, now.log.findings
     rows = now.log.rows[: now.rows]
     calls, crashes = remains.open_calls(now), list(remains.earlier_crashes(now))
+    turn = now.log.state.open_turn.turn
     container, size = _container(info)
     reading = read_as_harness(header, rows, findings, container)
     place = placement.place_of(info.entry.path, header)
@@ -103,13 +103,15 @@ def build_report(
         container=container,
         size=size,
         kept=reading.kept,
-        closers=[] if is_live(info) else _closers(now.log.state.version, kept),
+        closers=[] if is_live(info) else closers_of(kept, now.log.state.version),
+        turn=turn,
         calls=calls,
         unsent=[item for item in now.timeline.tail if item.kind in ("stream", "queued")],
         unfinished=remains.unfinished(rows),
         children=remains.crashed_children(info, sessions),
         crashes=crashes,
         stranded=(yield from remains.stranded_conversation(now, findings.stranded)),
+        stranded_events=sum(row.end - row.seq for row in findings.stranded),
         refusals=refusals,
         faults=[
             fault
@@ -142,16 +144,6 @@ def _container(info: SessionInfo) -> tuple[Container, int | None]:
             return "zstd" if is_zstd(file.read(4)) else "plain", file.seek(0, os.SEEK_END)
     except OSError:
         return "plain", None
-
-
-def _closers(version: int, rows: Sequence[Event]) -> list[Event]:
-    """They depend on the last turn alone."""
-    start = len(rows) - 1
-    while start > 0 and rows[start].type not in ("turn/start", "turn/end"):
-        start -= 1
-    state = LogState(version)
-    state.advance(rows[start:])
-    return state.closers()
 
 
 def _whereabouts(info: SessionInfo, container: Container, in_root: bool) -> list[str]:

@@ -32,7 +32,7 @@ def verdict_of(report: Report) -> Verdict:
 
 def _what_happened(report: Report) -> tuple[str, str]:
     info, damage = report.info, report.findings.damage
-    turn, events = report.now.log.state.open_turn.turn, _some(report.now.events, "event")
+    turn, events = report.turn, _some(report.now.events, "event")
     if info.state == "running":
         if info.certain:
             return "This session is running.", "A harness holds it and is not done writing."
@@ -79,7 +79,7 @@ def _next_step(report: Report) -> tuple[str, str]:
     if report.dropped:
         steps.append(f"Keep a copy of the store: repair deletes {_some(report.dropped, 'event')}.")
     if unknown := len(report.calls["unknown"]):
-        steps.append(f"Check what {_some(unknown, 'tool call')} with an unknown outcome did.")
+        steps.append(f"Check the effects of the {_some(unknown, 'call')} of unknown outcome.")
     if report.children:
         steps.append("Inspect the subagents: resuming a parent does not repair them.")
     if any(item.kind == "queued" for item in report.unsent):

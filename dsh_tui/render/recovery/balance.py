@@ -6,6 +6,7 @@ from ...core.log.model import CHUNK, Event
 from ...core.log.text import searchable_text
 from ...core.log.versions import interpret
 from ...core.recovery.report import Report
+from ...core.transcript.calls import summarise_call
 from ..cards import NOT_ON_DISK, Card, Part, Span, cell, gist
 from ..code import without_escapes
 from ..units import counted
@@ -23,7 +24,7 @@ def add_balance(sheet: Sheet, report: Report, width: int) -> None:
     def pair(stored: Span, resumed: Span, why: str = "") -> Card:
         card = Card("row", cells=[cell(stored[0], column, stored[1]), _RULE, resumed])
         # The explanation stays in the right-hand column, however it wraps.
-        card.parts = [Part("text", _beside(why, width - column - 4, column), style="muted")]
+        card.parts = [Part("text", _beside(why, width - column - 6, column), style="muted")]
         return card
 
     facts = [("if it has stopped", "warn")] * (report.info.state == "running")
@@ -32,9 +33,8 @@ def add_balance(sheet: Sheet, report: Report, width: int) -> None:
     sheet.add(Entry(pair(("On disk", "bold"), ("After a resume", "bold"))))
     for run in _tail(report.rows):
         name = _name(run)
-        words = gist(without_escapes(searchable_text(interpret(run[0]))[:400]))
         resumed = (name, "muted") if run[0].seq < report.kept else ("− dropped", "bad")
-        sheet.add(Entry(pair((f"{name} {words}", ""), resumed), run[0].seq, events=run))
+        sheet.add(Entry(pair((f"{name}  {_words(run[0])}", ""), resumed), run[0].seq, events=run))
     if report.is_damaged:
         beyond = f", then {counted(count, 'event')}" if (count := report.stranded_events) else ""
         fate = "stops the harness" if report.refusals else "− dropped"
@@ -53,7 +53,7 @@ def _beside(text: str, width: int, column: int) -> str:
     rows = (
         text[start:end].rstrip() for start, end in zip(starts, [*starts[1:], None], strict=True)
     )
-    return "\n".join(f"{'':{column + 2}}{_RULE[0]}{row}" for row in rows if row)
+    return "\n".join(f"{'':{column + 2}}{_RULE[0]}  {row}" for row in rows if row)
 
 
 def _explain(closer: Event, report: Report) -> str:
@@ -69,6 +69,13 @@ def _explain(closer: Event, report: Report) -> str:
         case p.TurnEnd(turn=turn):
             return f"Closes turn {turn} as interrupted."
     return ""
+
+
+def _words(event: Event) -> str:
+    payload = interpret(event)
+    if isinstance(payload, p.ToolCall):
+        return f"{payload.name} {summarise_call(payload.name, payload.arguments)}"
+    return gist(without_escapes(searchable_text(payload)[:400]))
 
 
 def _name(run: list[Event]) -> str:

@@ -58,7 +58,7 @@ def _add_verdict(sheet: Sheet, report: Report) -> None:
         mark, style = STATE_MARKS["corrupt" if report.refusals else "torn"]
     parts = [Part("text", f"{mark} {verdict.headline}", style=style), Part("text", verdict.meaning)]
     sheet.add(Entry(Card("row", parts=parts)))
-    sheet.say(f"Next: {verdict.next_step}", "bold")
+    sheet.say(f"Next: {verdict.next_step}", "bold", apart=True)
     if verdict.command:
         shown = Part("text", f'$ {verdict.command}"continue"', style="literal")
         sheet.add(Entry(Card("row", parts=[shown]), copy=verdict.command))
@@ -70,7 +70,7 @@ def _add_calls(sheet: Sheet, report: Report) -> None:
     for outcome, (title, meaning, style, _) in _GROUPS.items():
         if calls := report.calls[outcome]:
             cells = [(f"{title} ({len(calls):,})", style), (f"  {meaning}", "muted")]
-            sheet.add(Entry(Card("row", cells=cells)))
+            sheet.add(Entry(Card("row", cells=cells), apart=True))
             sheet.each(calls, partial(_call_entry, outcome, report.info.state == "running"))
 
 
@@ -78,7 +78,8 @@ def _call_entry(outcome: Outcome, running: bool, call: Call) -> Entry:
     card = call_card(call, running)
     if outcome == "unknown" and not running:
         card.parts.insert(0, Part("text", what_to_check(call), style="warn"))
-        card.facts = [("? outcome unknown", "warn")]
+    if outcome != "finished" and not running:
+        card.facts = []  # the group says it, and a count of changed lines would mislead
     seq = (call.started or call.events[0]).seq
     copy = as_text(fields_of(arguments_of(call)).get("command"))
     return Entry(card, seq, events=call.events, detail=_GROUPS[outcome][3], copy=copy)
@@ -159,10 +160,11 @@ def _add_opening(sheet: Sheet, report: Report) -> None:
         answer = ("in doubt", "warn")
     sheet.heading("Would the harness open it?", answer)
     for cause in report.refusals:
-        parts = [Part("text", f"✗ {cause.detail}"), Part("text", cause.remedy, style="muted")]
+        remedy = cause.remedy * (cause is not report.refusals[0])  # the first is the next step
+        parts = [Part("text", f"✗ {cause.detail}"), Part("text", remedy, style="muted")]
         sheet.add(Entry(Card("row", parts=parts), cause.seq))
     if not report.refusals:
-        sheet.say("No known cause of refusal is in what could be read. That is not a promise.")
+        sheet.say("No known cause of refusal was found. That is not a promise that it opens.")
     if report.faults:
         breaks = "breaks" if len(report.faults) == 1 else "break"
         sheet.say(f"{counted(len(report.faults), 'other fault')} {breaks} its whole list:", "warn")

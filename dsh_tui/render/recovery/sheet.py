@@ -23,6 +23,8 @@ class Entry(Struct):
     detail: int = FULL
     copy: str = ""
     """For the clipboard, in place of the card's text."""
+    apart: bool = False
+    """A blank row precedes it."""
 
 
 class Sheet:
@@ -46,8 +48,9 @@ class Sheet:
     def gap_before(self, index: int) -> bool:
         if not 0 < index < len(self):
             return False
-        before, role = self[index - 1].card.role, self[index].card.role
-        return role == "rule" or (before != "rule" and bool({before, role} & {"user", "assistant"}))
+        before, entry = self[index - 1].card.role, self[index]
+        speech = {before, entry.card.role} & {"user", "assistant"}
+        return entry.card.role == "rule" or (before != "rule" and (entry.apart or bool(speech)))
 
     def each(self, things: Sequence[T], draw: Callable[[T], Entry]) -> None:
         self._runs.append((things, draw))
@@ -60,5 +63,5 @@ class Sheet:
         self.headings[title] = len(self)
         self.add(Entry(Card("rule", title, facts=list(facts), style=style)))
 
-    def say(self, text: str, style: str = "", seq: int | None = None) -> None:
-        self.add(Entry(Card("row", parts=[Part("text", text, style=style)]), seq))
+    def say(self, text: str, style: str = "", seq: int | None = None, apart: bool = False) -> None:
+        self.add(Entry(Card("row", parts=[Part("text", text, style=style)]), seq, apart=apart))

@@ -18,6 +18,7 @@ STATE_MARKS: dict[SessionState, tuple[str, str]] = {
     "corrupt": ("✗", "bad"),
     "unsupported": ("✗", "bad"),
 }
+_ONLY_IN_REPORTS = "The harness may refuse other sessions over their events. Inspect one to see."
 
 
 def survey_sheet(survey: Survey, total: int) -> Sheet:
@@ -31,7 +32,7 @@ def survey_sheet(survey: Survey, total: int) -> Sheet:
         sheet.each(survey.attention, partial(_attention_entry, survey))
     if not sheet:
         sheet.say(f"✓ No crash, damage or misplaced log in {counted(total, 'session')}.", "good")
-    sheet.say("If a session that is not listed will not open, inspect it: that reads it.", "muted")
+    sheet.say(_ONLY_IN_REPORTS, "muted", apart=True)
     return sheet
 
 
@@ -41,7 +42,7 @@ def fault_entry(fault: Fault) -> Entry:
         Part("text", fault.path, style="literal"),
         Part("text", fault.cause.remedy, style="muted"),
     ]
-    return Entry(Card("row", parts=parts), key=fault.key, copy=fault.path)
+    return Entry(Card("row", parts=parts), key=fault.key, copy=fault.path, apart=True)
 
 
 def _attention_entry(survey: Survey, info: SessionInfo) -> Entry:
@@ -56,7 +57,7 @@ def session_entry(info: SessionInfo, cause: str = "") -> Entry:
     if damage:
         cause = f"seq {damage.seq}: {damage.detail}"
     elif info.state == "interrupted":
-        cause = "a turn is open" + "; it may only be waiting" * (not info.certain)
+        cause = "stopped in mid-turn" if info.certain else "stopped, or only waiting"
     else:
         state, style = "✗ refused", "bad"
     card = Card("row", cells=[cell(state, 13, style), (safe_line(info.label[:200]), "bold")])

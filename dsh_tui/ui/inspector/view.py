@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 from ...render.cards import Card
+from ...render.event_cards import stored_json
 from ...render.recovery.sheet import Entry, Sheet
 from ...render.safe import safe_text
 from ..reader.card_view import CardView
@@ -24,7 +25,10 @@ class SheetSource(Source):
         return self.entry(index).card
 
     def content(self, index: int) -> str:
-        return safe_text(self.entry(index).copy) or super().content(index)
+        entry = self.entry(index)
+        if entry.events and entry.card.role == "row":
+            return stored_json(entry.events).text
+        return safe_text(entry.copy) or super().content(index)
 
     def identity(self, index: int) -> Hashable:
         return index, self.entry(index).seq
@@ -48,9 +52,11 @@ class SheetView(CardView):
 
     def show(self, sheet: Sheet) -> None:
         """The cursor stays on its session, if it was on one."""
-        before, self.sheet, self.following = self.entry, sheet, False
+        before, old, self.sheet, self.following = self.entry, self.sheet, sheet, False
         self.update(SheetSource(sheet))
-        if before and before.key and self.entry and self.entry.key != before.key:
+        if before is None or not old.headings:
+            self.port.cursor = int(0 in sheet.headings.values())  # below a first heading
+        elif before.key and self.entry and self.entry.key != before.key:
             same = (index for index, entry in enumerate(sheet) if entry.key == before.key)
             self.jump([next(same, self.port.cursor)])
 

@@ -23,9 +23,12 @@ def in_app(test):
     return functools.wraps(test)(lambda *args, **options: asyncio.run(test(*args, **options)))
 
 
+def key_of(app, id):
+    return next(key for key, info in app.sessions.items() if info.id == id)
+
+
 async def inspect(pilot, id):
-    pilot.app.go_to(next(key for key, info in pilot.app.sessions.items() if info.id == id))
-    await settle(pilot)
+    pilot.app.go_to(key_of(pilot.app, id))
     await press(pilot, "i")
     return pilot.app.screen
 
@@ -50,7 +53,8 @@ async def test_a_crash_can_be_explored_and_the_store_is_unchanged(tmp_path):
             await press(pilot, "y")
             assert app.clipboard == copied
         await select(pilot, "+ 14 tool/result")
-        await press(pilot, "enter")
+        await press(pilot, "y", "enter")
+        assert json.loads(app.clipboard) == screen.report.closers[0].to_dict()
         assert "TOOL_OUTCOME_UNKNOWN" in screen_text(app)
         await press(pilot, "escape", "G", "left_square_bracket", "j")
         assert screen.view.entry.card.label == "Turn 1"
@@ -122,16 +126,20 @@ async def test_each_reported_kind_of_damage(reference):
     cases = json.loads((reference / "damaged/expected.json").read_bytes())
     stores = open_store(*(reference / "damaged" / case for case in cases))
     with closing(stores):
-        async with running(stores) as pilot:
+        async with running(stores, NARROW) as pilot:
             for expected in cases.values():
-                report = (await inspect(pilot, expected["session_id"])).report
+                screen = InspectorScreen(key_of(pilot.app, expected["session_id"]))
+                await pilot.app.push_screen(screen)
+                await until(pilot, lambda: "Next:" in screen_text(pilot.app))
+                report = screen.report
                 assert (report.info.state, report.now.events) == (
                     expected["state"],
                     expected["readable_events"],
                 )
-                assert verdict_of(report).headline in screen_text(pilot.app)
+                assert verdict_of(report).headline[:60] in screen_text(pilot.app)
                 said = " ".join(describe(item, report.now).text() for item in report.now.timeline)
                 assert (expected["marker"] or "") in said
+                await pilot.app.pop_screen()
 
 
 @pytest.mark.parametrize(
