@@ -93,7 +93,8 @@ async def moves(store, index):
             await pilot.resize_terminal(120 + number, 48)
 
         def to_end(_):
-            reader.show(session)  # forgets what has been laid out
+            reader.show(None)  # forgets what has been laid out
+            reader.show(session)
             view.action_end()
 
         kinds = {

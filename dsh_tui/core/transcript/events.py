@@ -54,8 +54,9 @@ class EventList:
         return rows[start:stop]
 
     def locate(self, seq: int) -> int:
-        """The entry that holds this event or, if it is filtered out, the one before."""
-        return max(0, bisect_right(self._starts, seq, key=lambda row: self._row(row).seq) - 1)
+        """The entry that holds this event or, if it is filtered out, the next."""
+        after = bisect_right(self._starts, seq, key=lambda row: self._row(row).seq)
+        return after - 1 if after and self[after - 1][-1].end > seq else min(after, len(self) - 1)
 
 
 def runs_of(now: Moment, seqs: Iterable[int]) -> Iterator[list[Event]]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from rich.cells import cell_len
 from textual import work
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.message import Message
 
 from ...core.transcript.items import Item
@@ -14,7 +14,7 @@ from ...render.cards import FULL, HIDDEN, SHORT, Card
 from ...render.layout import Layout, holds
 from ..host import host
 from .external import open_outside
-from .scroller import Scroller
+from .scroller import Scroller, key
 from .sources import Source
 from .viewport import Spot
 
@@ -27,7 +27,7 @@ def _matching(
 ) -> Generator[None, None, list[int]]:
     found = []
     for count, index in enumerate(order, 1):
-        if holds(source.card(index).text(), marks):
+        if holds(source.text(index), marks):
             found.append(index)
             if len(found) == limit:
                 break
@@ -38,12 +38,12 @@ def _matching(
 
 class CardView(Scroller):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "Open", show=False, tooltip="Fold or unfold, or go to the row"),
-        Binding("n", "find(1)", "Next match", show=False, tooltip="Next match"),
-        Binding("N", "find(-1)", "Previous match", show=False, tooltip="Previous match"),
-        Binding("y", "copy", "Copy", tooltip="Copy the selection, or else the item"),
-        Binding("P", "open('PAGER')", "Pager", show=False, tooltip="Open the item in $PAGER"),
-        Binding("E", "open('EDITOR')", "Editor", show=False, tooltip="Open the item in $EDITOR"),
+        key("enter", "choose", "Open", "Fold or unfold, or go to the row"),
+        key("n", "find(1)", "Next match", "Next match"),
+        key("N", "find(-1)", "Previous match", "Previous match"),
+        key("y", "copy", "Copy", "Copy the selection, or else the item", show=True),
+        key("P", "open('PAGER')", "Pager", "Open the item in $PAGER"),
+        key("E", "open('EDITOR')", "Editor", "Open the item in $EDITOR"),
     ]
 
     class Chosen(Message):
@@ -85,9 +85,9 @@ class CardView(Scroller):
         source, identity = self.source, self.source.identity(index)
         detail = FULL if identity == self._found else self.details.get(identity)
         detail = source.detail(index) if detail is None else detail
-        key = (source.stamp(index), detail, self.text_width, self.marks)
-        layout = self._layouts.pop(key, None) or Layout(source.card(index), *key[1:])
-        self._layouts[key] = layout
+        recipe = (source.stamp(index), detail, self.text_width, self.marks)
+        layout = self._layouts.pop(recipe, None) or Layout(source.card(index), *recipe[1:])
+        self._layouts[recipe] = layout
         if len(self._layouts) > _KEPT_LAYOUTS:
             del self._layouts[next(iter(self._layouts))]
         return layout
@@ -97,7 +97,7 @@ class CardView(Scroller):
         self.workers.cancel_group(self, "find")
         self.port.source, self.port.top, self.port.cursor = source, Spot(0), 0
         self.following, self.match, self._found, self.status = False, None, (), ""
-        self._layouts.clear()
+        self._layouts, self._matches = {}, (None, [])
         if self.is_attached and self.text_selection:
             self.screen.clear_selection()
         self.redraw()
@@ -132,7 +132,7 @@ class CardView(Scroller):
         if not (indexes := self.source.locate(seq)):
             return
         marks, self.following, self.match = self.marks, False, None
-        marked = (one for one in indexes if marks and holds(self.source.card(one).text(), marks))
+        marked = (one for one in indexes if marks and holds(self.source.text(one), marks))
         index = next(marked, indexes[0])
         if unfold:
             self._found = self.source.identity(index)
@@ -205,9 +205,9 @@ class CardView(Scroller):
             self._to_match(found[0], direction)
         self.following = False
         self._report("")
-        if self._matches[0] != (key := (marks, source)):
+        if self._matches[0] != (asked := (marks, source)):
             every = range(len(source))
-            self._matches = key, await host(self).ask(lambda: _matching(source, marks, every))
+            self._matches = asked, await host(self).ask(lambda: _matching(source, marks, every))
         matches = self._matches[1]
         if self.port.cursor in matches:
             self._report(f"match {matches.index(self.port.cursor) + 1:,} of {len(matches):,}")

@@ -1,6 +1,7 @@
 """The reader, and its keys."""
 
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from typing import ClassVar, Self
 
 from msgspec import Struct
@@ -14,7 +15,9 @@ from ...core.log.model import expand
 from ...core.log.surface import SURFACES
 from ...core.stores.summary import SessionInfo
 from ...core.transcript import lineage
+from ...core.transcript.builder import Request
 from ...core.transcript.context import request_at
+from ...core.transcript.items import Turn
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import DETAILS
 from ...render.layout import mark_pattern
@@ -28,7 +31,12 @@ from .scroller import key
 from .sources import Outline, Target, View
 from .stage import Landing, Lens, Stage
 
-_ONLY_IN: dict[str, View] = {"types": "events", "surface": "events", "tools": "conversation"}
+_ONLY_IN: dict[str, View] = {
+    "types": "events",
+    "surface": "events",
+    "tools": "conversation",
+    "reasoning": "conversation",
+}
 
 
 class Place(Struct):
@@ -127,7 +135,7 @@ class ReaderPane(Stage):
     def action_view(self, view: View) -> None:
         host(self).preferences["view"] = view
         if view != self.lens.view:
-            self._look(Lens(view), self.carried_seq() if view != "overview" else None)
+            self.change_lens(Lens(view))
 
     def action_next_view(self) -> None:
         self.action_view(VIEWS[(VIEWS.index(self.lens.view) + 1) % len(VIEWS)])
@@ -155,30 +163,29 @@ class ReaderPane(Stage):
 
     def action_types(self) -> None:
         def narrow(types: str) -> None:
-            self._look(replace(self.lens, types=types), self.carried_seq())
+            self.change_lens(replace(self.lens, types=types))
 
         self.question.ask("Types", "such as: tool turn/end", narrow, self.lens.types)
 
     def action_surface(self) -> None:
         choices = (None, *SURFACES, None)
         surface = choices[choices.index(self.lens.surface) + 1]
-        self._look(replace(self.lens, surface=surface), self.carried_seq())
+        self.change_lens(replace(self.lens, surface=surface))
 
     def action_ask_seq(self) -> None:
         last = self.now.events + len(self.now.closers) - 1
 
         def go(text: str) -> None:
-            digits = text.strip().removeprefix("#").replace(",", "")
-            if (
-                digits.isdecimal()
-                and len(digits) < 20
-                and (int(digits) <= last or self.now.loading)
-            ):
-                self._go(Target(self._listing_view, int(digits)))
-            elif digits:
+            if number := re.fullmatch(r"\s*#?(\d{1,15})\s*", text.replace(",", "")):
+                self._go_to_seq(int(number[1]))
+            elif text.strip():
                 self._say(f"Type a number from 0 to {last}.")
 
         self.question.ask("Go to seq", f"0 to {last}", go, live=False)
+
+    def _go_to_seq(self, seq: int | None) -> None:
+        if seq is not None and self.session:
+            self._go(Target(self._listing_view, seq))
 
     @property
     def _listing_view(self) -> View:
@@ -186,17 +193,19 @@ class ReaderPane(Stage):
         return "events" if self.lens.view == "events" else "conversation"
 
     def action_turn(self, direction: int) -> None:
-        transcript, here = self.now.transcript, self.main.seq or 0
+        now, main = self.now, self.main
         if self.lens.view == "context":
-            seqs = [request.seq for request in transcript.requests]
-            before = self.lens.before
-            step = _next(seqs, self.now.events if before is None else before, direction)
+            here = now.events if self.lens.before is None else self.lens.before
+            step = next(_beyond(now.transcript.requests, here, direction), None)
             if step is not None or direction > 0:
-                self._look(Lens("context", step), step or self.now.events)
-        elif (seq := _next([turn.seq for turn in transcript.turns], here, direction)) is not None:
-            self.main.jump(self.main.source.locate(seq), row=0)
+                self._look(Lens("context", step), step or now.events)
+            return
+        # A filter can leave a turn without any row of its own.
+        places = map(main.source.locate, _beyond(now.transcript.turns, main.seq or 0, direction))
+        if place := next((one for one in places if one != [main.port.cursor]), None):
+            main.jump(place, row=0)
         elif direction > 0:
-            self.main.action_end()
+            main.action_end()
 
     def action_failure(self, direction: int) -> None:
         timeline, item = self.now.timeline, self.main.item
@@ -213,12 +222,8 @@ class ReaderPane(Stage):
             self._look(Lens(self._listing_view), events[-1].seq if events else timeline[index].seq)
 
     def action_outline(self) -> None:
-        def go(seq: int | None) -> None:
-            if seq is not None and self.session:
-                self._go(Target(self._listing_view, seq))
-
-        outline = Outline(self.now)
-        self.app.push_screen(CardScreen("Turns", outline, "Enter goes there", self.main.seq), go)
+        outline = CardScreen("Turns", Outline(self.now), "Enter goes there", self.main.seq)
+        self.app.push_screen(outline, self._go_to_seq)
 
     def action_context_here(self) -> None:
         request = request_at(self.now, self.main.seq or 0)
@@ -317,6 +322,5 @@ class ReaderPane(Stage):
         self.app.push_screen(ExportScreen(self.session))
 
 
-def _next(seqs: list[int], here: int, direction: int) -> int | None:
-    beyond = (seq for seq in seqs[::direction] if (seq - here) * direction > 0)
-    return next(beyond, None)
+def _beyond(marks: Sequence[Turn | Request], here: int, direction: int) -> Iterator[int]:
+    return (one.seq for one in marks[::direction] if (one.seq - here) * direction > 0)

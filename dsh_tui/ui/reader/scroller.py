@@ -88,6 +88,11 @@ class Scroller(Widget, can_focus=True):
             self.screen.clear_selection()
         self.redraw(by_user=True)
 
+    def follow(self) -> None:
+        self.following = True
+        self.port.to_end()
+        self.redraw()
+
     def action_move(self, direction: int) -> None:
         self.port.move(direction)
         self.moved(direction if self.port.cursor >= len(self.port.source) - 1 else -1)
@@ -103,9 +108,8 @@ class Scroller(Widget, can_focus=True):
         self.moved()
 
     def action_end(self) -> None:
-        self.port.to_end()
-        self.screen.clear_selection()
-        self.moved(1)
+        self.moved()
+        self.follow()
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self._wheel(event, _WHEEL_ROWS)

@@ -40,6 +40,10 @@ class Source:
     def card(self, index: int) -> Card:
         raise IndexError(index)
 
+    def text(self, index: int) -> str:
+        """What a find looks through."""
+        return self.card(index).text()
+
     def content(self, index: int) -> str:
         """What a copy of this card holds."""
         return self.card(index).content()
@@ -202,6 +206,10 @@ class Events(Source):
 
     def card(self, index: int) -> Card:
         return event_row(self.events[index], self.events.now, self._width)
+
+    def text(self, index: int) -> str:
+        rows = self.events[index]
+        return "".join([rows[0].type, *(bytes(row.raw).decode(errors="replace") for row in rows)])
 
     def content(self, index: int) -> str:
         return stored_json(self.events[index]).text

@@ -42,6 +42,8 @@ class Landing(Struct, frozen=True):
 
     seq: int
     unfold: bool = False
+    follow: bool = False
+    """To the end instead, and stay there."""
     exactly: tuple[Spot, int] | None = None
     """The top row and the cursor, when coming back."""
 
@@ -120,11 +122,14 @@ class Stage(Widget):
         self.set_class(lens.view == "events" and session is not None, "-events")
         self.present()
 
-    def carried_seq(self) -> int | None:
-        """The place to keep when the view changes."""
-        if self._landing:
-            return self._landing.seq
-        return None if self._untouched or self.main.following else self.main.seq
+    def change_lens(self, lens: Lens) -> None:
+        """Keeps the place in the log, except in the overview, which is read from its top."""
+        landing, seq, following = self._landing, self.main.seq, self.main.following
+        if landing:
+            landing = Landing(landing.seq, follow=landing.follow)
+        elif seq is not None and (following or not self._untouched):
+            landing = Landing(seq, follow=following)
+        self.open(self.session, lens, None if lens.view == "overview" else landing)
 
     def present(self) -> None:
         self._presented_at = time.monotonic()
@@ -167,12 +172,13 @@ class Stage(Widget):
         if self._landing:
             self._land(self._landing, now)
         elif self._untouched and now.running and self.lens.view in _GROWING:
-            main.following = True
-            main.port.to_end()
+            main.follow()
 
     def _land(self, landing: Landing, now: Moment) -> None:
         loaded = landing.seq < now.events + len(now.closers)
-        if landing.exactly and not now.loading:
+        if landing.follow:
+            self.main.follow()
+        elif landing.exactly and not now.loading:
             self.main.port.top, self.main.port.cursor = landing.exactly
             self.main.port.visible()
             self.main.redraw()
@@ -184,7 +190,7 @@ class Stage(Widget):
 
     def on_scroller_changed(self, event: CardView.Changed) -> None:
         event.stop()
-        if event.by_user:
+        if event.by_user and self.main.source:
             self._landing, self._untouched = None, False
         if self.main.port.at_end:
             self._seen = len(self.main.source)
@@ -199,8 +205,8 @@ class Stage(Widget):
         source, now = self.main.source, self._now
         rows = source.events[self.main.port.cursor] if isinstance(source, Events) and source else []
         shown = rows and now and (rows[0], len(rows), now.log.replaced_by.get(rows[0].seq))
-        if shown != self._detailed:
-            self._detailed = shown
+        if (shown, self.main.marks) != (self._detailed, self.detail.marks):
+            self._detailed, self.detail.marks = shown, self.main.marks
             width = self.main.text_width
             self.detail.reset(event_detail(rows, now, width) if rows and now else Source())
 
@@ -215,20 +221,16 @@ class Stage(Widget):
         status = [(main.status, "$text-warning")]
         if lens.view == "events":
             status.append((lens.types[:20], "$text-accent"))
-            status.append(
-                (f"{lens.surface or 'any surface'} (s)", "$text-accent" * bool(lens.surface))
-            )
+            surface = lens.surface or "any surface"
+            status.append((f"{surface} (s)", "$text-accent" if lens.surface else ""))
         if isinstance(main.source, Context):
             status.append((f"{main.source.when} ([ ])", "$text-accent"))
         if not main.source and not now.loading and not self._building:
             status.append(("nothing to show", ""))
         if main.card and main.card.shadowed:
             status.append(("┆ shadowed", ""))
-        if (
-            lens.view in ("conversation", "context")
-            and main.seq is not None
-            and (event := now.event(main.seq))
-        ):
+        event = None if main.seq is None else now.event(main.seq)
+        if event and lens.view in ("conversation", "context"):
             status.append((f"#{event.seq} {clock(event.time, '%H:%M:%S')}", ""))
         if (new := len(main.source) - self._seen) > 0 and lens.view in _GROWING:
             status.append((f"↓ {new:,} new (G)", "bold $text-success"))

@@ -160,7 +160,9 @@ async def test_events_filter_and_trace(tmp_path):
         await press(pilot, "3", "s", "s")
         await press(pilot, "T", *"result", "enter")
         assert [reader.main.source.seq(at) for at in range(len(reader.main.source))] == [10, 15]
-        await press(pilot, "g")
+        await press(pilot, "g", "f", *"oldText", "enter")
+        assert reader.main.seq == 15
+        await press(pilot, "escape", "[")
         await press(pilot, "enter", "j", "enter")
         assert (reader.main.seq, reader.lens.types) == (21, "")
         assert "Replaces  8 events" in screen_text(pilot.app)
@@ -198,6 +200,26 @@ async def test_copying(tmp_path):
         await pilot.mouse_up(offset=end)
         await press(pilot, "y")
         assert app.clipboard.rstrip() == prompt.removeprefix("wrapped ") + "\n\nSome bold"
+
+
+@in_loop
+async def test_the_mouse(tmp_path):
+    async with reading(tmp_path, long_session().begin("Go").tool("bash", {}, LINES).end()) as (
+        pilot,
+        reader,
+    ):
+        await pilot._post_mouse_events([events.MouseScrollDown], offset=(9, 9))
+        assert "Turn 1 " not in screen_text(pilot.app)
+        await pilot.click(offset=(78, 12))
+        assert "Question 22." in screen_text(pilot.app)
+        await pilot.click(offset=(78, 21))
+        await pilot.click(offset=place_of(pilot, "events"))
+        await settle(pilot)
+        assert (reader.lens.view, reader.main.following) == ("events", True)
+        assert "turn/end" in at_cursor(pilot)
+        await press(pilot, "1")
+        await pilot.click(offset=place_of(pilot, "earlier lines"))
+        assert "line 5 " in at_cursor(pilot)
 
 
 @in_loop
