@@ -49,7 +49,7 @@ def test_imports_point_downwards():
     pairs = [(module, used) for module, used in imports() if module not in front_doors]
     assert len(pairs) > 500
     assert [pair for pair in pairs if layer_of(pair[1]) < layer_of(pair[0])] == []
-    barred = [(m, used) for m, used in pairs if used.split(".")[0] in BARRED[m.split(".")[1]]]
+    barred = [(m, it) for m, it in pairs if it.split(".")[0] in BARRED.get(m.split(".")[1], ())]
     assert barred == []
 
 

@@ -17,7 +17,7 @@ def run(args: Namespace) -> int:
         message = f"Removed {path}" if os.path.exists(path) else f"There is no index at {path}"
         clear_index(path)
     else:
-        with synced_query(args, rebuild=args.rebuild) as query:
+        with synced_query(args, rebuild=args.rebuild) as (_, query):
             summaries = [info.summary for info in query.sessions() if info.summary]
         sessions, events = len(summaries), sum(summary.events for summary in summaries)
         message = f"Indexed {counted(sessions, 'session')} with {counted(events, 'event')}"

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from ..core.errors import StoreError
 from ..core.query.service import SessionQuery
 from ..core.stores.discovery import default_locations
+from ..core.stores.protocol import Store
 from .output import stores_of, warn
 
 _PROGRESS_SECONDS = 0.2
@@ -16,7 +17,7 @@ ALL = 10**9
 
 
 @contextmanager
-def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[SessionQuery]:
+def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[Store, SessionQuery]]:
     with (
         closing(stores_of(args)) as store,
         SessionQuery(store, index=args.index, max_limit=ALL) as query,
@@ -32,7 +33,7 @@ def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[SessionQ
         if not query.sessions():
             places = ", ".join(args.store or default_locations())
             warn(f"found no sessions in {places}; name a store with --store PATH")
-        yield query
+        yield store, query
 
 
 def _work_off_backlog(query: SessionQuery) -> None:

@@ -10,8 +10,9 @@ from rich.text import Text
 
 from ..core.errors import DshError
 from ..core.query.service import SessionQuery
-from ..core.recovery.report import Report, build_report, finish
+from ..core.recovery.report import Report, build_report
 from ..core.recovery.survey import Survey, survey_files
+from ..core.slices import finish
 from ..core.stores.lookup import find_session
 from ..core.stores.protocol import Entry, Store
 from ..core.transcript.session import OpenSession
@@ -28,12 +29,12 @@ _PIPE_WIDTH = 100
 def run(args: Namespace) -> int:
     if args.stranded and args.id is None:
         raise DshError("--stranded needs an ID; `dsh-tui inspect` lists the damaged sessions")
-    with synced_query(args) as query:
+    with synced_query(args) as (store, query):
         survey = finish(survey_files(query.sessions()))
         if args.id is None:
             _print_survey(query, survey, args.json)
             return 0
-        report = _report(*find_session(query.store, args.id), query, survey)
+        report = _report(*find_session(store, args.id), query, survey)
     if args.stranded:
         sys.stdout.buffer.writelines(stranded_lines(report))
         if not report.stranded_events:

@@ -21,7 +21,7 @@ _PROJECT_CELLS = 20
 
 
 def run(args: Namespace) -> int:
-    with synced_query(args) as query:
+    with synced_query(args) as (_, query):
         rows = arrange(query.sessions(), View(archived=True, unfolded=None))
     if args.json:
         for row in rows:

@@ -29,8 +29,9 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (DshError, OSError) as error:
-        # What is still buffered would fail again at exit.
-        if isinstance(error, OSError):
+        try:
+            sys.stdout.flush()
+        except OSError:  # what is still buffered would fail again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 0

@@ -8,13 +8,14 @@ from typing import Any
 from ..core.engine.search import Search, best_hits, session_hits
 from ..core.errors import DshError
 from ..core.log.surface import SURFACES
+from ..core.query.results import EventPage, Hit, SessionPage
 from ..core.stores.lookup import find_session, short_ids
 from ..core.stores.summary import SessionInfo
 from ..render.hits import hit_place, snippet_pieces
 from ..render.safe import safe_line
 from ..render.units import clock, counted
 from .indexing import ALL, synced_query
-from .output import print_json, stores_of, warn
+from .output import print_json, warn
 from .styles import BOLD, DIM, MATCH, NAME, styled
 
 _NOTHING_FOUND = 1
@@ -24,7 +25,7 @@ _INCOMPLETE_NAMED = 3
 def run(args: Namespace) -> int:
     since, until = _period(args)
     limit = min(args.limit or ALL, ALL)
-    with synced_query(args) as query:
+    with synced_query(args) as (store, query):
         sessions = {info.key: info for info in query.sessions()}
         search = Search(
             " ".join(args.query),
@@ -37,9 +38,10 @@ def run(args: Namespace) -> int:
             since=since,
             until=until,
         )
+        page: SessionPage | EventPage
         if args.session:
-            page = session_hits(query, search, _session_key(args), limit)
-            hits = [(hit, None) for hit in page.items]
+            page = session_hits(query, search, find_session(store, args.session)[1].key, limit)
+            hits: list[tuple[Hit, int | None]] = [(hit, None) for hit in page.items]
         else:
             page = best_hits(query, search, limit)
             hits = [(item.best_match, item.hit_count) for item in page.items]
@@ -76,14 +78,6 @@ def _period(args: Namespace) -> tuple[int | None, int | None]:
     return since, until
 
 
-def _session_key(args: Namespace) -> str:
-    store = stores_of(args)
-    try:
-        return find_session(store, args.session)[1].key
-    finally:
-        store.close()
-
-
 def _projects_in(folder: str, sessions: Iterable[SessionInfo]) -> tuple[str, ...]:
     """The logs may come from another system, so `folder` also counts as it was typed."""
 
@@ -97,7 +91,7 @@ def _projects_in(folder: str, sessions: Iterable[SessionInfo]) -> tuple[str, ...
     )
 
 
-def _record(hit: Any, info: SessionInfo, count: int | None) -> dict[str, Any]:
+def _record(hit: Hit, info: SessionInfo, count: int | None) -> dict[str, Any]:
     return {
         "sessionId": hit.session_id,
         "path": hit.path,
@@ -122,7 +116,7 @@ def _heading(info: SessionInfo, id: str, count: int | None) -> str:
     return "  ".join([*parts, styled(" · ".join(filter(None, facts)), DIM)])
 
 
-def _print_hit(hit: Any) -> None:
+def _print_hit(hit: Hit) -> None:
     print(styled(f"  {hit_place(hit)} · seq {hit.seq} · {clock(hit.time)}", DIM))
     pieces = (styled(text, MATCH) if marked else text for text, marked in snippet_pieces(hit))
     print("  " + "".join(pieces))

@@ -4,19 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .cancel import Cancel as Cancel
     from .errors import DshError as DshError
     from .errors import StoreError as StoreError
     from .log.model import Event as Event
     from .log.model import Header as Header
+    from .persistence.errors import PersistenceError as PersistenceError
+    from .persistence.live import LiveSessions as LiveSessions
+    from .persistence.prepared import Reservation as Reservation
+    from .persistence.session import LiveSession as LiveSession
+    from .persistence.store import SqlitePersistence as SqlitePersistence
+    from .persistence.strict import SessionView as SessionView
+    from .persistence.tables import Snapshot as Snapshot
+    from .query.errors import QueryError as QueryError
+    from .query.service import SessionQuery as SessionQuery
     from .stores.discovery import discover_stores as discover_stores
     from .stores.discovery import open_store as open_store
 
 # Loaded on first use, so that a command pays only for what it calls.
 _EXPORTS = {
+    "Cancel": ".cancel",
     "DshError": ".errors",
     "StoreError": ".errors",
     "Event": ".log.model",
     "Header": ".log.model",
+    "PersistenceError": ".persistence.errors",
+    "LiveSessions": ".persistence.live",
+    "Reservation": ".persistence.prepared",
+    "LiveSession": ".persistence.session",
+    "SqlitePersistence": ".persistence.store",
+    "SessionView": ".persistence.strict",
+    "Snapshot": ".persistence.tables",
+    "QueryError": ".query.errors",
+    "SessionQuery": ".query.service",
     "discover_stores": ".stores.discovery",
     "open_store": ".stores.discovery",
 }

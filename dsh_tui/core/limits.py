@@ -1,4 +1,4 @@
-"""Bounds on what a log may hold. Reading stops at the first row that passes one."""
+"""Bounds on input. Reading a log stops at the first row that passes one."""
 
 MAX_LINE_BYTES = 128 * 2**20
 MAX_LOG_BYTES = 2**30
@@ -15,3 +15,4 @@ MAX_BAD_FRAMES = 1_000
 """After so many bad lines or frames, the search for stranded events ends."""
 MAX_SAFE_INTEGER = 2**53 - 1
 """The largest integer that JavaScript, and so the harness, keeps exactly."""
+MAX_QUERY_CHARS = 100_000

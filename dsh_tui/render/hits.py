@@ -1,14 +1,13 @@
 """Words for a search hit."""
 
-from typing import Any
-
+from ..core.query.results import Hit
 from .safe import safe_line, safe_text
 
 _ROLE_NAMES = {"context": "injected context", "tool-call": "call", "tool-result": "result"}
 _TYPE_NAMES = {"todo/write": "to-do list", "turn/end": "end of turn"}
 
 
-def hit_place(hit: Any) -> str:
+def hit_place(hit: Hit) -> str:
     """Such as "bash result, turn 4 · shadowed"."""
     what = _ROLE_NAMES.get(hit.role, hit.role)
     if hit.role in ("tool-call", "tool-result"):
@@ -26,7 +25,7 @@ def hit_place(hit: Any) -> str:
     return safe_line(" · ".join(filter(None, notes)))
 
 
-def snippet_pieces(hit: Any) -> list[tuple[str, bool]]:
+def snippet_pieces(hit: Hit) -> list[tuple[str, bool]]:
     """The snippet as safe pieces, each with whether it matched."""
     edges = [0, *(edge for span in hit.highlights for edge in span), len(hit.snippet)]
     return [

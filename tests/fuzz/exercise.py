@@ -5,8 +5,9 @@ import zipfile
 
 from dsh_tui.core.errors import StoreError
 from dsh_tui.core.log.model import expand
-from dsh_tui.core.recovery.report import build_report, finish
+from dsh_tui.core.recovery.report import build_report
 from dsh_tui.core.recovery.survey import survey
+from dsh_tui.core.slices import finish
 from dsh_tui.core.stores.archive import ZipStore
 from dsh_tui.core.stores.findings import Scan
 from dsh_tui.core.stores.folder import FileStore

@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from ..log import jsontext
+from ..log.closers import closers_of
 from ..log.model import CHUNK, Json
 from ..persistence.intake import take_events
-from ..persistence.strict import closers_of
 from .calls import Call, block
 
 MINUTE = 60_000
@@ -188,7 +188,7 @@ class Script:
 
     def recover(self, *, after: float) -> None:
         """Close the open turn as a resume after a crash does."""
-        self.events += [event.to_dict() for event in closers_of(take_events(self.events))]
+        self.events += [event.to_dict() for event in closers_of(take_events(self.events), 0)]
         self._in_step = False
         self.wait(after)
         self._resume()

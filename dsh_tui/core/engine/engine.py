@@ -157,7 +157,7 @@ class Engine:
             self._listed = listed
             sessions = {info.key: info for info in listed}
             running = sum(info.state == "running" for info in listed)
-            attention = len(survey(listed, self.store).attention)
+            attention = len(survey(listed).attention)
         problems = (*self.query.problems, *self.query.warnings)
         new = Snapshot(
             sessions,

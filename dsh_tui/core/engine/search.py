@@ -1,26 +1,27 @@
 """A search as people put it, for the search screen and the command line."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..cancel import Cancel
 from ..log.surface import SURFACES, Surface
+from ..query.patterns import Mode
+from ..query.results import Counts, EventPage, SessionPage
+from ..query.searcher import Order
 from ..query.service import SessionQuery
 from ..stores.summary import SessionInfo
 from .outline import matches
 
-Mode = Literal["words", "phrase", "substring"]
-MODES: tuple[Mode, ...] = ("words", "phrase", "substring")
 _OFFERS = 3
 
 
 class Search(Struct, frozen=True):
     text: str = ""
     mode: Mode = "words"
-    order: Literal["relevance", "newest"] = "relevance"
+    order: Order = "relevance"
     typing: bool = False
     """The last word may be unfinished."""
     surfaces: tuple[Surface, ...] = SURFACES
@@ -68,7 +69,9 @@ def _list_filters(lists: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"kind": kind, "values": list(one)} for kind, one in lists.items() if one is not None]
 
 
-def best_hits(query: SessionQuery, search: Search, limit: int, cancel: Cancel | None = None) -> Any:
+def best_hits(
+    query: SessionQuery, search: Search, limit: int, cancel: Cancel | None = None
+) -> SessionPage:
     """A page of sessions, each with its best hit."""
     return query.search_sessions(
         search.text,
@@ -82,7 +85,7 @@ def best_hits(query: SessionQuery, search: Search, limit: int, cancel: Cancel | 
 
 def session_hits(
     query: SessionQuery, search: Search, key: str, limit: int, cancel: Cancel | None = None
-) -> Any:
+) -> EventPage:
     return query.search_events(
         key,
         search.text,
@@ -93,7 +96,7 @@ def session_hits(
     )
 
 
-def count_hits(query: SessionQuery, search: Search, cancel: Cancel | None = None) -> Any:
+def count_hits(query: SessionQuery, search: Search, cancel: Cancel | None = None) -> Counts:
     return query.count_matches(
         search.text,
         session_filters=search.session_filters(),

@@ -10,12 +10,11 @@ from functools import partial
 import apsw
 
 from ..errors import StoreBusyError
+from ..private import create_privately
 from ..stores import sqlite_access
+from ..stores.sqlite_access import MEMORY
 from .errors import ClosedError, DatabaseBusyError, StorageError
 from .schema import create_tables, new_id, refusal, store_id_of
-
-MEMORY = ":memory:"
-JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 
 # SQLite's own waits grow to 100 ms, which lets eager writers starve a patient one. Short waits,
 # repeated, also free the connection for this process's readers in between.
@@ -34,7 +33,7 @@ class WritableDatabase:
         self._closed = False
         with self._explained(_OPEN_FAILURES), sqlite_access.gate, ExitStack() as opened:
             if not self.in_memory:
-                _create_privately(self.location)
+                create_privately(self.location)
                 _screen(self.location)
             target = MEMORY if self.in_memory else self.location
             self._db = apsw.Connection(target, flags=apsw.SQLITE_OPEN_READWRITE)
@@ -122,20 +121,6 @@ class WritableDatabase:
                 else "check the path, its permissions and the free space, then try again"
             )
             raise StorageError(f"cannot use {self.location}: {error}; {advice}") from error
-
-
-def _create_privately(path: str) -> None:
-    _make_folder(os.path.dirname(path))
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-
-
-def _make_folder(path: str) -> None:
-    """Unlike `os.makedirs`, this gives the mode to the parents too."""
-    if not os.path.exists(path) and path != os.path.dirname(path):
-        _make_folder(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
 
 
 def _screen(path: str) -> None:

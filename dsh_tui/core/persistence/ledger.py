@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from ..log.closers import closers_of
 from ..log.model import Event, Header
 from . import tables
 from .database import WritableDatabase
@@ -14,7 +15,7 @@ from .errors import (
 )
 from .intake import check_seqs
 from .prepared import Prepared, PreparedCache
-from .strict import SessionView, StoredLog, closers_of, read_log
+from .strict import FORMAT_VERSION, SessionView, StoredLog, read_log
 
 
 class Ledger:
@@ -68,7 +69,7 @@ class Ledger:
         if cached and cached.revision == self.revision(id):
             return cached
         log = read_log(self._database, id)
-        view = SessionView(log.meta, (*log.events, *closers_of(log.events)))
+        view = SessionView(log.meta, (*log.events, *closers_of(log.events, FORMAT_VERSION)))
         return Prepared(view, log.revision, len(log.events), log.torn)
 
     def repair(self, id: str, check: Callable[[], None] = lambda: None) -> Prepared:

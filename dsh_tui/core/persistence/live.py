@@ -9,7 +9,7 @@ from typing import Protocol
 from ..log.validation import header_violation
 from ..stores.findings import Findings
 from ..stores.jsonl import unreadable
-from ..stores.protocol import Batch, Entry, Position
+from ..stores.protocol import Batch, Entry, Position, Store
 from .errors import ClosedError, InvalidConfigError, InvalidInputError, SessionLiveError
 from .intake import EventLike, HeaderLike, take_header
 from .listeners import Listeners
@@ -31,7 +31,7 @@ class Keeper(Protocol):
         """Take a session that was live before the store came."""
 
 
-class LiveSessions:
+class LiveSessions(Store):
     """The registry. It is also a read-only `Store` of its sessions."""
 
     transient = True

@@ -9,12 +9,13 @@ from typing import NoReturn, Self
 
 from ..cancel import Cancel
 from ..limits import MAX_SAFE_INTEGER
+from ..log.closers import closers_of
 from ..log.model import Header
-from ..stores.protocol import Batch, Entry, Position
+from ..stores.protocol import Batch, Entry, Position, Store
 from ..stores.sqlite import SqliteStore
-from ..stores.sqlite_access import is_lent
+from ..stores.sqlite_access import JOURNAL_MODES, is_lent
 from . import tables
-from .database import JOURNAL_MODES, WritableDatabase
+from .database import WritableDatabase
 from .errors import (
     ClosedError,
     InvalidConfigError,
@@ -29,14 +30,14 @@ from .listeners import Listeners
 from .live import LiveSessions
 from .prepared import Prepared, PreparedCache, Reservation
 from .session import LiveSession
-from .strict import SessionView, closers_of, read_log
+from .strict import FORMAT_VERSION, SessionView, read_log
 from .turns import Turns
 from .write_behind import Queues
 
 _MAX_MS = 2**31 - 1
 
 
-class SqlitePersistence:
+class SqlitePersistence(Store):
     """Safe to call from any thread. Operations on one id run one at a time, in call order."""
 
     def __init__(
@@ -113,7 +114,7 @@ class SqlitePersistence:
         live.flush()
         if not view.events:
             raise SessionNotFoundError(id)
-        if closers_of(view.events):
+        if closers_of(view.events, FORMAT_VERSION):
             raise SessionLiveError(f"live session {id!r} is in mid-turn; inspect it, or wait")
         return view
 
@@ -204,6 +205,9 @@ class SqlitePersistence:
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
     ) -> Iterator[Batch]:
         return self._rows.read(entry, after, skim=skim)
+
+    def header(self, entry: Entry) -> Header | None:
+        return self._rows.header(entry)
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return True if self.sessions.get(entry.name) else None

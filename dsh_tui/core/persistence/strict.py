@@ -1,12 +1,9 @@
 """Reads a stored session as the harness does: all of it, or a refusal."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 
 from ..log import jsontext
 from ..log.model import Event, Header
-from ..log.state import LogState
 from ..log.validation import Validator, header_violation
 from ..log.versions import replaced_range, upgrade_legacy
 from ..log.vocabulary import known_types
@@ -61,16 +58,6 @@ def check_version(header: Header) -> None:
             f"session {header.id!r} has format v{header.version}, {age} than the "
             f"v{FORMAT_VERSION} that a SQLite store holds; use a store of its own release"
         )
-
-
-def closers_of(events: Sequence[Event]) -> list[Event]:
-    """They depend on the last turn alone."""
-    start = len(events) - 1
-    while start > 0 and events[start].type not in ("turn/start", "turn/end"):
-        start -= 1
-    state = LogState(FORMAT_VERSION)
-    state.advance(events[start:])
-    return state.closers()
 
 
 def _intact_events(id: str, rows: list[EventRow], from_seq: int) -> list[Event]:

@@ -123,16 +123,6 @@ def build_report(
     )
 
 
-def finish(work: Generator[None, None, T]) -> T:
-    """Run all the slices at once."""
-    try:
-        while True:
-            next(work)
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
-
-
 def _container(info: SessionInfo) -> tuple[Container, int | None]:
     entry = info.entry
     if entry.live or entry.key.startswith(f"{entry.path}#"):

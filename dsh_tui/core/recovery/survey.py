@@ -5,7 +5,6 @@ from collections.abc import Collection, Generator, Sequence
 from msgspec import Struct, field
 
 from ..stores.jsonl import opening_quirks
-from ..stores.protocol import Store
 from ..stores.sqlite_access import damaged_databases
 from ..stores.summary import NEEDS_ATTENTION, SessionInfo
 from . import placement
@@ -28,7 +27,7 @@ class Survey(Struct, frozen=True):
     """By key: why the harness trips over that session."""
 
 
-def survey(sessions: Sequence[SessionInfo], store: Store | None = None) -> Survey:
+def survey(sessions: Sequence[SessionInfo]) -> Survey:
     """From the list alone, so it is cheap enough to repeat at every change."""
     roots = placement.by_root(sessions).values()
     return _ranked(sessions, [one for logs in roots for one in placement.listed_faults(logs)], {})

@@ -13,7 +13,7 @@ from .folder import log_entry
 from .frames import is_zstd
 from .jsonl import LogReader, file_revision
 from .naming import LOG_SUFFIXES, named_version, unescape
-from .protocol import Batch, Entry, Position
+from .protocol import Batch, Entry, Position, Store
 
 # RuntimeError covers an encrypted member.
 _ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -22,7 +22,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _UPLOAD = r"(?:^|/)files/[0-9a-f]{2}/"
 
 
-class ZipStore:
+class ZipStore(Store):
     transient = True
 
     def __init__(self, location: str) -> None:

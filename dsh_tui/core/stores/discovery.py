@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 _WHAT_OPENS = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 
 
-class StoreGroup:
+class StoreGroup(Store):
     """Several stores as one."""
 
     def __init__(self, location: str, members: Iterable[Store]) -> None:

@@ -1,15 +1,18 @@
 """A folder of JSONL logs: a sessions root, a project, a session, or an unpacked export."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from stat import S_ISREG
 
 from msgspec import Struct
 
 from ..errors import StoreError
+from ..log.model import Header
 from . import locks
-from .jsonl import file_revision, read_file, unreadable
+from .jsonl import file_revision, opening, read_file, unreadable
 from .naming import LOG_SUFFIXES, named_version, unescape
-from .protocol import Batch, Entry, Position
+from .protocol import Batch, Entry, Position, Store
 from .stamps import Stamp, is_settled, stamp
 
 _DEPTH = 2
@@ -36,7 +39,7 @@ class _Folder(Struct):
     renamed: list[str]
 
 
-class FolderStore:
+class FolderStore(Store):
     transient = False
 
     def __init__(self, location: str) -> None:
@@ -58,6 +61,25 @@ class FolderStore:
         if found != self._entries:
             self._entries = found
         return self._entries
+
+    def entries_after(self, changed: Set[str]) -> Sequence[Entry]:
+        """When known logs merely grew, no other file is looked at."""
+        left = {path for path in changed if f"{path}{os.sep}".startswith(self.location + os.sep)}
+        entries = self._entries.copy()
+        for at in [at for at, entry in enumerate(entries) if entry.path in left]:
+            old = entries[at]
+            with suppress(OSError):
+                if S_ISREG((now := os.stat(old.path)).st_mode):
+                    entries[at] = log_entry(old.key, old.path, old.name, now)
+                    left.discard(old.path)
+        if left:
+            return self.entries()
+        if entries != self._entries:
+            self._entries = entries
+        return self._entries
+
+    def header(self, entry: Entry) -> Header | None:
+        return opening(entry.path).header or super().header(entry)
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
@@ -136,7 +158,7 @@ def _session_entry(folder: str, logs: list[str]) -> list[Entry]:
     return [log_entry(folder, logs[-1], unescape(os.path.basename(folder)), stat)]
 
 
-class FileStore:
+class FileStore(Store):
     """A single log, under any name."""
 
     transient = True

@@ -227,15 +227,19 @@ def _is_header_frame(span: Span) -> bool:
 
 
 def opening_quirks(path: str) -> list[Quirk]:
-    """What is odd about a log's header, without reading on."""
+    return (opening(path).findings or Findings()).quirks
+
+
+def opening(path: str) -> Batch:
+    """A log's header and what is odd about it, without reading on."""
     try:
         with open(path, "rb") as file:
             start = file.read(_OPENING_BYTES)
         compressed = is_zstd(start)
         end = frame_end(start, 0) if compressed else start.find(b"\n") + 1
     except (OSError, ValueError):
-        return []
+        return Batch(None)
     log = LogReader(path)
     for _ in log.batches(BytesIO(start[: end or None]), compressed):
         pass
-    return (log.last_batch().findings or Findings()).quirks
+    return log.last_batch()

@@ -65,7 +65,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
 def _matching(places: list[tuple[Store, Entry]], typed: str) -> list[tuple[str, Store, Entry]]:
     found = []
     for store, entry in places:
-        header = next(store.read(entry, skim=True)).header
+        header = store.header(entry)
         if id_starts_with(id := header.id if header else entry.name, typed):
             found.append((id, store, entry))
     for exact in (typed, _PREFIX + typed, typed.removeprefix(_PREFIX)):

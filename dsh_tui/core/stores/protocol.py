@@ -1,6 +1,6 @@
 """What every store offers: a cheap listing, and reads that can go on from where they stopped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Protocol
 
 from msgspec import Struct, field
@@ -52,19 +52,23 @@ class Batch(Struct):
 
 
 class Store(Protocol):
-    @property
-    def location(self) -> str:
-        """An absolute path that names the store."""
-
-    @property
-    def transient(self) -> bool:
-        """Whether its text must stay out of the index file: a single log, a ZIP, memory."""
+    location: str
+    """An absolute path that names the store."""
+    transient: bool
+    """Whether its text must stay out of the index file: a single log, a ZIP, memory."""
 
     def entries(self) -> Sequence[Entry]:
         """List the sessions, or raise StoreError.
 
         A listing in which nothing changed may be the very same object as the one before.
         """
+
+    def entries_after(self, changed: Set[str]) -> Sequence[Entry]:
+        """The listing, given that only these paths changed since the last one."""
+        return self.entries()
+
+    def header(self, entry: Entry) -> Header | None:
+        return next(self.read(entry, skim=True)).header
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False

@@ -8,12 +8,12 @@ import apsw
 from msgspec import Struct
 
 from ..errors import StoreError
-from ..log.model import CHUNK, Event
+from ..log.model import CHUNK, Event, Header
 from .findings import Scan
 from .jsonl import unreadable
-from .protocol import Batch, Entry, Position
+from .protocol import Batch, Entry, Position, Store
 from .rows import read_header
-from .sqlite_access import Database, Stamps
+from .sqlite_access import Database
 from .sqlite_rows import (
     HEADER_COLUMNS,
     SELECT_EVENTS,
@@ -23,7 +23,7 @@ from .sqlite_rows import (
     scan_rows,
     select_rows,
 )
-from .stamps import is_settled
+from .stamps import stamp
 
 _HARNESS_INDEX_APPLICATION_ID = 0x44534851
 _PAGE_ROWS = 8192
@@ -74,22 +74,21 @@ class _Page(Struct):
     skimmed: bool
 
 
-class SqliteStore:
+class SqliteStore(Store):
     transient = False
 
     def __init__(self, location: str) -> None:
         self.location = location
         self._database = Database(location)
-        self._listed_at: Stamps | None = None
+        self._listed_at: object = None
         self._entries: list[Entry] = []
 
     def entries(self) -> Sequence[Entry]:
         try:
-            stamps = self._database.stamps()
-            if stamps != self._listed_at:
-                settled = all(map(is_settled, stamps))
-                found = self._database.read(self._list) if stamps[0] else []
-                self._listed_at = stamps if settled else None
+            version = self._database.version()
+            if version is None or version != self._listed_at:
+                found = self._database.read(self._list) if stamp(self.location) else []
+                self._listed_at = version
                 if found != self._entries:
                     self._entries = found
         except _DAMAGED as error:
@@ -132,6 +131,14 @@ class SqliteStore:
             yield Batch(header, rows, fresh)
             fresh, from_seq = False, page.rows[-1][0] + 1
 
+    def header(self, entry: Entry) -> Header | None:
+        sql = f"SELECT {', '.join(HEADER_COLUMNS)} FROM sessions WHERE id = ?"
+        try:
+            row = self._database.read(lambda db: db.execute(sql, (entry.name,)).fetchone())
+        except _DAMAGED:
+            return None
+        return read_header(header_fields(row), Scan()) if row else None
+
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return None
 
@@ -140,7 +147,7 @@ class SqliteStore:
 
     def _identity(self, connection: apsw.Connection) -> str:
         store_id = connection.execute("SELECT max(store_id) FROM persistence_state").get
-        file = self._database.stamps()[0]
+        file = stamp(self.location)
         return f"{store_id}:{file[0] if file else ''}"
 
     def _list(self, connection: apsw.Connection) -> list[Entry]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 import apsw
 
 from ..errors import StoreBusyError
-from .stamps import Stamp, stamp
+from .stamps import Stamp, is_settled, stamp
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -23,6 +23,10 @@ T = TypeVar("T")
 Stamps = tuple[Stamp | None, Stamp | None, Stamp | None]
 Loan = Callable[[], AbstractContextManager[apsw.Connection]]
 
+MEMORY = ":memory:"
+JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
+
+_WAL_HEADER_BYTES = 48
 _SUFFIXES = ("", "-wal", "-journal")
 _TRIES_IN_PLACE = 4
 _TRIES = 12
@@ -67,7 +71,22 @@ class Database:
         self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
 
     def stamps(self) -> Stamps:
-        return stamp(self._path), stamp(f"{self._path}-wal"), stamp(f"{self._path}-journal")
+        wal = stamp(f"{self._path}-wal")
+        # For root, each read resets the owner of `-wal`, and with it the change time.
+        return stamp(self._path), wal and (*wal[:3], 0), stamp(f"{self._path}-journal")
+
+    def version(self) -> object:
+        """Differs after each commit. None if the files are too fresh to tell."""
+        with gate:
+            if loans := _loans.get(self._path):
+                with loans[0]() as connection:
+                    return connection, connection.data_version()
+            stamps, committed = self.stamps(), b""
+            if stamps[1]:
+                # A commit happens in shared memory, some time after the last write to `-wal`.
+                with suppress(FileNotFoundError), open(f"{self._path}-shm", "rb") as shared:
+                    committed = shared.read(_WAL_HEADER_BYTES)
+            return (stamps, committed) if all(map(is_settled, stamps)) else None
 
     def read(self, query: Callable[[apsw.Connection], T]) -> T:
         """Run `query` on one consistent state. It may run again, so keep it short and pure."""
@@ -92,12 +111,12 @@ class Database:
         shared = wal is not None and os.path.exists(f"{self._path}-shm")
         try:
             if before == _damaged.get(self._path):
-                return _run(query, _uri(self._rescued_copy(before), "mode=rw"))
+                return _run(query, database_uri(self._rescued_copy(before), "mode=rw"))
             if shared and in_place:
-                return _run(query, _uri(self._path, "mode=ro&readonly_shm=1"))
+                return _run(query, database_uri(self._path, "mode=ro&readonly_shm=1"))
             if not in_place or (wal and wal[1]) or self._has_hot_journal():
-                return _run(query, _uri(self._private_copy(before), "mode=rw"))
-            result = _run(query, _uri(self._path, "immutable=1"))
+                return _run(query, database_uri(self._private_copy(before), "mode=rw"))
+            result = _run(query, database_uri(self._path, "immutable=1"))
         except (apsw.Error, OSError) as error:
             waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.CantOpenError)
             if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
@@ -146,7 +165,7 @@ class Database:
         return f"{self._copy[1].name}/store"
 
 
-def _uri(path: str, options: str) -> str:
+def database_uri(path: str, options: str) -> str:
     path = path.replace(os.sep, "/").translate(_URI_ESCAPES)
     return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
 

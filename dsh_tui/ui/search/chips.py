@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from ...core.engine.search import Search
-from ...core.log.surface import SURFACES
+from ...core.log.surface import SURFACES, Surface
 from ...render.safe import safe_line
 
 ROLES = {
@@ -64,7 +64,9 @@ class Chips(VerticalGroup):
         yield Horizontal(*self._surfaces, id="surfaces")
         yield Container(*self._filters.values(), id="filters")
 
-    def show(self, search: Search, period: str, project: str, counts: Mapping[str, int]) -> None:
+    def show(
+        self, search: Search, period: str, project: str, counts: Mapping[Surface, int]
+    ) -> None:
         for chip, surface, meaning in zip(self._surfaces, SURFACES, _MEANINGS, strict=True):
             on = surface in search.surfaces
             count = f" {counts.get(surface, 0):,}" if counts else ""

@@ -1,7 +1,5 @@
 """Keeps the results in step with the query and with the index."""
 
-from typing import Any
-
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -9,6 +7,7 @@ from textual.message import Message
 
 from ...core.engine.search import Search, best_hits, count_hits, wider_searches
 from ...core.errors import DshError
+from ...core.query.results import Counts
 from ..host import host
 from .advice import EMPTY_BOX, advice_lines, error_lines
 from .fetch import Found, fetch
@@ -26,7 +25,7 @@ class Finder(Vertical):
         super().__init__(id="results-box")
         self.search = Search(typing=True)
         self.found = Found()
-        self.counts: Any = None
+        self.counts: Counts | None = None
         self.results = ResultList()
         self.results.add_class("-driven")
         self.results.placeholder = EMPTY_BOX

@@ -1,13 +1,14 @@
 """The rows of the search results."""
 
 from collections.abc import Hashable
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.message import Message
 
+from ...core.query.results import Hit
 from ...core.stores.summary import SessionInfo
 from ...render.hits import hit_place, snippet_pieces
 from ...render.safe import safe_line
@@ -21,7 +22,7 @@ class Result(Struct, frozen=True):
     kind: Literal["offer", "group", "hit", "more"]
     """A session named by the query; a session with its best hit; one hit; the rest of them."""
     info: SessionInfo
-    hit: Any = None
+    hit: Hit | None = None
     count: int = 0
     unfolded: bool = False
     shown: int = 0
@@ -32,7 +33,8 @@ class ResultList(RowList[Result], can_focus=False):
         pass
 
     def row_key(self, row: Result) -> Hashable:
-        return row.kind, row.info.key, (row.hit.seq, row.hit.role) if row.kind == "hit" else None
+        hit = row.hit if row.kind == "hit" else None
+        return row.kind, row.info.key, (hit.seq, hit.role, hit.snippet) if hit else None
 
     def row_height(self, row: Result) -> int:
         if row.kind in ("offer", "more") or row.unfolded:
@@ -69,7 +71,7 @@ class ResultList(RowList[Result], can_focus=False):
         note = "session" if row.kind == "offer" else counted(row.count, "hit")
         return spread(title, Text.assemble((note, self.ink("muted"))), width)
 
-    def _snippet(self, hit: Any, width: int) -> list[Text]:
+    def _snippet(self, hit: Hit, width: int) -> list[Text]:
         """As much as fits, starting late enough for the first match to show."""
         pieces = snippet_pieces(hit)
         lead, room = pieces[0][0], width * _SNIPPET_LINES

@@ -13,9 +13,9 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
-from ...core.engine.search import MODES
 from ...core.errors import DshError
 from ...core.log.surface import SURFACES
+from ...core.query.patterns import MODES
 from ...render.safe import safe_line
 from ..host import host
 from ..reader.pane import ReaderPane

@@ -3,8 +3,9 @@
 from contextlib import closing
 
 from dsh_tui.core import open_store
-from dsh_tui.core.recovery.report import build_report, finish
+from dsh_tui.core.recovery.report import build_report
 from dsh_tui.core.recovery.survey import survey_files
+from dsh_tui.core.slices import finish
 from dsh_tui.core.transcript.session import OpenSession
 from tests.builders import Session, connect, frame, lines, text_block
 

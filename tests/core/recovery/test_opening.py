@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from dsh_tui.core.recovery.report import finish
 from dsh_tui.core.recovery.survey import survey, survey_files
 from dsh_tui.core.recovery.verdict import verdict_of
+from dsh_tui.core.slices import finish
 from tests.builders import Session, frame, lines
 from tests.core.recovery.cases import CALLS, crashed, moments, report_on, reports
 from tests.core.stores.samples import header_line

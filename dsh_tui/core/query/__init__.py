@@ -1,0 +1,1 @@
+"""Search and exact reads over any store. `service` is the way in."""

@@ -1,0 +1,216 @@
+"""The sessions that a query can see: those of the mounted store, overlaid with the live ones."""
+
+import time
+from collections.abc import Sequence, Set
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ..errors import StoreBusyError, StoreError
+from ..log.model import Header
+from ..stores.discovery import leaves
+from ..stores.protocol import Entry, Store
+from ..stores.stamps import is_settled, stamp
+from ..stores.summary import SessionInfo, judge
+from ..stores.workspace import Marks, read_marks, workspace_file
+from .index import Index, Row
+from .results import SessionRecord
+
+
+class Session(Struct, eq=False):
+    store: Store
+    entry: Entry
+    info: SessionInfo
+    born: int
+    """The corpus's generation when it appeared."""
+    persisted: bool = True
+    index: Index | None = None
+    row: Row | None = None
+    checked: str | None = None
+    """The revision that `row` is known to cover. Another process may have read further."""
+    grew_at: int = 0
+    changes: int = 0
+    """The corpus's generation when this session last changed."""
+    header_at: tuple[str, Header | None] = ("", None)
+
+    @classmethod
+    def new(cls, store: Store, entry: Entry, born: int = 0) -> "Session":
+        return cls(store, entry, SessionInfo(entry), born)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.checked != self.entry.revision
+
+    def header(self) -> Header | None:
+        """Read from the log unless the index has it."""
+        if self.row and not self.is_stale:
+            return self.row.summary.header
+        if self.header_at[0] != self.entry.revision:
+            self.header_at = self.entry.revision, self.store.header(self.entry)
+        return self.header_at[1]
+
+    def record(self, header: Header | None) -> SessionRecord:
+        """A log without a usable header goes by its name."""
+        entry = self.entry
+        header = header or Header(0, entry.name, entry.modified)
+        return SessionRecord(header, entry.live, self.persisted, entry.key, entry.path)
+
+
+class Corpus:
+    def __init__(self, live: Store | None) -> None:
+        self.live = live
+        self.stores: list[Store] = []
+        self.sessions: dict[str, Session] = {}
+        """By key."""
+        self.listings: dict[str, Sequence[Entry]] = {}
+        """By location: each store's last successful one."""
+        self.problems: dict[str, StoreError] = {}
+        self.generation = 0
+        """Moves whenever a search could give another answer."""
+        self.touched: set[Session] = set()
+        """New or changed since the indexer last took them."""
+        self.unfinished: set[Session] = set()
+        """Those whose state can change while their log does not."""
+        self._live_listing: Sequence[Entry] = ()
+        self._marks: dict[str, tuple[object, Marks]] = {}
+        self._mark_files: dict[str, str] = {}
+        self._infos: list[SessionInfo] | None = None
+
+    def mount(self, store: Store | None) -> None:
+        self.stores = leaves(store) if store else []
+        files = {one.location: workspace_file(one.location) for one in self.stores}
+        self._mark_files = {location: file for location, file in files.items() if file}
+        self.listings, self.problems = {}, {}
+        self._match_listings()
+        self.generation += 1
+
+    def infos(self) -> list[SessionInfo]:
+        if self._infos is None:
+            self._infos = [session.info for session in self.sessions.values()]
+        return self._infos
+
+    def observe(self, changed: Set[str] | None = None) -> None:
+        """List the sources. One that fails keeps its last listing, and is named in `problems`."""
+        # Live ones first: a session that closes meanwhile is in the store by the time of its turn.
+        live = self.live.entries() if self.live else ()
+        differs, self._live_listing = live != self._live_listing, live
+        for store in self.stores:
+            before = self.listings.get(store.location)
+            try:
+                whole = changed is None or before is None or store.location in self.problems
+                listing = store.entries() if whole or not changed else store.entries_after(changed)
+            except StoreError as error:
+                if before is None or not isinstance(error, StoreBusyError):
+                    self.problems[store.location] = error
+                continue
+            self.problems.pop(store.location, None)
+            differs = differs or listing is not before
+            self.listings[store.location] = listing
+        if self._read_marks():
+            for session in self.sessions.values():
+                self.describe(session)
+        if differs:
+            self._match_listings()
+
+    def describe(self, session: Session) -> None:
+        """Bring `session.info` up to date with its entry, its row and its lock."""
+        entry, old = session.entry, session.info
+        summary = session.row.summary if session.row else None
+        state = judge(session.store, entry, summary, session.grew_at) if summary else ("ok", True)
+        archived = pinned = False
+        if marks := self._marks.get(self._mark_files.get(session.store.location, "")):
+            id = summary.header.id if summary and summary.header else entry.name
+            archived, pinned = (
+                id in marks[1].archived_session_ids,
+                id in marks[1].pinned_session_ids,
+            )
+        info = SessionInfo(entry, summary, *state, archived, pinned)
+        if summary and summary.may_be_running:
+            self.unfinished.add(session)
+        else:
+            self.unfinished.discard(session)
+        if info != old:
+            session.info, self._infos = info, None
+            if info.state != old.state:
+                self.note_change(session)
+
+    def judge_unfinished(self) -> None:
+        for session in list(self.unfinished):
+            info = session.info
+            assert info.summary
+            now = judge(session.store, session.entry, info.summary, session.grew_at)
+            if now != (info.state, info.certain):
+                self.describe(session)
+
+    def note_change(self, session: Session) -> None:
+        self.generation += 1
+        session.changes = self.generation
+
+    def _read_marks(self) -> bool:
+        changed = False
+        for file in set(self._mark_files.values()):
+            now: object = None
+            with suppress(OSError):
+                now = taken if is_settled(taken := stamp(file)) else object()
+            if now != self._marks.get(file, (None,))[0]:
+                self._marks[file], changed = (now, read_marks(file)), True
+        return changed
+
+    def _match_listings(self) -> None:
+        wanted = {
+            entry.key: (store, entry)
+            for store in self.stores
+            for entry in self.listings.get(store.location, ())
+        }
+        persisted = {entry.key: self._hide_stored(entry, wanted) for entry in self._live_listing}
+        if self.live:
+            wanted |= {entry.key: (self.live, entry) for entry in self._live_listing}
+        for key in self.sessions.keys() - wanted.keys():
+            self._forget(key)
+        sessions = self.sessions
+        for key, (store, entry) in wanted.items():
+            session = sessions.get(key)
+            if session is None or session.store is not store:
+                if session:
+                    self._forget(key)
+                session = sessions[key] = Session.new(store, entry, self.generation)
+                self._infos = None
+            elif session.entry == entry:
+                continue
+            else:
+                if entry.revision != session.entry.revision:
+                    session.grew_at = time.time_ns() // 1_000_000
+                session.entry = entry
+            self.touched.add(session)
+        for key, is_stored in persisted.items():
+            if sessions[key].persisted != is_stored:
+                sessions[key].persisted = is_stored
+                self.note_change(sessions[key])
+
+    def _hide_stored(self, live: Entry, stored: dict[str, tuple[Store, Entry]]) -> bool:
+        """Whether the live session is stored too. Another header makes it another session."""
+        if live.key in stored:
+            return True
+        if not self.live or live.path in self.listings:
+            return False
+        origin = _origin(self.live.header(live))
+        for store, entry in stored.values():
+            if entry.name == live.name and _origin(store.header(entry)) == origin:
+                del stored[entry.key]
+                return True
+        return False
+
+    def _forget(self, key: str) -> None:
+        session = self.sessions.pop(key)
+        self.unfinished.discard(session)
+        self.touched.add(session)
+        self._infos = None
+        self.generation += 1
+
+
+def _origin(header: Header | None) -> object:
+    """What two views of one session must agree on."""
+    if header is None:
+        return None
+    place = header.cwd, header.parent_session, header.seed_length, header.delegation_depth or 0
+    return header.version, header.id, header.created_at, place

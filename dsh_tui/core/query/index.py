@@ -1,0 +1,280 @@
+"""One index database, in a file or in memory: its tables, and every write to them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from operator import attrgetter
+from typing import Any
+
+import apsw
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from ..private import create_privately
+from ..stores.sqlite_access import MEMORY
+from ..stores.summary import Summary
+from .blocks import SEPARATOR, SESSION_SHIFT, Block, id_range, ids_in
+from .documents import SHADOWED
+from .location import APPLICATION_ID, refuse_foreign
+from .tokens import MARKS, segment
+from .updates import Update
+
+VERSION = 1
+"""Raise it with any change to the tables, tokens or documents. The index is then rebuilt."""
+
+_SCHEMA = f"""
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, store BLOB, key BLOB, writes INTEGER,
+    revision TEXT, summary BLOB, UNIQUE (store, key));
+CREATE INDEX sessions_by_key ON sessions (key);
+CREATE TABLE checkpoints (number INTEGER PRIMARY KEY, checkpoint BLOB);
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY, seq INTEGER, surface INTEGER, length INTEGER, time INTEGER,
+    type INTEGER, role INTEGER, turn INTEGER, tool TEXT);
+CREATE TABLE blocks (first INTEGER PRIMARY KEY, layers BLOB, text BLOB);
+CREATE TABLE chores (name TEXT PRIMARY KEY, count INTEGER);
+CREATE VIRTUAL TABLE words USING fts5(
+    text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
+INSERT INTO words (words, rank)
+    VALUES ('hashsize', {2**25}), ('automerge', 16), ('crisismerge', 32);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+"""
+_OPENING_WAIT_MS = 10_000
+_WRITING_WAIT_MS = 5
+_MERGE_PAGES = 200
+_BLOCKS_PER_SLICE = 16
+
+
+class OutdatedIndexError(Exception):
+    """The index is ours, but of another version."""
+
+
+DAMAGE = (
+    apsw.CorruptError,
+    apsw.NotADBError,
+    apsw.SQLError,
+    apsw.ConstraintError,
+    zstandard.ZstdError,
+    msgspec.DecodeError,
+    UnicodeDecodeError,
+    OutdatedIndexError,
+)
+"""What an index raises when only a rebuild helps."""
+
+
+class Row(Struct, frozen=True, gc=False):
+    """A session as the index has it."""
+
+    number: int
+    writes: int
+    """Counts updates, so that two processes never both go on from one state."""
+    revision: str
+    summary: Summary
+
+
+_decode_summary = msgspec.json.Decoder(Summary).decode
+
+
+def _blob(name: str) -> bytes:
+    """A path need not be valid Unicode."""
+    return name.encode(errors="surrogatepass")
+
+
+class Index:
+    def __init__(self, path: str = MEMORY, journal_mode: str = "wal") -> None:
+        self.path = path
+        if path != MEMORY:
+            refuse_foreign(path)
+            create_privately(path)
+        self._file = self._file_now()
+        self.db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)
+        try:
+            self._set_up(journal_mode)
+        except BaseException:
+            self.db.close()
+            raise
+        self.unpack = zstandard.ZstdDecompressor().decompress
+
+    def _set_up(self, journal_mode: str) -> None:
+        db = self.db
+        if db.readonly("main"):
+            raise PermissionError("it is read-only")
+        db.set_busy_timeout(_OPENING_WAIT_MS)
+        db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
+        db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
+        if not db.pragma("application_id"):
+            with self.transaction():
+                if not db.pragma("application_id"):
+                    db.execute(_SCHEMA)
+        if db.pragma("user_version") != VERSION:
+            raise OutdatedIndexError
+        with suppress(apsw.BusyError):  # another process is using it in another mode
+            db.execute(f"PRAGMA journal_mode = {journal_mode}").fetchall()
+        # A persistent journal would keep the words of deleted sessions.
+        db.execute(
+            f"PRAGMA journal_size_limit = {2**22 if journal_mode == 'wal' else 0}"
+        ).fetchall()
+        counters: dict[str, Any] = {"occurrences": attrgetter("inst_count"), "spans": _count_spans}
+        for name, counter in counters.items():
+            db.register_fts5_function(name, counter)
+
+    def select(self, sql: str, values: Any = ()) -> list[Any]:
+        return self.db.execute(sql, values).fetchall()
+
+    def _file_now(self) -> int | None:
+        with suppress(OSError):
+            return None if self.path == MEMORY else os.stat(self.path).st_ino
+        return None
+
+    def was_replaced(self) -> bool:
+        """Whether another process has cleared or rebuilt the file."""
+        return self._file != self._file_now()
+
+    def outside_writes(self) -> int:
+        """Moves when another connection commits."""
+        return int(self.db.execute("PRAGMA data_version").get)
+
+    def rows(self, store: str, known: dict[str, Row]) -> dict[str, Row]:
+        """By key. Those of `known` that still hold are not decoded again."""
+        sql = "SELECT key, number, writes, revision, summary FROM sessions WHERE store = ?"
+        found = {}
+        for raw_key, number, writes, revision, summary in self.db.execute(sql, (_blob(store),)):
+            key = raw_key.decode(errors="surrogatepass")
+            row = known.get(key)
+            if row is None or (row.number, row.writes) != (number, writes):
+                row = Row(number, writes, revision, _decode_summary(summary))
+            found[key] = row
+        return found
+
+    def checkpoint(self, row: Row) -> bytes | None:
+        sql = "SELECT checkpoint FROM checkpoints WHERE number = ?"
+        saved: bytes | None = self.db.execute(sql, (row.number,)).get
+        return saved
+
+    @contextmanager
+    def transaction(self, *, patient: bool = True) -> Iterator[None]:
+        """Unless `patient`, it raises apsw.BusyError at once if another process is writing."""
+        with self._waiting(_OPENING_WAIT_MS if patient else _WRITING_WAIT_MS):
+            self.db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.db.execute("COMMIT")
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+
+    @contextmanager
+    def _waiting(self, ms: int) -> Iterator[None]:
+        self.db.set_busy_timeout(ms)
+        try:
+            yield
+        finally:
+            self.db.set_busy_timeout(_OPENING_WAIT_MS)
+
+    def claim(self, store: str, key: str, row: Row | None, update: Update) -> Row | None:
+        """Record the session's new state. None if another process got there first."""
+        db, names = self.db, (_blob(store), _blob(key))
+        sql = "SELECT number, writes FROM sessions WHERE store = ? AND key = ?"
+        if db.execute(sql, names).get != (row and (row.number, row.writes)):
+            return None
+        writes = row.writes + 1 if row else 0
+        facts = (writes, update.revision, msgspec.json.encode(update.summary))
+        if row:
+            sql = "UPDATE sessions SET writes = ?, revision = ?, summary = ? WHERE number = ?"
+            db.execute(sql, (*facts, row.number))
+        else:
+            db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, ?)", (*names, *facts))
+        number = row.number if row else db.last_insert_rowid()
+        db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (number, update.checkpoint))
+        return Row(number, writes, update.revision, update.summary)
+
+    def retract(self, number: int, update: Update) -> Iterator[None]:
+        """Take back what the update no longer holds true."""
+        yield from self._remove_documents(number, update.kept or 0)
+        if update.kept is None:
+            self._note_scrub()
+        if update.shadowed:
+            sql = f"""UPDATE documents SET surface = {SHADOWED}
+                WHERE id BETWEEN ? AND ? AND seq IN (SELECT value FROM json_each(?))"""
+            self.db.execute(sql, (*id_range(number), str(update.shadowed)))
+
+    def insert(self, number: int, update: Update) -> Iterator[None]:
+        base, db = number << SESSION_SHIFT, self.db
+        sql = f"INSERT INTO documents VALUES (? + {base}, ?, ?, ?, ?, ?, ?, ?, ?)"
+        db.executemany(sql, update.rows)
+        for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
+            some = update.blocks[at : at + _BLOCKS_PER_SLICE]
+            blocks = [(base + first, layers, text) for first, layers, text in some]
+            db.executemany("INSERT INTO blocks VALUES (?, ?, ?)", blocks)
+            db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self._words(blocks))
+            yield
+
+    def remove(self, key: str) -> Iterator[None]:
+        """From every store: a folder and the folder above it both list its sessions."""
+        sql = "SELECT number FROM sessions WHERE key = ?"
+        for (number,) in self.select(sql, (_blob(key),)):
+            yield from self._remove_documents(number, 0)
+            self.db.execute("DELETE FROM sessions WHERE number = ?", (number,))
+            self.db.execute("DELETE FROM checkpoints WHERE number = ?", (number,))
+            self._note_scrub()
+
+    def _remove_documents(self, number: int, from_place: int) -> Iterator[None]:
+        """The text itself tells FTS what to take out, so it needs no table of its own for that."""
+        db, (low, high) = self.db, id_range(number, from_place)
+        sql = f"SELECT * FROM blocks WHERE first BETWEEN ? AND ? LIMIT {_BLOCKS_PER_SLICE}"
+        while blocks := self.select(sql, (low, high)):
+            forget = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
+            db.executemany(forget, self._words(blocks))
+            stretch = (low, ids_in(*blocks[-1][:2])[-1])
+            db.execute("DELETE FROM blocks WHERE first BETWEEN ? AND ?", stretch)
+            db.execute("DELETE FROM documents WHERE id BETWEEN ? AND ?", stretch)
+            yield
+
+    def _words(self, blocks: list[Block]) -> list[tuple[int, str]]:
+        words: list[tuple[int, str]] = []
+        for first, layers, packed in blocks:
+            texts = self.unpack(packed).decode().split(SEPARATOR)
+            words += zip(ids_in(first, layers), map(segment, texts), strict=True)
+        return words
+
+    def _note_scrub(self) -> None:
+        sql = "INSERT INTO chores VALUES ('scrub', 1) ON CONFLICT DO UPDATE SET count = count + 1"
+        self.db.execute(sql)
+
+    def needs_scrub(self) -> bool:
+        return self.path != MEMORY and bool(self.db.execute("SELECT count(*) FROM chores").get)
+
+    def scrub(self) -> Iterator[None]:
+        """Rewrite what still holds removed words. Raises apsw.BusyError; call it again later."""
+        db = self.db
+        owed = db.execute("SELECT count FROM chores").get
+        while True:
+            with self.transaction(patient=False):
+                before = db.total_changes()
+                db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (-_MERGE_PAGES,))
+                if db.total_changes() - before < 2:  # FTS's sign that nothing was left to merge
+                    break
+            yield
+        with self._waiting(_WRITING_WAIT_MS):
+            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        with self.transaction(patient=False):
+            db.execute("DELETE FROM chores WHERE count = ?", (owed,))
+
+    def close(self) -> None:
+        self.db.close(force=True)
+
+
+def _count_spans(api: apsw.FTS5ExtensionApi) -> int:
+    """Occurrences that overlap are one span."""
+    occurrences = sorted(
+        (start, start + len(tokens))
+        for phrase, tokens in enumerate(api.phrases)
+        for start in api.phrase_column_offsets(phrase, 0)
+    )
+    spans = reached = 0
+    for start, end in occurrences:
+        spans += start >= reached
+        reached = max(reached, end)
+    return spans

@@ -1,0 +1,73 @@
+"""Opens the index, and replaces it when it is damaged, cleared or cannot be written."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import apsw
+
+from ..stores.sqlite_access import MEMORY
+from .corpus import Corpus
+from .errors import QueryError
+from .index import DAMAGE, Index
+from .indexer import Indexer
+from .location import clear_index, default_index_path
+
+T = TypeVar("T")
+
+_TRIES = 3
+
+
+class IndexKeeper:
+    def __init__(self, corpus: Corpus, path: str | None, journal_mode: str) -> None:
+        """With no path, the default one; if that cannot be written, memory."""
+        self.warnings: list[str] = []
+        self._corpus, self._journal_mode = corpus, journal_mode
+        self._may_fall_back = path is None
+        path = path or default_index_path()
+        self._path = path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
+        self._indexer: Indexer | None = None
+
+    def run(self, work: Callable[[Indexer], T]) -> T:
+        """`work` runs again if the index had to be replaced under it."""
+        for attempt in range(1, _TRIES + 1):
+            try:
+                return work(self._open())
+            except apsw.InterruptError:
+                raise
+            except (*DAMAGE, apsw.Error, OSError) as error:
+                self.close()
+                if isinstance(error, DAMAGE) and attempt < _TRIES:
+                    self._discard(error)
+                else:
+                    self._fall_back(error)
+        return work(self._open())
+
+    def close(self) -> None:
+        if self._indexer:
+            self._indexer.close()
+            self._indexer = None
+
+    def _open(self) -> Indexer:
+        if self._indexer and self._indexer.file and self._indexer.file.was_replaced():
+            self.close()
+        if self._indexer is None:
+            file = None if self._path == MEMORY else Index(self._path, self._journal_mode)
+            self._indexer = Indexer(self._corpus, file)
+        return self._indexer
+
+    def _discard(self, damage: Exception) -> None:
+        try:
+            if self._path != MEMORY:
+                clear_index(self._path)
+        except QueryError:
+            self._fall_back(damage)
+
+    def _fall_back(self, error: Exception) -> None:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        problem = f"cannot use the index {self._path}: {cause}"
+        if not self._may_fall_back or self._path == MEMORY:
+            advice = "check its permissions and the free space, or choose another path"
+            raise QueryError("INDEX_FAILED", f"{problem}; {advice}") from error
+        self.warnings.append(f"{problem}; indexing in memory, which is slower at each start")
+        self._path = MEMORY

@@ -1,0 +1,104 @@
+"""Answers a search from the indexes as they stand."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from operator import attrgetter
+from typing import Literal
+
+from msgspec import Struct
+
+from ..cancel import Cancel
+from ..log.surface import SURFACES
+from ..stores.summary import SessionInfo
+from .blocks import SESSION_SHIFT
+from .corpus import Corpus, Session
+from .filters import Clause, admits_session
+from .index import Index
+from .matches import Conditions, Scope, find_matches
+from .patterns import Pattern
+from .ranking import Ranked, best
+from .results import Counts
+
+Order = Literal["relevance", "newest"]
+
+
+class Request(Struct, frozen=True):
+    pattern: Pattern
+    session_clauses: list[Clause]
+    event_clauses: list[Clause]
+    extended: bool
+    reasoning: bool
+    order: Order = "relevance"
+
+    def conditions(self, without: str = "") -> Conditions:
+        clauses = [clause for clause in self.event_clauses if clause.kind != without]
+        return Conditions(clauses, extended=self.extended, reasoning=self.reasoning)
+
+    def canonical(self) -> object:
+        lists = (self.session_clauses, self.event_clauses)
+        filters = [sorted(clause.canonical() for clause in clauses) for clauses in lists]
+        pattern = self.pattern
+        terms = pattern.text, pattern.mode, [one.prefix for one in pattern.phrases]
+        return terms, filters, self.extended, self.reasoning, self.order
+
+
+class Selection:
+    """The sessions that a search covers, by the index that holds them."""
+
+    def __init__(self, sessions: Iterable[Session]) -> None:
+        self._sessions = set(sessions)
+        by_index: dict[Index, list[Session]] = {}
+        self._damaged = set()
+        for session in self._sessions:
+            if session.index and session.row:
+                by_index.setdefault(session.index, []).append(session)
+                if session.row.summary.damage and session.info.state != "running":
+                    self._damaged.add(session)
+        self.scopes = [Scope(index, some) for index, some in by_index.items()]
+
+    @classmethod
+    def of(cls, corpus: Corpus, clauses: list[Clause]) -> "Selection":
+        sessions: Iterable[Session] = corpus.sessions.values()
+        if clauses:
+            sessions = (s for s in sessions if admits_session(clauses, s.record(s.info.header)))
+        return cls(sessions)
+
+    def incomplete(self, lagging: set[Session]) -> tuple[SessionInfo, ...]:
+        sessions = self._damaged | (lagging & self._sessions)
+        return tuple(sorted((one.info for one in sessions), key=attrgetter("key")))
+
+    @contextmanager
+    def reading(self, cancel: Cancel) -> Iterator[None]:
+        """One state of each index. A cancel interrupts its SQL."""
+        with ExitStack() as stack:
+            for scope in self.scopes:
+                if not (db := scope.index.db).in_transaction:
+                    db.execute("BEGIN")
+                    stack.callback(db.execute, "ROLLBACK")
+                    stack.enter_context(cancel.calling(db.interrupt))
+            yield
+
+    def ranked(
+        self, request: Request, count: int, cancel: Cancel, *, per_session: bool
+    ) -> list[Ranked]:
+        """The first `count` hits, or sessions by their best hit."""
+        by_time, conditions, found = request.order == "newest", request.conditions(), []
+        for scope in self.scopes:
+            column = "time" if by_time else None
+            matches = find_matches(scope, request.pattern, conditions, column, cancel)
+            found += best(scope, matches, count, per_session=per_session, by_time=by_time)
+        return sorted(found, key=attrgetter("rank"))[:count]
+
+    def counts(self, request: Request, cancel: Cancel) -> Counts:
+        sessions = hits = 0
+        by_surface: Counter[int] = Counter()
+        conditions, wider = request.conditions(), request.conditions(without="surface")
+        for scope in self.scopes:
+            matches = find_matches(scope, request.pattern, wider, "surface", cancel)
+            by_surface.update(surface for _, surface in matches)
+            if conditions.sql != wider.sql:
+                matches = find_matches(scope, request.pattern, conditions, "surface", cancel)
+            hits += len(matches)
+            sessions += len({id >> SESSION_SHIFT for id, _ in matches})
+        return Counts(sessions, hits, {name: by_surface[at] for at, name in enumerate(SURFACES)})

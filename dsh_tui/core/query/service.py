@@ -1,0 +1,370 @@
+"""`SessionQuery`: searches that keep their own index current."""
+
+import os
+from collections.abc import Callable, Iterator, Set
+from contextlib import contextmanager
+from typing import Literal, Self, TypeVar, get_args
+
+import apsw
+
+from ..cancel import Cancel
+from ..errors import StoreError
+from ..limits import MAX_SAFE_INTEGER
+from ..stores.protocol import Store
+from ..stores.sqlite_access import JOURNAL_MODES
+from ..stores.summary import SessionInfo
+from .corpus import Corpus
+from .cursors import cursor_offset, make_cursor
+from .errors import QueryError, whole_number
+from .exact import ExactReads
+from .filters import EVENT_KINDS, SESSION_KINDS, Filters, check_budget, parse_filters
+from .indexer import Indexer
+from .keeper import IndexKeeper
+from .patterns import Mode, Pattern
+from .ranking import Ranked
+from .results import Counts, EventPage, Progress, SessionMatch, SessionPage
+from .searcher import Order, Request, Selection
+
+T = TypeVar("T")
+OpenAt = Literal["startup", "first-search", "never"]
+
+_SLICE_SECONDS = 0.05
+_QUEUE_SECONDS = 0.005
+
+
+class SessionQuery(ExactReads):
+    """Safe to call from any thread. Calls run one at a time, and none changes a store."""
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        index: str | os.PathLike[str] | None = None,
+        *,
+        live: Store | None = None,
+        journal_mode: str = "wal",
+        open_at: OpenAt = "startup",
+        default_limit: int = 20,
+        max_limit: int = 100,
+        snippet_chars: int = 240,
+        read_window_max: int = 50,
+        persisted_inspect_concurrency: int = 4,
+    ) -> None:
+        """`live` defaults to the live sessions of a mounted `SqlitePersistence`."""
+        path = os.fspath(index) if isinstance(index, os.PathLike) else index
+        if path is not None and (not isinstance(path, str) or not path.strip() or "\0" in path):
+            raise QueryError("INVALID_CONFIG", f"index must be a path or ':memory:', not {index!r}")
+        _check_choice("journal_mode", journal_mode, JOURNAL_MODES)
+        _check_choice("open_at", open_at, get_args(OpenAt))
+        for name, value, low, high in (
+            ("max_limit", max_limit, 1, MAX_SAFE_INTEGER - 1),
+            ("default_limit", default_limit, 1, max_limit),
+            ("snippet_chars", snippet_chars, 1, MAX_SAFE_INTEGER),
+            ("read_window_max", read_window_max, 0, MAX_SAFE_INTEGER),
+            ("persisted_inspect_concurrency", persisted_inspect_concurrency, 1, MAX_SAFE_INTEGER),
+        ):
+            whole_number("INVALID_CONFIG", name, value, low, high)
+        super().__init__(Corpus(live), read_window_max)
+        self._default_limit, self._max_limit = default_limit, max_limit
+        self._snippet_chars, self._disabled = snippet_chars, open_at == "never"
+        self._keeper = IndexKeeper(self._corpus, path, journal_mode)
+        self._has_own_live, self._instance = live is not None, os.urandom(8)
+        self._closed = self._searched = self._must_reread = False
+        self._everything: tuple[int, Selection] | None = None
+        if store is not None:
+            self.mount(store)
+        if open_at == "startup":
+            self._keeper.run(lambda _: None)
+
+    def mount(self, store: Store) -> None:
+        """Search this store instead. It stays the caller's to close."""
+        if not hasattr(store, "entries"):
+            message = f"{store!r} is not a store; pass what open_store(path) returns"
+            raise QueryError("INVALID_CONFIG", message)
+        with self._lock:
+            self._must_reread = self._searched
+            if not self._has_own_live:
+                self._corpus.live = getattr(store, "sessions", None) or self._corpus.live
+            self._corpus.mount(store)
+
+    def unmount(self) -> None:
+        """Hide the stored sessions. Their rows stay in the index."""
+        with self._lock:
+            self._corpus.mount(None)
+
+    def close(self) -> None:
+        self._closed = True
+        with self._lock:
+            self._keeper.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def search_sessions(
+        self,
+        query: str,
+        *,
+        session_filters: Filters | None = None,
+        event_filters: Filters | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+        mode: Mode = "phrase",
+        order: Order = "relevance",
+        prefix: bool = False,
+        extended: bool = False,
+        reasoning: bool = False,
+        wait: bool = True,
+        cancel: Cancel | None = None,
+    ) -> SessionPage:
+        """Each matching session, with its best hit."""
+        request = self._request(
+            query, session_filters, event_filters, cursor, mode, order, prefix, extended, reasoning
+        )
+        size = self._limit(limit)
+
+        def answer(indexer: Indexer, stop: Cancel) -> SessionPage:
+            selection = self._selection(request)
+            with selection.reading(stop):
+                generation = self._corpus.generation
+                found, more = self._page(request, selection, None, generation, size, cursor, stop)
+                return SessionPage(
+                    [self._session_match(one, request) for one in found],
+                    next_cursor=more,
+                    mode=request.pattern.mode,
+                    incomplete=selection.incomplete(indexer.lagging),
+                )
+
+        return self._search(answer, wait, cancel)
+
+    def search_events(
+        self,
+        session_id: str,
+        query: str,
+        *,
+        filters: Filters | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+        mode: Mode = "phrase",
+        order: Order = "relevance",
+        prefix: bool = False,
+        extended: bool = False,
+        reasoning: bool = False,
+        wait: bool = True,
+        cancel: Cancel | None = None,
+    ) -> EventPage:
+        """The hits in one session."""
+        self._check_enabled()
+        if not isinstance(session_id, str):
+            raise QueryError("INVALID_FILTER", f"a session id is a string, not {session_id!r}")
+        request = self._request(
+            query, None, filters, cursor, mode, order, prefix, extended, reasoning
+        )
+        size = self._limit(limit)
+
+        def answer(indexer: Indexer, stop: Cancel) -> EventPage:
+            session = self._session(session_id)
+            selection, generation = Selection([session]), session.changes
+            with selection.reading(stop):
+                found, more = self._page(
+                    request, selection, session_id, generation, size, cursor, stop
+                )
+                return EventPage(
+                    session.record(session.info.header).header,
+                    [one.hit(request.pattern, self._snippet_chars) for one in found],
+                    next_cursor=more,
+                    mode=request.pattern.mode,
+                    incomplete=selection.incomplete(indexer.lagging),
+                )
+
+        return self._search(answer, wait, cancel)
+
+    def count_matches(
+        self,
+        query: str,
+        *,
+        session_filters: Filters | None = None,
+        event_filters: Filters | None = None,
+        mode: Mode = "phrase",
+        prefix: bool = False,
+        extended: bool = False,
+        reasoning: bool = False,
+        wait: bool = True,
+        cancel: Cancel | None = None,
+    ) -> Counts:
+        filters = session_filters, event_filters
+        request = self._request(
+            query, *filters, None, mode, "relevance", prefix, extended, reasoning
+        )
+
+        def answer(_: Indexer, stop: Cancel) -> Counts:
+            check_budget(request.session_clauses + request.event_clauses, one_session=False)
+            selection = self._selection(request)
+            with selection.reading(stop):
+                return selection.counts(request, stop)
+
+        return self._search(answer, wait, cancel)
+
+    # For a caller that wants to index step by step, and searches with `wait=False`.
+
+    def refresh(self, changed: Set[str] | None = None) -> None:
+        """List the stores again, or only what these changed paths concern."""
+        self._indexing(lambda indexer: self._refresh(indexer, changed))
+
+    def work(self, seconds: float) -> bool:
+        """Index for about this long, newest sessions first. Say whether more remains."""
+        return self._indexing(lambda indexer: indexer.work(seconds))
+
+    def rebuild(self) -> None:
+        """Have every stored session read again."""
+        self._must_reread = True
+        self.refresh()
+
+    def sessions(self) -> list[SessionInfo]:
+        """As last listed and indexed. The same list for as long as nothing changes."""
+        with self._lock:
+            return self._corpus.infos()
+
+    def store_of(self, key: str) -> Store:
+        """The single store that holds this session. Raises KeyError if it is gone."""
+        return self._corpus.sessions[key].store
+
+    @property
+    def progress(self) -> Progress:
+        return self._indexing(lambda indexer: indexer.progress)
+
+    @property
+    def generation(self) -> int:
+        """Moves whenever a search could give another answer."""
+        return self._corpus.generation
+
+    @property
+    def problems(self) -> list[str]:
+        """Why stores could not be listed."""
+        return [str(error) for error in self._corpus.problems.values()]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._keeper.warnings
+
+    def _check_enabled(self) -> None:
+        if self._disabled:
+            raise QueryError("SEARCH_DISABLED", "search is off; choose another open_at")
+
+    def _request(
+        self,
+        query: str,
+        session_filters: Filters | None,
+        event_filters: Filters | None,
+        cursor: object,
+        mode: Mode,
+        order: Order,
+        prefix: bool,
+        extended: bool,
+        reasoning: bool,
+    ) -> Request:
+        self._check_enabled()
+        sessions = parse_filters(session_filters, SESSION_KINDS)
+        events = parse_filters(event_filters, EVENT_KINDS)
+        if not isinstance(cursor, str | None):
+            raise QueryError("INVALID_CURSOR", "pass the next_cursor of a page, or None")
+        pattern = Pattern(query, mode, prefix=prefix, lenient=extended)
+        if order not in get_args(Order):
+            raise QueryError("INVALID_QUERY", f"order must be relevance or newest, not {order!r}")
+        return Request(pattern, sessions, events, bool(extended), bool(reasoning), order)
+
+    def _limit(self, limit: int | None) -> int:
+        if limit is None:
+            return self._default_limit
+        return whole_number("INVALID_LIMIT", "limit", limit, 1, self._max_limit)
+
+    def _refresh(self, indexer: Indexer, changed: Set[str] | None = None) -> None:
+        indexer.refresh(changed)
+        if self._must_reread:
+            self._must_reread = False
+            indexer.reread()
+
+    def _indexing(self, work: Callable[[Indexer], T]) -> T:
+        self._check_enabled()
+        with self._turn(Cancel()):
+            return self._keeper.run(work)
+
+    @contextmanager
+    def _turn(self, cancel: Cancel) -> Iterator[None]:
+        while not self._lock.acquire(timeout=_QUEUE_SECONDS):
+            cancel.check()
+        try:
+            if self._closed:
+                raise QueryError("INDEX_FAILED", "this SessionQuery is closed; open another")
+            cancel.check()
+            yield
+        finally:
+            self._lock.release()
+
+    def _search(
+        self, answer: Callable[[Indexer, Cancel], T], wait: bool, cancel: Cancel | None
+    ) -> T:
+        stop = cancel or Cancel()
+
+        def current_answer(indexer: Indexer) -> T:
+            self._searched = True
+            if wait:
+                self._refresh(indexer)
+                self._check_listed()
+                stop.check()
+                while indexer.work(_SLICE_SECONDS):
+                    stop.check()
+            else:
+                indexer.take_changes()
+            result = answer(indexer, stop)
+            stop.check()
+            return result
+
+        try:
+            with self._turn(stop):
+                return self._keeper.run(current_answer)
+        except BaseException as error:
+            if error is stop.reason or isinstance(error, apsw.InterruptError):
+                raise QueryError("ABORTED", "the search was cancelled") from stop.reason
+            if isinstance(error, StoreError):
+                raise QueryError("PERSISTENCE_FAILED", str(error)) from error
+            raise
+
+    def _selection(self, request: Request) -> Selection:
+        corpus = self._corpus
+        if request.session_clauses:
+            return Selection.of(corpus, request.session_clauses)
+        if self._everything is None or self._everything[0] != corpus.generation:
+            self._everything = corpus.generation, Selection.of(corpus, [])
+        return self._everything[1]
+
+    def _page(
+        self,
+        request: Request,
+        selection: Selection,
+        target: str | None,
+        generation: int,
+        size: int,
+        cursor: str | None,
+        cancel: Cancel,
+    ) -> tuple[list[Ranked], str | None]:
+        identity = self._instance, target, size, request.canonical()
+        start = cursor_offset(cursor, identity, generation)
+        check_budget(request.session_clauses + request.event_clauses, one_session=bool(target))
+        found = selection.ranked(request, start + size + 1, cancel, per_session=target is None)
+        more = make_cursor(identity, generation, start + size) if found[start + size :] else None
+        return found[start : start + size], more
+
+    def _session_match(self, ranked: Ranked, request: Request) -> SessionMatch:
+        one = ranked.session.record(ranked.session.info.header)
+        hit = ranked.hit(request.pattern, self._snippet_chars)
+        return SessionMatch(
+            one.header, one.live, one.persisted, one.key, one.path, hit, ranked.session_hits()
+        )
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        message = f"{name} must be one of {', '.join(choices)}, not {value!r}"
+        raise QueryError("INVALID_CONFIG", message)
