@@ -79,6 +79,7 @@ def best_hits(
         event_filters=search.event_filters(),
         limit=limit,
         order=search.order,
+        count_hits=True,
         **search.options(cancel),
     )
 

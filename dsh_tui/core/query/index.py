@@ -14,9 +14,9 @@ from msgspec import Struct
 from ..private import create_privately
 from ..stores.sqlite_access import MEMORY
 from ..stores.summary import Summary
-from .blocks import SEPARATOR, SESSION_SHIFT, Block, id_range, ids_in
 from .documents import SHADOWED
 from .location import APPLICATION_ID, refuse_foreign
+from .packing import SEPARATOR, DocumentRow
 from .tokens import MARKS, segment
 from .updates import Update
 
@@ -30,25 +30,29 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_key ON sessions (key);
 CREATE TABLE checkpoints (number INTEGER PRIMARY KEY, checkpoint BLOB);
 CREATE TABLE documents (
-    id INTEGER PRIMARY KEY, seq INTEGER, surface INTEGER, length INTEGER, time INTEGER,
-    type INTEGER, role INTEGER, turn INTEGER, tool TEXT);
-CREATE TABLE blocks (first INTEGER PRIMARY KEY, layers BLOB, text BLOB);
+    id INTEGER PRIMARY KEY, session INTEGER, seq INTEGER, surface INTEGER, layer INTEGER,
+    length INTEGER, time INTEGER, type INTEGER, role INTEGER, turn INTEGER, tool TEXT);
+CREATE TABLE blocks (
+    first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, text BLOB);
+CREATE INDEX blocks_by_session ON blocks (session, provisional, last);
 CREATE TABLE chores (name TEXT PRIMARY KEY, count INTEGER);
 CREATE VIRTUAL TABLE words USING fts5(
     text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
 INSERT INTO words (words, rank)
-    VALUES ('hashsize', {2**25}), ('automerge', 16), ('crisismerge', 32);
+    VALUES ('hashsize', {2**25}), ('automerge', 64), ('crisismerge', 96);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
+_PAGE_BYTES = 2**15
+"""A page holds several blocks, so little of it is wasted."""
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _MERGE_PAGES = 200
 _BLOCKS_PER_SLICE = 16
 
 
-class OutdatedIndexError(Exception):
-    """The index is ours, but of another version."""
+class UnusableIndexError(Exception):
+    """The index is ours, but of another version or at odds with itself."""
 
 
 DAMAGE = (
@@ -59,7 +63,7 @@ DAMAGE = (
     zstandard.ZstdError,
     msgspec.DecodeError,
     UnicodeDecodeError,
-    OutdatedIndexError,
+    UnusableIndexError,
 )
 """What an index raises when only a rebuild helps."""
 
@@ -105,11 +109,12 @@ class Index:
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
         db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
         if not db.pragma("application_id"):
+            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             with self.transaction():
                 if not db.pragma("application_id"):
                     db.execute(_SCHEMA)
         if db.pragma("user_version") != VERSION:
-            raise OutdatedIndexError
+            raise UnusableIndexError
         with suppress(apsw.BusyError):  # another process is using it in another mode
             db.execute(f"PRAGMA journal_mode = {journal_mode}").fetchall()
         # A persistent journal would keep the words of deleted sessions.
@@ -190,54 +195,72 @@ class Index:
         db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (number, update.checkpoint))
         return Row(number, writes, update.revision, update.summary)
 
+    def id_range(self, number: int) -> tuple[int, int]:
+        """It holds all of the session's documents, and perhaps others between them."""
+        sql = "SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM blocks WHERE session = ?"
+        low, high = self.db.execute(sql, (number,)).get
+        return low, high
+
+    def document(self, id: int) -> tuple[DocumentRow, str]:
+        sql = """SELECT d.*, first, text FROM documents d, blocks
+            WHERE d.id = ?1 AND first = (SELECT max(first) FROM blocks WHERE first <= ?1)"""
+        try:
+            ((_, _, *row, first, packed),) = self.select(sql, (id,))
+            text = self.unpack(packed).split(SEPARATOR, id - first + 1)[id - first]
+        except (ValueError, IndexError, TypeError) as error:
+            raise UnusableIndexError from error
+        return tuple(row), text.decode()
+
     def retract(self, number: int, update: Update) -> Iterator[None]:
         """Take back what the update no longer holds true."""
-        yield from self._remove_documents(number, update.kept or 0)
-        if update.kept is None:
+        yield from self._remove_documents(number, provisional_only=not update.fresh)
+        if update.fresh:
             self._note_scrub()
         if update.shadowed:
-            sql = f"""UPDATE documents SET surface = {SHADOWED}
-                WHERE id BETWEEN ? AND ? AND seq IN (SELECT value FROM json_each(?))"""
-            self.db.execute(sql, (*id_range(number), str(update.shadowed)))
+            sql = f"""UPDATE documents SET surface = {SHADOWED} WHERE id IN (
+                SELECT id FROM blocks b CROSS JOIN documents ON id BETWEEN first AND last
+                WHERE b.session = ? AND seq IN (SELECT value FROM json_each(?)))"""
+            self.db.execute(sql, (number, str(update.shadowed)))
 
     def insert(self, number: int, update: Update) -> Iterator[None]:
-        base, db = number << SESSION_SHIFT, self.db
-        sql = f"INSERT INTO documents VALUES (? + {base}, ?, ?, ?, ?, ?, ?, ?, ?)"
-        db.executemany(sql, update.rows)
+        """Ids are dense and rising, which keeps FTS small and spares it early flushes."""
+        db, done = self.db, 0
+        base = db.execute("SELECT ifnull(max(id), 0) + 1 FROM documents").get
+        add_row = f"INSERT INTO documents VALUES (NULL, {number}, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
-            some = update.blocks[at : at + _BLOCKS_PER_SLICE]
-            blocks = [(base + first, layers, text) for first, layers, text in some]
-            db.executemany("INSERT INTO blocks VALUES (?, ?, ?)", blocks)
-            db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self._words(blocks))
+            start, words = done, []
+            for count, provisional, text in update.blocks[at : at + _BLOCKS_PER_SLICE]:
+                block = base + done, base + done + count - 1, number, provisional, text
+                db.execute("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", block)
+                words += self._words(base + done, text)
+                done += count
+            db.executemany(add_row, update.rows[start:done])
+            db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
             yield
 
     def remove(self, key: str) -> Iterator[None]:
         """From every store: a folder and the folder above it both list its sessions."""
         sql = "SELECT number FROM sessions WHERE key = ?"
         for (number,) in self.select(sql, (_blob(key),)):
-            yield from self._remove_documents(number, 0)
+            yield from self._remove_documents(number, provisional_only=False)
             self.db.execute("DELETE FROM sessions WHERE number = ?", (number,))
             self.db.execute("DELETE FROM checkpoints WHERE number = ?", (number,))
             self._note_scrub()
 
-    def _remove_documents(self, number: int, from_place: int) -> Iterator[None]:
+    def _remove_documents(self, number: int, *, provisional_only: bool) -> Iterator[None]:
         """The text itself tells FTS what to take out, so it needs no table of its own for that."""
-        db, (low, high) = self.db, id_range(number, from_place)
-        sql = f"SELECT * FROM blocks WHERE first BETWEEN ? AND ? LIMIT {_BLOCKS_PER_SLICE}"
-        while blocks := self.select(sql, (low, high)):
+        sql = "SELECT first, last FROM blocks WHERE session = ? AND provisional >= ? ORDER BY first"
+        for first, last in self.select(sql, (number, provisional_only)):
+            text = self.db.execute("SELECT text FROM blocks WHERE first = ?", (first,)).get
             forget = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
-            db.executemany(forget, self._words(blocks))
-            stretch = (low, ids_in(*blocks[-1][:2])[-1])
-            db.execute("DELETE FROM blocks WHERE first BETWEEN ? AND ?", stretch)
-            db.execute("DELETE FROM documents WHERE id BETWEEN ? AND ?", stretch)
+            self.db.executemany(forget, self._words(first, text))
+            self.db.execute("DELETE FROM blocks WHERE first = ?", (first,))
+            self.db.execute("DELETE FROM documents WHERE id BETWEEN ? AND ?", (first, last))
             yield
 
-    def _words(self, blocks: list[Block]) -> list[tuple[int, str]]:
-        words: list[tuple[int, str]] = []
-        for first, layers, packed in blocks:
-            texts = self.unpack(packed).decode().split(SEPARATOR)
-            words += zip(ids_in(first, layers), map(segment, texts), strict=True)
-        return words
+    def _words(self, first: int, packed: bytes) -> list[tuple[int, bytes | str]]:
+        texts = enumerate(self.unpack(packed).split(SEPARATOR), first)
+        return [(id, text if text.isascii() else segment(text.decode())) for id, text in texts]
 
     def _note_scrub(self) -> None:
         sql = "INSERT INTO chores VALUES ('scrub', 1) ON CONFLICT DO UPDATE SET count = count + 1"

@@ -73,7 +73,7 @@ class Indexer:
             self.corpus.judge_unfinished()
             self._judged_at = now
         self.take_changes()
-        while self._writing or backlog or self._removals or self._scrub_due:
+        while self._has_work():
             backlog.dispatch()
             if self._writing is None:
                 self._writing = self._next_write()
@@ -82,9 +82,13 @@ class Indexer:
             elif not backlog.read_slice():
                 backlog.collect(min(deadline - time.monotonic(), _BATCH_SECONDS))
             if time.monotonic() >= deadline:
-                return bool(self._writing or backlog or self._removals or self._scrub_due)
-        backlog.rest()
-        return False
+                break
+        if not backlog:
+            backlog.rest()
+        return self._has_work()
+
+    def _has_work(self) -> bool:
+        return bool(self._writing or self._backlog or self._removals or self._scrub_due)
 
     def close(self) -> None:
         if self._writing:
@@ -226,8 +230,6 @@ class Indexer:
                     row := index.claim(session.store.location, name, job.row, update)
                 ):
                     written.append((job, row))
-            # FTS writes out all that it holds whenever an id is lower than the one before.
-            written.sort(key=lambda one: one[1].number)
             for job, row in written:
                 if job.row and job.update:
                     yield from index.retract(row.number, job.update)

@@ -22,6 +22,7 @@ class IndexKeeper:
     def __init__(self, corpus: Corpus, path: str | None, journal_mode: str) -> None:
         """With no path, the default one; if that cannot be written, memory."""
         self.warnings: list[str] = []
+        self.openings = 0
         self._corpus, self._journal_mode = corpus, journal_mode
         self._may_fall_back = path is None
         path = path or default_index_path()
@@ -54,6 +55,7 @@ class IndexKeeper:
         if self._indexer is None:
             file = None if self._path == MEMORY else Index(self._path, self._journal_mode)
             self._indexer = Indexer(self._corpus, file)
+            self.openings += 1
         return self._indexer
 
     def _discard(self, damage: Exception) -> None:

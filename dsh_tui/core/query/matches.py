@@ -1,26 +1,26 @@
-"""Finds the documents of one index that a pattern and its filters match."""
+"""SQL for the documents of one index that a pattern and its filters match."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
 
 from ..cancel import Cancel
+from ..log import jsontext
 from ..log.surface import SURFACES
 from ..log.versions import current_type
 from . import documents as d
-from .blocks import LAYER_MASK, SEPARATOR, SESSION_SHIFT, id_range, ids_in
 from .corpus import Session
 from .filters import Clause
 from .index import Index
+from .packing import SEPARATOR
 from .patterns import Pattern, Phrase
-from .tokens import fold_case
+from .tokens import flatten, fold_case
 
-Match = tuple[int, int]
-"""A document's id, and its score or a column of it. Lists of these are in the order of ids."""
-
-_PHRASE_SCORE = 2**40
-"""Puts the whole phrase above any number of separate words."""
 _HIDDEN, _WITHOUT_CLOSERS, _WHOLE = range(3)
+_SHOWN = "substr(:shown, session - :first + 1, 1)"
+_MATCH = "words MATCH :words AND w.rowid BETWEEN :low AND :high"
 _FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
 _CODES: dict[str, Sequence[tuple[str, ...]]] = {
     "type": [(name, current_type(name)) for name in d.TYPES],
@@ -35,28 +35,42 @@ class Scope:
     def __init__(self, index: Index, sessions: Iterable[Session]) -> None:
         self.index = index
         self.sessions = {one.row.number: one for one in sessions if one.row}
-        self.first, last = min(self.sessions), max(self.sessions)
-        self.ids = id_range(self.first)[0], id_range(last)[1]
-        shown = bytearray(last - self.first + 1)
+        self.first = min(self.sessions)
+        self.shown = bytearray(max(self.sessions) - self.first + 1)
+        """A byte for each session number from `first` on: cheaper than a list of numbers."""
         for number, one in self.sessions.items():
-            shown[number - self.first] = _WITHOUT_CLOSERS if one.info.state == "running" else _WHOLE
-        self.shown = bytes(shown)
-        self.is_plain = shown.count(_WHOLE) == len(shown)
+            running = one.info.state == "running"
+            self.shown[number - self.first] = _WITHOUT_CLOSERS if running else _WHOLE
+
+    def only(self, numbers: Iterable[int]) -> "Scope":
+        return Scope(self.index, (self.sessions[number] for number in numbers))
+
+    def values(self, without: Collection[int] = ()) -> dict[str, Any]:
+        shown = self.shown.copy()
+        for number in without:
+            shown[number - self.first] = _HIDDEN
+        low, high = self.index.id_range(self.first) if len(shown) == 1 else (0, 2**62)
+        return {"shown": bytes(shown), "first": self.first, "low": low, "high": high}
 
 
 class Conditions:
     """What a document must be, apart from its words."""
 
     def __init__(self, clauses: list[Clause], *, extended: bool, reasoning: bool) -> None:
-        self.sql = "".join(f" AND {_condition(clause)}" for clause in clauses)
-        kinds = {clause.kind for clause in clauses}
         call = {"type": "tool/call", "surface": "log-only"}
         # A call is found as its own event, unless a filter hides that event but not the reply.
         calls_show = all(one.admits(call[one.kind]) for one in clauses if one.kind in call)
-        split = "role" in kinds or (extended and calls_show)
+        split = (extended and calls_show) or any(one.kind == "role" for one in clauses)
         layers = [d.PLAIN, d.CLOSER, d.SPLIT_REPLY if split else d.WHOLE_REPLY]
         layers += [d.EXTRA] * extended + [d.REASONING] * reasoning
-        self.layers = sum(1 << layer for layer in layers)
+        self.sql = " AND ".join(
+            [
+                f"{sum(1 << layer for layer in layers)} >> layer & 1",
+                "session >= :first",
+                f"{_SHOWN} > iif(layer = {d.CLOSER}, x'{_WITHOUT_CLOSERS:02}', x'{_HIDDEN:02}')",
+                *map(_condition, clauses),
+            ]
+        )
 
 
 def _condition(clause: Clause) -> str:
@@ -68,80 +82,79 @@ def _condition(clause: Clause) -> str:
     return f"d.{clause.kind} IN ({', '.join(map(str, codes))})"
 
 
-def find_matches(
-    scope: Scope, pattern: Pattern, conditions: Conditions, column: str | None, cancel: Cancel
-) -> list[Match]:
-    """Each with its score, or else with this column of its row."""
+class Source(Struct, frozen=True):
+    """Documents that hold some words, as the table `d`, each with a score."""
+
+    sql: str
+    score: str
+    words: str
+    is_indexed: bool
+
+    def shortlist(self, scope: Scope, size: int) -> "tuple[Source, bool]":
+        """The best scores alone, found without looking up any row; and whether that is all."""
+        if not self.is_indexed:
+            return self, True
+        sql = f"SELECT rowid, {self.score} FROM words w WHERE {_MATCH} ORDER BY 2 DESC LIMIT {size}"
+        rows = scope.index.select(sql, scope.values() | {"words": self.words})
+        if len(rows) < size:
+            return _listed(dict(rows)), True
+        return _listed({id: score for id, score in rows if score > rows[-1][1]}), False
+
+    def select(
+        self,
+        scope: Scope,
+        columns: str,
+        conditions: Conditions,
+        rest: str = "",
+        without: Collection[int] = (),
+    ) -> list[Any]:
+        sql = f"SELECT {columns} FROM {self.sql} AND {conditions.sql} {rest}"
+        return scope.index.select(sql, scope.values(without) | {"words": self.words})
+
+
+def sources_of(scope: Scope, pattern: Pattern, cancel: Cancel) -> list[Source]:
+    """The better matches first. The last source holds all that the others do."""
     if pattern.mode == "substring":
-        return _joined(scope, _scan(scope, pattern.needle, conditions, cancel), conditions, column)
+        return [_listed(_scan(scope, pattern, cancel))]
     if not pattern.phrases:
         return []
-    if not pattern.words:
-        return _look_up(scope, pattern.phrases, "OR", conditions, column)
-    words = _look_up(scope, pattern.words, "AND", conditions, column)
-    if column or not words:
-        return words
-    whole = dict(_look_up(scope, pattern.phrases, "OR", conditions, None))
-    return [(id, _PHRASE_SCORE + whole[id] if id in whole else score) for id, score in words]
+    overlap = len(pattern.phrases) > 1 or pattern.phrases[0].can_overlap
+    whole = _indexed(pattern.phrases, "OR", "spans" if overlap else "occurrences")
+    return [whole, _indexed(pattern.words, "AND", "occurrences")] if pattern.words else [whole]
 
 
-def _look_up(
-    scope: Scope, phrases: list[Phrase], operator: str, conditions: Conditions, column: str | None
-) -> list[Match]:
-    overlap = operator == "OR" and (len(phrases) > 1 or phrases[0].can_overlap)
-    value = f"d.{column}" if column else "spans(words)" if overlap else "occurrences(words)"
-    join = "CROSS JOIN documents d ON d.id = w.rowid" if column or conditions.sql else ""
-    layer = f"(w.rowid & {LAYER_MASK})"
-    shown = f"""AND substr(:shown, (w.rowid >> {SESSION_SHIFT}) - :first + 1, 1)
-        > iif({layer} = {d.CLOSER}, x'{_WITHOUT_CLOSERS:02}', x'{_HIDDEN:02}')"""
-    sql = f"""SELECT w.rowid, {value} FROM words w {join}
-        WHERE words MATCH :words AND w.rowid BETWEEN :low AND :high AND :layers >> {layer} & 1
-        {"" if scope.is_plain else shown} {conditions.sql} ORDER BY w.rowid"""
-    values: dict[str, str | int | bytes] = {
-        "words": f" {operator} ".join(phrase.expression for phrase in phrases),
-        "low": scope.ids[0],
-        "high": scope.ids[1],
-        "layers": conditions.layers,
-        "shown": scope.shown,
-        "first": scope.first,
-    }
-    return scope.index.select(sql, values)
+def _indexed(phrases: list[Phrase], operator: str, counter: str) -> Source:
+    sql = f"words w CROSS JOIN documents d ON d.id = w.rowid WHERE {_MATCH}"
+    expression = f" {operator} ".join(phrase.expression for phrase in phrases)
+    return Source(sql, f"{counter}(words)", expression, is_indexed=True)
 
 
-def _scan(scope: Scope, needle: str, conditions: Conditions, cancel: Cancel) -> list[Match]:
-    clue, found, unpack = _clue(needle), [], scope.index.unpack
+def _listed(scores: dict[int, int]) -> Source:
+    sql = "json_each(:words) j CROSS JOIN documents d ON d.id = j.key + 0 WHERE true"
+    return Source(sql, "j.value", jsontext.dumps(scores).decode(), is_indexed=False)
+
+
+def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
+    """How often each document holds the substring."""
+    needle, found, unpack = pattern.needle, {}, scope.index.unpack
+    clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
     odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
-    sql = f"""SELECT * FROM blocks WHERE first BETWEEN ? AND ?
-        AND substr(?, (first >> {SESSION_SHIFT}) - ? + 1, 1) > x'{_HIDDEN:02}'"""
-    blocks = scope.index.db.execute(sql, (*scope.ids, scope.shown, scope.first))
-    for first, layers, packed in blocks:
-        text = unpack(packed)
-        if clue not in text.lower() and (text.isascii() or not any(one in text for one in odd)):
+    sql = f"""SELECT first, text FROM blocks
+        WHERE first BETWEEN :low AND :high AND session >= :first AND {_SHOWN} > x'{_HIDDEN:02}'"""
+    for first, packed in scope.index.db.execute(sql, scope.values()):
+        block = unpack(packed)
+        if clue not in block.lower() and (block.isascii() or not any(one in block for one in odd)):
             continue
         cancel.check()
-        wanted = conditions.layers
-        if scope.shown[(first >> SESSION_SHIFT) - scope.first] == _WITHOUT_CLOSERS:
-            wanted &= ~(1 << d.CLOSER)
-        texts = fold_case(text.decode()).split(SEPARATOR)
-        for id, one in zip(ids_in(first, layers), texts, strict=True):
-            if wanted >> (id & LAYER_MASK) & 1 and (count := one.count(needle)):
-                found.append((id, count))
+        for id, text in enumerate(fold_case(block.decode()).split(SEPARATOR.decode()), first):
+            if longest_word in text and (
+                count := (text if needle == longest_word else flatten(text)).count(needle)
+            ):
+                found[id] = count
     return found
 
 
 def _clue(needle: str) -> bytes:
-    """The longest part that can be sought in UTF-8 with ASCII's case alone folded."""
-    plain = "".join(c if c.isascii() or c.upper() == c.lower() else SEPARATOR for c in needle)
-    return max(re.split(b"\0", plain.encode()), key=len)
-
-
-def _joined(
-    scope: Scope, matches: list[Match], conditions: Conditions, column: str | None
-) -> list[Match]:
-    if not (column or conditions.sql):
-        return matches
-    scores = dict(matches)
-    sql = f"""SELECT d.id, d.{column or "id"} FROM json_each(?) j
-        CROSS JOIN documents d ON d.id = j.value WHERE true {conditions.sql}"""
-    rows = scope.index.select(sql, (str(list(scores)),))
-    return rows if column else [(id, scores[id]) for id, _ in rows]
+    """The longest part that can be sought in UTF-8 with only ASCII's case folded."""
+    plain = "".join(c if c.isascii() or c.upper() == c.lower() else " " for c in needle)
+    return max(plain.encode().split(b" "), key=len)

@@ -7,8 +7,18 @@ from itertools import pairwise
 from typing import Literal, get_args
 
 from ..limits import MAX_QUERY_CHARS
+from ..log.text import WHITESPACE
 from .errors import QueryError
-from .tokens import ACCENT, BREAK, flatten, fold_case, fold_tokens, is_unspaced, tokens_of
+from .tokens import (
+    ACCENT,
+    BREAK,
+    flatten,
+    fold_case,
+    fold_tokens,
+    is_unspaced,
+    tokens_of,
+    without_reserved,
+)
 
 Mode = Literal["words", "phrase", "substring"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -107,11 +117,10 @@ class Pattern:
 
 class Substring:
     def __init__(self, needle: str) -> None:
-        self._needle = needle
+        self._regex = re.compile(f"[{WHITESPACE}]+".join(map(re.escape, needle.split(" "))))
 
     def spans(self, folded: str, start: int = 0) -> Iterator[Span]:
-        while (start := folded.find(self._needle, start)) >= 0:
-            yield start, (start := start + len(self._needle))
+        return (found.span() for found in self._regex.finditer(folded, start))
 
 
 def _normal_query(query: object) -> str:
@@ -123,6 +132,6 @@ def _normal_query(query: object) -> str:
         )
         raise QueryError("INVALID_QUERY", message)
     whole = query if query.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", query)
-    if not (text := flatten(whole)):
+    if not (text := flatten(without_reserved(whole))):
         raise QueryError("INVALID_QUERY", "the query is blank; give a word to search for")
     return text

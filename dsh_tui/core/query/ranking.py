@@ -1,7 +1,5 @@
-"""Orders matches as the harness does, looking up only those that can reach the page."""
+"""Orders the matches of one index as the harness does."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -9,38 +7,35 @@ from typing import Any
 from msgspec import Struct
 
 from ..log.surface import SURFACES
-from .blocks import LAYER_BITS, LAYER_MASK, SEPARATOR, SESSION_SHIFT, id_range
 from .corpus import Session
 from .documents import CLOSER, ROLES, TYPES
-from .matches import Match, Scope
+from .matches import Conditions, Scope, Source
 from .patterns import Pattern
 from .results import Hit
 from .snippets import snippet_of
 
-_ROWS = """SELECT d.id, length, time, seq, type, surface, role, turn, tool FROM json_each(?) j
-    CROSS JOIN documents d ON d.id = j.value ORDER BY length, time DESC"""
-_BLOCK = "SELECT first, text FROM blocks WHERE first <= ? ORDER BY first DESC LIMIT 1"
-_VALUE = itemgetter(1)
+_ROWS_PER_SESSION = 12
+"""A guess at how many of the best rows it takes to meet one more session."""
+_SPARE_ROWS = 16
+_GROWTH = 8
 
 
 class Ranked(Struct, gc=False):
     rank: tuple[Any, ...]
     scope: Scope
-    session: Session
-    row: tuple[Any, ...]
-    matches: list[Match]
+    number: int
+    id: int
+    session_hits: int | None = None
 
-    def session_hits(self) -> int:
-        low, high = id_range(self.row[0] >> SESSION_SHIFT)
-        return bisect_left(self.matches, (high + 1,)) - bisect_left(self.matches, (low,))
+    @property
+    def session(self) -> Session:
+        return self.scope.sessions[self.number]
 
     def hit(self, pattern: Pattern, snippet_chars: int) -> Hit:
-        id, _, time, seq, kind, surface, role, turn, tool = self.row
-        index, info = self.scope.index, self.session.info
-        first, packed = index.db.execute(_BLOCK, (id,)).get
-        place = id - first >> LAYER_BITS
-        text = index.unpack(packed).split(SEPARATOR.encode(), place + 1)[place].decode()
-        inherited = info.summary is not None and seq < info.summary.inherited
+        info = self.session.info
+        (seq, surface, layer, _, time, kind, role, turn, tool), text = self.scope.index.document(
+            self.id
+        )
         snippet, highlights = snippet_of(text, pattern, snippet_chars)
         return Hit(
             session_id=info.id,
@@ -55,53 +50,68 @@ class Ranked(Struct, gc=False):
             role=ROLES[role],
             tool=tool,
             turn=turn,
-            inherited=inherited,
-            synthetic=id & LAYER_MASK == CLOSER,
+            inherited=info.summary is not None and seq < info.summary.inherited,
+            synthetic=layer == CLOSER,
         )
 
 
-def best(
-    scope: Scope, matches: list[Match], count: int, *, per_session: bool, by_time: bool
-) -> list[Ranked]:
-    """At least the first `count`, in no order. A match's value is its score, or else its time."""
-    shift = SESSION_SHIFT if per_session else 0
-    taken: set[int] = set()
-    sure: dict[int, int] = {}
-    contested: dict[int, int] = {}
-    for _, tier in groupby(sorted(matches, key=_VALUE, reverse=True), _VALUE):
-        new = {id: value for id, value in tier if id >> shift not in taken}
-        units = {id >> shift for id in new}
-        if len(taken) + len(units) > count and not by_time:
-            contested = new
-            break
-        sure |= new
-        taken |= units
-        if len(taken) >= count:
-            break
-    rows = [*_rows(scope, sure), *_winners(_rows(scope, contested), count - len(taken), shift)]
-    found: dict[int, Ranked] = {}
-    for row in rows:
-        id, length, time, seq = row[:4]
-        session = scope.sessions[id >> SESSION_SHIFT]
-        value = sure[id] if id in sure else contested[id]
-        tie = session.info.id, session.entry.key, -seq, id
-        rank = (-value, *tie) if by_time else (-value, length, -time, *tie)
-        if (other := found.get(id >> shift)) is None or rank < other.rank:
-            found[id >> shift] = Ranked(rank, scope, session, row, matches)
-    return list(found.values())
+class Ranking:
+    """SQLite keeps only the best rows, and Python settles their ties."""
 
+    def __init__(
+        self, scope: Scope, conditions: Conditions, *, per_session: bool, by_time: bool
+    ) -> None:
+        self._scope, self._conditions = scope, conditions
+        self._per_session, self._by_time = per_session, by_time
+        self._found: dict[int, Ranked] = {}
+        """By session number, or by document id."""
 
-def _rows(scope: Scope, ids: dict[int, int]) -> Iterator[tuple[Any, ...]]:
-    return scope.index.db.execute(_ROWS, (str(list(ids)),)) if ids else iter(())
+    def first(self, sources: list[Source], count: int) -> list[Ranked]:
+        """The first `count` hits or, with `per_session`, sessions by their best hit."""
+        size = min(count * (_ROWS_PER_SESSION if self._per_session else 1) + _SPARE_ROWS, 2**40)
+        for tier, source in enumerate(sources[-1:] if self._by_time else sources):
+            is_all = False
+            if len(self._found) < count and not self._by_time:
+                shortlist, is_all = source.shortlist(self._scope, size + _SPARE_ROWS)
+                self._fill(shortlist, tier, count, size)
+            if not is_all:
+                self._fill(source, tier, count, size)
+        return sorted(self._found.values(), key=lambda one: one.rank)[:count]
 
+    def count_hits(self, source: Source, found: list[Ranked]) -> None:
+        scope = self._scope.only(one.number for one in found)
+        rows = source.select(scope, "session, count(*)", self._conditions, "GROUP BY session")
+        counts = dict(rows)
+        for one in found:
+            one.session_hits = counts[one.number]
 
-def _winners(rows: Iterator[tuple[Any, ...]], count: int, shift: int) -> list[tuple[Any, ...]]:
-    """Enough of these sorted rows to fill `count` places, with all that tie with the last."""
-    units: set[int] = set()
-    kept: list[tuple[Any, ...]] = []
-    for row in rows:
-        if len(units) >= count and row[1:3] != kept[-1][1:3]:
-            break
-        units.add(row[0] >> shift)
-        kept.append(row)
-    return kept
+    def _fill(self, source: Source, tier: int, count: int, size: int) -> None:
+        keys = "0, 0" if self._by_time else f"-{source.score}, length"
+        more = True
+        while more and len(self._found) < count:
+            rows = source.select(
+                self._scope,
+                f"{keys}, -time, seq, session, d.id",
+                self._conditions,
+                f"ORDER BY 1, 2, 3 LIMIT {size}",
+                without=self._found if self._per_session else (),
+            )
+            if more := len(rows) == size:
+                last = rows[-1][:3]  # rows that tie with it may have been cut off
+                while rows and rows[-1][:3] == last:
+                    rows.pop()
+            self._take(rows, tier, count)
+            size *= _GROWTH
+
+    def _take(self, rows: list[Any], tier: int, count: int) -> None:
+        found = self._found
+        for merit, tied in groupby(rows, itemgetter(0, 1, 2)):
+            if len(found) >= count:
+                return
+            for *_, seq, number, id in tied:
+                other = found.get(unit := number if self._per_session else id)
+                if other is None or other.rank[:2] == (tier, merit):
+                    info = self._scope.sessions[number].info
+                    rank = tier, merit, info.id, info.key, -seq, id
+                    if other is None or rank < other.rank:
+                        found[unit] = Ranked(rank, self._scope, number, id)

@@ -49,7 +49,8 @@ class Hit(EventRecord, frozen=True):
 
 class SessionMatch(SessionRecord, frozen=True):
     best_match: Hit
-    hit_count: int
+    hit_count: int | None
+    """With `count_hits`."""
 
 
 class Page(Struct, frozen=True, kw_only=True):

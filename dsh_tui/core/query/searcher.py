@@ -11,13 +11,12 @@ from msgspec import Struct
 from ..cancel import Cancel
 from ..log.surface import SURFACES
 from ..stores.summary import SessionInfo
-from .blocks import SESSION_SHIFT
 from .corpus import Corpus, Session
 from .filters import Clause, admits_session
 from .index import Index
-from .matches import Conditions, Scope, find_matches
+from .matches import Conditions, Scope, sources_of
 from .patterns import Pattern
-from .ranking import Ranked, best
+from .ranking import Ranked, Ranking
 from .results import Counts
 
 Order = Literal["relevance", "newest"]
@@ -30,6 +29,7 @@ class Request(Struct, frozen=True):
     extended: bool
     reasoning: bool
     order: Order = "relevance"
+    count_hits: bool = False
 
     def conditions(self, without: str = "") -> Conditions:
         clauses = [clause for clause in self.event_clauses if clause.kind != without]
@@ -85,20 +85,25 @@ class Selection:
         """The first `count` hits, or sessions by their best hit."""
         by_time, conditions, found = request.order == "newest", request.conditions(), []
         for scope in self.scopes:
-            column = "time" if by_time else None
-            matches = find_matches(scope, request.pattern, conditions, column, cancel)
-            found += best(scope, matches, count, per_session=per_session, by_time=by_time)
+            ranking = Ranking(scope, conditions, per_session=per_session, by_time=by_time)
+            sources = sources_of(scope, request.pattern, cancel)
+            best = ranking.first(sources, count)
+            if best and request.count_hits:
+                ranking.count_hits(sources[-1], best)
+            found += best
         return sorted(found, key=attrgetter("rank"))[:count]
 
     def counts(self, request: Request, cancel: Cancel) -> Counts:
         sessions = hits = 0
         by_surface: Counter[int] = Counter()
         conditions, wider = request.conditions(), request.conditions(without="surface")
+        tallies = ", ".join(f"total(surface = {code})" for code in range(len(SURFACES)))
+        columns = f"count(DISTINCT session), count(*), {tallies}"
         for scope in self.scopes:
-            matches = find_matches(scope, request.pattern, wider, "surface", cancel)
-            by_surface.update(surface for _, surface in matches)
-            if conditions.sql != wider.sql:
-                matches = find_matches(scope, request.pattern, conditions, "surface", cancel)
-            hits += len(matches)
-            sessions += len({id >> SESSION_SHIFT for id, _ in matches})
+            for source in sources_of(scope, request.pattern, cancel)[-1:]:
+                (row,) = source.select(scope, columns, wider)
+                by_surface.update(dict(enumerate(map(int, row[2:]))))
+                if conditions.sql != wider.sql:
+                    (row,) = source.select(scope, columns, conditions)
+                sessions, hits = sessions + row[0], hits + row[1]
         return Counts(sessions, hits, {name: by_surface[at] for at, name in enumerate(SURFACES)})

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Literal, Self, TypeVar, get_args
 
 import apsw
+from msgspec.structs import replace
 
 from ..cancel import Cancel
 from ..errors import StoreError
@@ -115,6 +116,7 @@ class SessionQuery(ExactReads):
         prefix: bool = False,
         extended: bool = False,
         reasoning: bool = False,
+        count_hits: bool = False,
         wait: bool = True,
         cancel: Cancel | None = None,
     ) -> SessionPage:
@@ -122,7 +124,7 @@ class SessionQuery(ExactReads):
         request = self._request(
             query, session_filters, event_filters, cursor, mode, order, prefix, extended, reasoning
         )
-        size = self._limit(limit)
+        request, size = replace(request, count_hits=count_hits), self._limit(limit)
 
         def answer(indexer: Indexer, stop: Cancel) -> SessionPage:
             selection = self._selection(request)
@@ -309,7 +311,8 @@ class SessionQuery(ExactReads):
 
         def current_answer(indexer: Indexer) -> T:
             self._searched = True
-            if wait:
+            # An index that had to be replaced is empty, which the caller cannot know.
+            if wait or self._keeper.openings != openings:
                 self._refresh(indexer)
                 self._check_listed()
                 stop.check()
@@ -323,6 +326,7 @@ class SessionQuery(ExactReads):
 
         try:
             with self._turn(stop):
+                openings = self._keeper.openings
                 return self._keeper.run(current_answer)
         except BaseException as error:
             if error is stop.reason or isinstance(error, apsw.InterruptError):
@@ -360,7 +364,7 @@ class SessionQuery(ExactReads):
         one = ranked.session.record(ranked.session.info.header)
         hit = ranked.hit(request.pattern, self._snippet_chars)
         return SessionMatch(
-            one.header, one.live, one.persisted, one.key, one.path, hit, ranked.session_hits()
+            one.header, one.live, one.persisted, one.key, one.path, hit, ranked.session_hits
         )
 
 

@@ -3,26 +3,26 @@
 from itertools import takewhile
 
 from .patterns import Pattern, Span
+from .tokens import flatten
 
 _FIRST_LOOK_CHARS = 2048
 
 
 def snippet_of(text: str, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
-    """The snippet of flattened text, and the spans of the matches in it."""
-    folded, first = _first_match(text, pattern, size, whole=True)
+    """The snippet, and the spans of the matches in it."""
+    first = _first_match(text, pattern, whole=True)
     finders = pattern.finders(whole=first is not None)
-    if first is None:
-        folded, first = _first_match(text, pattern, size, whole=False)
-    start, stop = _window(len(text), first or 0, size)
+    text, match = _surroundings(text, first or _first_match(text, pattern, whole=False), size)
+    start, stop = _window(len(text), match, size)
     lead = "…" * (start > 0)
     tail = "…" * (len(lead) + stop - start < size and stop < len(text))
-    shift = len(lead) - start
-    marks: list[Span] = []
+    folded, shift = pattern.fold(text), len(lead) - start
     spans = (
         span
         for finder in finders
         for span in takewhile(lambda span: span[0] < stop, finder.spans(folded, start))
     )
+    marks: list[Span] = []
     for low, high in sorted(spans):
         low, high = low + shift, min(high, stop) + shift
         if marks and low < marks[-1][1]:
@@ -31,14 +31,27 @@ def snippet_of(text: str, pattern: Pattern, size: int) -> tuple[str, tuple[Span,
     return f"{lead}{text[start:stop]}{tail}", tuple(marks)
 
 
-def _first_match(text: str, pattern: Pattern, size: int, *, whole: bool) -> tuple[str, int | None]:
-    """Folds no more of a long text than the snippet needs."""
+def _first_match(text: str, pattern: Pattern, *, whole: bool) -> Span | None:
+    """Folds little more of a long text than lies before the match."""
     folded, finders = "", pattern.finders(whole=whole)
     while True:
         folded += pattern.fold(text[len(folded) : max(_FIRST_LOOK_CHARS, 4 * len(folded))])
         first = min(filter(None, (next(one.spans(folded), None) for one in finders)), default=None)
-        if len(folded) == len(text) or (first and first[1] + size < len(folded)):
-            return folded, first[0] if first else None
+        if len(folded) == len(text) or (first and first[1] + len(pattern.text) < len(folded)):
+            return first
+
+
+def _surroundings(text: str, match: Span | None, size: int) -> tuple[str, int]:
+    """Flattened, with more on each side than a snippet can show; and where the match starts."""
+    (start, end), reach = match or (0, 0), 2 * size
+    while True:
+        before = flatten(text[max(start - reach, 0) : start] + ".")[:-1]
+        after = flatten("." + text[end : end + reach])[1:]
+        if (reach >= start or len(before) > size) and (
+            end + reach >= len(text) or len(after) > size
+        ):
+            return before + flatten(text[start:end]) + after, len(before)
+        reach *= 4
 
 
 def _window(length: int, match: int, size: int) -> Span:

@@ -44,15 +44,19 @@ _PUNCTUATION = (
 MARKS = "".join(map(chr, (0x0E31, *range(0x0E34, 0x0E3B), *range(0x0E47, 0x0E4F), 0x3099, 0x309A)))
 """Thai vowels and tones, and kana voicing, which `unicode61` would drop."""
 
-_NEEDS_CARE = "\0\x1c\x1d\x1e\x1f\x85\ufeff\ufdd0\ufdd1"
-_RESERVED = dict.fromkeys((0, 0xFDD0, 0xFDD1), 0xFFFD)
+_SPACES_IN_DISPUTE = "\x1c\x1d\x1e\x1f\x85\ufeff"
+"""Whitespace to only one of Python and JavaScript."""
+
+
+def without_reserved(text: str) -> str:
+    return text.replace("\0", "\ufffd").replace(BREAK, "\ufffd").replace("\ufdd1", "\ufffd")
 
 
 def flatten(text: str) -> str:
-    """Trimmed, with each whitespace run as one space and no reserved character."""
-    for character in _NEEDS_CARE:
+    """Trimmed, with each whitespace run as one space."""
+    for character in _SPACES_IN_DISPUTE:
         if character in text:
-            return re.sub(f"[{WHITESPACE}]+", " ", text.translate(_RESERVED)).strip(" ")
+            return re.sub(f"[{WHITESPACE}]+", " ", text).strip(" ")
     return " ".join(text.split())
 
 

@@ -8,7 +8,7 @@ import apsw
 from msgspec import Struct
 
 from ..errors import StoreError
-from ..log.model import CHUNK, Event, Header
+from ..log.model import CHUNK, Header
 from .findings import Scan
 from .jsonl import unreadable
 from .protocol import Batch, Entry, Position, Store
@@ -120,7 +120,7 @@ class SqliteStore(Store):
                 return
             after = None
             header = header or read_header(header_fields(page.session), scan)
-            rows = _events(page, scan)
+            rows = scan_rows(page.rows, page.schema, scan, skimmed=page.skimmed)
             if rows:
                 mark = _mark(next(row for row in reversed(page.rows) if row[0] == rows[-1].seq))
             if not page.more:
@@ -190,17 +190,6 @@ def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
         type != '{CHUNK}' OR seq = ?3 OR source_event_seqs NOT NULL OR surface_op NOT NULL
         OR NOT json_valid(data) OR data GLOB '*"usage"*') ORDER BY seq"""
     return db.execute(sql, (id, from_seq, last)).fetchall()
-
-
-def _events(page: _Page, scan: Scan) -> list[Event]:
-    if not page.skimmed or scan.damage:
-        return scan_rows(page.rows, page.schema, scan)
-    events = []
-    for row in page.rows:
-        if not scan.damage:
-            scan.next_seq = row[0]  # the chunks left out before this row are sound
-        events += scan_rows([row], page.schema, scan)
-    return events
 
 
 def _mark(row: EventRow) -> int:

@@ -173,5 +173,5 @@ def database_uri(path: str, options: str) -> str:
 def _run(query: Callable[[apsw.Connection], T], uri: str) -> T:
     access = apsw.SQLITE_OPEN_READWRITE if uri.endswith("mode=rw") else apsw.SQLITE_OPEN_READONLY
     with closing(apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)) as connection:
-        connection.execute("PRAGMA trusted_schema = OFF; BEGIN")
+        connection.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 64; BEGIN")
         return query(connection)

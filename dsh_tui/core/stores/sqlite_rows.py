@@ -50,10 +50,17 @@ def select_rows(
     return connection.execute(sql, (session_id, from_seq, limit)).fetchall()
 
 
-def scan_rows(rows: Iterable[EventRow], schema: int, scan: Scan) -> list[Event]:
-    """The readable rows. The first hole, and what lies beyond it, go to `scan`."""
+def scan_rows(
+    rows: Iterable[EventRow], schema: int, scan: Scan, *, skimmed: bool = False
+) -> list[Event]:
+    """The readable rows. The first hole, and what lies beyond it, go to `scan`.
+
+    If they are `skimmed`, the rows between them are known to be there and sound.
+    """
     events = []
     for row in rows:
+        if skimmed and not scan.damage:
+            scan.next_seq = row[0]
         try:
             event = decode_row(row, schema)
         except (ValueError, TypeError, zstandard.ZstdError) as error:

@@ -1,0 +1,332 @@
+"""The index follows its sources: stores, live sessions, and other processes."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from dsh_tui.core import (
+    Cancel,
+    LiveSessions,
+    SessionQuery,
+    SqlitePersistence,
+    StoreError,
+    open_store,
+)
+from dsh_tui.core.query import indexer
+from dsh_tui.core.query.location import clear_index
+from tests.builders import Session
+from tests.cli.running import COMMAND
+from tests.core.query.support import (
+    bytes_at,
+    fails,
+    header,
+    ids,
+    query_on,
+    record_reads,
+    say,
+    saying,
+    seqs,
+)
+
+
+@pytest.fixture
+def index(tmp_path):
+    return tmp_path / "index.db"
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "sessions").mkdir()
+    return tmp_path / "sessions"
+
+
+def flags(query, text):
+    return {one.header.id: (one.live, one.persisted) for one in query.search_sessions(text).items}
+
+
+def many_sessions(root, count=80):
+    for number in range(count):
+        Session(f"s{number}").turn(f"word n{number}").save(root)
+
+
+def test_q6_q26_q30_live_sessions_overlay_the_store_and_stay_out_of_the_file(tmp_path, index):
+    saying("stored", "word", version=0).save_sqlite(tmp_path / "s.db")
+    with (
+        SqlitePersistence(tmp_path / "s.db", write_batch_max_delay_ms=10**8) as store,
+        SessionQuery(store, index) as query,
+    ):
+        live = store.sessions.create(header("live"))
+        say(live, "word zyzzyva")
+        assert flags(query, "word") == {"stored": (False, True), "live": (True, False)}
+        live.flush()
+        say(live, "word unflushed")
+        assert flags(query, "word")["live"] == (True, True)
+        assert len(seqs(query, "live", "word")) == 2
+        assert b"zyzzyva" not in bytes_at(index)
+        live.close()
+        assert flags(query, "unflushed") == {"live": (False, True)}
+        assert b"zyzzyva" in bytes_at(index)
+
+
+def test_q6_a_live_log_wins_over_a_stored_one_with_its_header(root):
+    live = LiveSessions()
+    stored = saying("a", "stored", version=0)
+    with query_on(root, stored, saying("b", "stored", version=0), live=live) as query:
+        say(live.create(stored.header), "fresh")
+        say(live.create(header("b")), "fresh")
+        assert flags(query, "fresh") == {"a": (True, True), "b": (True, False)}
+        assert flags(query, "stored") == {"b": (False, True)}
+        assert query.filter_events("a", [])[0].text == "fresh"
+
+
+def test_q24_what_makes_a_cursor_stale(root):
+    a, b = saying("a", "x", "x"), saying("b", "x")
+    with query_on(root, a, b, default_limit=1) as query:
+
+        def check(change):
+            searches = {
+                "sessions": lambda **at: query.search_sessions("x", **at),
+                "events": lambda **at: query.search_events("a", "x", **at),
+            }
+            cursors = {name: search().next_cursor for name, search in searches.items()}
+            stale = change()
+            for name, search in searches.items():
+                if name in stale:
+                    with fails("STALE_CURSOR"):
+                        search(cursor=cursors[name])
+                else:
+                    assert search(cursor=cursors[name]).items
+
+        check(lambda: ())
+        check(lambda: b.say("y").save(root) and ["sessions"])
+        check(lambda: a.say("y").save(root) and ["sessions", "events"])
+        check(lambda: query.unmount() or query.mount(open_store(root)) or ["sessions", "events"])
+
+
+def test_q24_a_live_target_ignores_the_mount_but_not_its_persisted_flag(tmp_path):
+    with (
+        SqlitePersistence(":memory:", write_batch_max_delay_ms=10**8) as store,
+        SessionQuery(store, ":memory:", default_limit=1) as query,
+    ):
+        live = store.sessions.create(header("a"))
+        say(live, "x")
+        say(live, "x")
+        cursor = query.search_events("a", "x").next_cursor
+        query.unmount()
+        assert seqs(query, "a", "x", cursor=cursor)
+        query.mount(store)
+        live.flush()
+        with fails("STALE_CURSOR"):
+            query.search_events("a", "x", cursor=cursor)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite"])
+def test_q27_only_new_events_are_read(root, index, monkeypatch, kind):
+    a, b = saying("a", "one", "two", version=0), saying("b", "one", version=0)
+    path = root if kind == "jsonl" else root / "s.db"
+    save = Session.save if kind == "jsonl" else Session.save_sqlite
+    save(a, path), save(b, path)
+    store = open_store(path)
+    reads = record_reads(monkeypatch, store)
+    for _ in range(2):
+        with SessionQuery(store, index) as query:
+            assert ids(query, "two") == ids(query, "two") == ["a"]
+    assert sorted(reads) == [("a", 0), ("b", 0)]
+    save(a.compact("three"), path)
+    with SessionQuery(store, index) as query:
+        assert query.search_events("a", "two").items[0].surface == "shadowed"
+    assert reads[2:] == [("a", 2)]
+
+
+def test_q28_a_writer_never_fails_a_search(root):
+    session, stop = saying("a", "word"), threading.Event()
+
+    def write():
+        while not stop.is_set() and len(session.events) < 3000:
+            session.say("word").save(root)
+
+    with query_on(root, session) as query, ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        try:
+            for _ in range(50):
+                written = session.saved
+                assert query.count_matches("word").hits >= written
+        finally:
+            stop.set()
+        writer.result()
+
+
+def test_q29_a_store_that_cannot_be_listed_fails_the_search_and_keeps_its_rows(
+    root, index, monkeypatch
+):
+    saying("a", "word").save(root)
+    store = open_store(root)
+    with SessionQuery(store, index) as query:
+        ids(query, "word")
+        reads = record_reads(monkeypatch, store)
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "entries", lambda: (_ for _ in ()).throw(StoreError("gone")))
+            for attempt in (lambda: ids(query, "word"), query.list_sessions):
+                with fails("PERSISTENCE_FAILED"):
+                    attempt()
+        assert (ids(query, "word"), reads) == (["a"], [])
+
+
+def test_q31_unmounting_hides_rows_and_a_later_mount_reads_again(root, index, monkeypatch):
+    saying("a", "word").save(root)
+    store = open_store(root)
+    reads = record_reads(monkeypatch, store)
+    with SessionQuery(store, index) as query:
+        assert ids(query, "word") == ["a"]
+        query.unmount()
+        assert ids(query, "word") == query.list_sessions() == []
+    with SessionQuery(None, index) as query:
+        query.mount(store)
+        assert (ids(query, "word"), len(reads)) == (["a"], 1)
+        query.mount(store)
+        assert (ids(query, "word"), len(reads)) == (["a"], 2)
+
+
+def test_q5_q32_cancelling_and_closing_beside_a_running_search(root, monkeypatch):
+    saying("a", "word").save(root)
+    store, entered, release = open_store(root), threading.Event(), threading.Event()
+    entries, running, queued = store.entries, Cancel(), Cancel()
+    monkeypatch.setattr(store, "entries", lambda: (entered.set(), release.wait(), entries())[2])
+    reads = record_reads(monkeypatch, store)
+    query = SessionQuery(store, ":memory:")
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(ids, query, "word", cancel=running)
+        entered.wait()
+        second = pool.submit(ids, query, "word", cancel=queued)
+        running.cancel(), queued.cancel()
+        with fails("ABORTED"):
+            second.result()
+        closing = pool.submit(query.close)
+        assert not (first.done() or closing.done())
+        release.set()
+        with fails("ABORTED"):
+            first.result()
+    assert reads == []
+
+
+def test_q32_a_cancel_interrupts_running_sql(root, monkeypatch):
+    cancel, seen = Cancel(), []
+    monkeypatch.setattr(
+        "dsh_tui.core.query.index._count_spans", lambda _: (seen.append(1), cancel.cancel(), 1)[2]
+    )
+    with query_on(root, saying("a", *["la la"] * 50)) as query:
+        with fails("ABORTED"):
+            ids(query, "la la", cancel=cancel)
+        assert len(seen) < 5
+        assert ids(query, "la la") == ["a"]
+
+
+@pytest.mark.parametrize("journal_mode", ["wal", "persist"])
+@pytest.mark.parametrize("change", ["deleted", "rewritten"])
+def test_removed_words_leave_the_bytes_of_the_index(root, index, change, journal_mode):
+    many_sessions(root, 5)
+    secret = Session("secret").turn("0hunter2zyzzyva").title("qwertyuiop")
+    log = secret.save(root)
+    with query_on(root, index=index, journal_mode=journal_mode) as query:
+        ids(query, "word")
+        secret.begin("1swordfishxylem").save(root)
+        assert ids(query, "1swordfishxylem") == ["secret"]
+        words = (b"hunter2zyzzyva", b"swordfishxylem", b"qwertyuiop")
+        assert all(word in bytes_at(index) for word in words)
+        shutil.rmtree(log.parent)
+        if change == "rewritten":
+            saying("secret", "clean").save(root)
+        assert len(ids(query, "word")) == 5
+        assert [word for word in words if word in bytes_at(index)] == []
+
+
+def test_stores_share_an_index_without_showing_or_evicting_each_other(tmp_path, index, monkeypatch):
+    stores = [open_store(saying(id, "word").save(tmp_path / id).parents[2]) for id in "ab"]
+    reads = [record_reads(monkeypatch, store) for store in stores]
+    for store, id in zip(stores * 2, "abab", strict=True):
+        with SessionQuery(store, index) as query:
+            assert ids(query, "word") == ids(query, "ord", mode="substring") == [id]
+    assert reads == [[("a", 0)], [("b", 0)]]
+
+
+def test_a_single_log_stays_out_of_the_file(root, index):
+    with SessionQuery(open_store(saying("a", "zyzzyva").save(root)), index) as query:
+        assert ids(query, "zyzzyva") == ["a"]
+        assert b"zyzzyva" not in bytes_at(index)
+
+
+def test_two_services_take_turns_on_one_index_and_survive_its_removal(root, index):
+    session = saying("a", "word")
+    with query_on(root, session, index=index) as one, query_on(root, index=index) as two:
+        for turn, query in enumerate((one, two, two, one), 2):
+            session.say("word").save(root)
+            one.refresh(), two.refresh()
+            assert query.count_matches("word").hits == turn
+        clear_index(str(index))
+        assert one.count_matches("word").hits == two.count_matches("word").hits == 5
+
+
+def test_a_stopped_process_that_holds_the_index_does_not_stop_a_search(root, index, monkeypatch):
+    monkeypatch.setattr(indexer, "_PATIENCE_SECONDS", 0.05)
+    session = saying("a", "one")
+    with query_on(root, session, index=index) as query:
+        ids(query, "one")
+        hold = "db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE')"
+        script = f"import sqlite3, sys; {hold}; print(flush=True); input()"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([sys.executable, "-c", script, index], **pipes) as holder:
+            holder.stdout.readline()
+            session.say("two").save(root)
+            assert ids(query, "two") == ids(query, "one") == ["a"]
+
+
+def test_processes_build_one_index_together(root, index):
+    many_sessions(root)
+    command = [*COMMAND, "search", "word", "--limit=0", "--json", "--store", root, "--index", index]
+    searches = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
+    assert [one.communicate()[0].count(b'"hits":1') for one in searches] == [80] * 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no SIGKILL")
+def test_a_killed_build_resumes(root, index, monkeypatch):
+    many_sessions(root, 200)
+    script = """if True:
+        import os, signal, sys
+        from dsh_tui.core import SessionQuery, open_store
+        query = SessionQuery(open_store(sys.argv[1]), sys.argv[2])
+        query.refresh()
+        while query.progress.done == 0:
+            query.work(0)
+        query.work(0), query.work(0)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    done = subprocess.run([sys.executable, "-c", script, root, index], check=False)
+    assert done.returncode == -signal.SIGKILL
+    with query_on(root, index=index) as query:
+        query.refresh()
+        assert 0 < query.progress.done < 200
+        assert (
+            len(query.search_sessions("word", wait=False).incomplete) == 200 - query.progress.done
+        )
+        assert query.count_matches("word").hits == 200
+
+
+def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch):
+    many_sessions(root)
+    before = psutil.Process().children()
+    with query_on(root) as query:
+        query.refresh()
+        query.work(0)
+        assert psutil.Process().children() != before
+        assert query.count_matches("word").hits == 80
+        assert psutil.Process().children() == before
+    for broken in (str(root / "missing"), shutil.which("false") or str(root)):
+        monkeypatch.setattr(sys, "executable", broken)
+        with query_on(root) as query:
+            assert query.count_matches("word").hits == 80
