@@ -1,13 +1,17 @@
 """What the suites share: generated stores, scratch space, timing and the table."""
 
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tests.reference import CACHE, REFERENCE
+from benchmarks.writing import writable_copy
+from dsh_tui.core import open_store
+from tests.reference import CACHE, REFERENCE, Peer
 
 DSH_TUI = str(Path(sys.executable).with_name("dsh-tui"))
 
@@ -65,6 +69,40 @@ class Bench:
             for one in (ours, baseline)
         )
         print(f"| {work} | {' | '.join(figures)} | {ratio} | {target} |", flush=True)
+
+    def report_ratio(self, work, ratio, at_least):
+        verdict = "met" if ratio >= at_least else "MISSED"
+        print(f"| {work} | | | {ratio:.1f}x | ≥ {at_least}x: {verdict} |", flush=True)
+
+
+@contextmanager
+def peer_on(bench, format):
+    """The harness's own engine on a copy of a store; that copy; and its index file."""
+    copy, index = (
+        writable_copy(bench.store(format), bench.scratch),
+        bench.scratch / f"{format}.peer",
+    )
+    with Peer("--jsonl" if copy.is_dir() else "--store", copy, "--index", index) as peer:
+        yield peer, copy, index
+
+
+def warm_up(store):
+    """Put its files into the page cache."""
+    for path in filter(Path.is_file, (store, *store.rglob("*"))):
+        with path.open("rb") as file:
+            while file.read(2**20):
+                pass
+
+
+def phrases_in(path, chance):
+    """Pairs of words from the replies of ten sessions."""
+    found = []
+    with closing(open_store(path)) as store:
+        for entry in chance.sample(list(store.entries()), 10):
+            rows = (row for batch in store.read(entry) for row in batch.rows)
+            text = b" ".join(bytes(row.raw) for row in rows if row.type == "assistant/message")
+            found += re.findall(r"(?<= )[a-z]{3,} [a-z]{3,}(?= )", text.decode())
+    return found
 
 
 def elapsed_ms(work):

@@ -37,8 +37,10 @@ class Terminal:
         os.close(self._fd)
 
     def send(self, keys):
+        """Return the `perf_counter` time."""
         self.output = b""
         os.write(self._fd, keys.encode())
+        return time.perf_counter()
 
     def read(self, seconds):
         """Take what is written within this time, if anything. False once the program has gone."""

@@ -8,16 +8,13 @@ on the UI thread. Words are typed a letter at a time, and are drawn from the sto
 
 import asyncio
 import random
-import re
 import time
-from pathlib import Path
 
 import psutil
 from textual import events
 
-from benchmarks.support import DSH_TUI, p95
+from benchmarks.support import DSH_TUI, p95, phrases_in
 from benchmarks.writing import Writer, writable_copy
-from dsh_tui.core import open_store
 from tests.terminal import Terminal
 from tests.ui.driving import WIDE, app_on, press, running
 
@@ -27,7 +24,7 @@ IDLE_SECONDS = 30
 
 def run(bench):
     for format in ("jsonl-v4", "sqlite-15"):
-        store = Path(writable_copy(bench.store(format), bench.scratch))
+        store = writable_copy(bench.store(format), bench.scratch)
         index = bench.scratch / f"{format}.index"
         stall = asyncio.run(longest_stall(store, index))
         bench.report(f"Longest UI stall in the first index, {format}", stall, at_most=50)
@@ -37,7 +34,8 @@ def run(bench):
             bench.report(f"Idle, {format}", idle_percent(terminal), unit="% of a core", at_most=1)
             delays = write_delays(terminal, Writer(store, "live"), random.Random(bench.seed))
             bench.report(f"Write to hit on screen, p95, {format}", p95(delays), at_most=110)
-    queries = phrases(store, random.Random(bench.seed))
+    chance = random.Random(bench.seed)
+    queries = [*chance.sample(phrases_in(store, chance), 20), "self", "error", "the", "数据库连接"]
     for mode, keys in (("words", ()), ("phrase", ("ctrl+r",))):
         delays = asyncio.run(keystroke_delays(store, index, keys, queries))
         bench.report(f"Keystroke to painted results, p95, {mode}", p95(delays), at_most=100)
@@ -74,16 +72,6 @@ def write_delays(terminal, writer, chance):
         written = writer.write_turn("How is the build?", f"qzbeacon {marker}")
         delays.append((terminal.wait_for(marker) - written) * 1000)
     return delays
-
-
-def phrases(path, chance):
-    store = open_store(path)
-    found = []
-    for entry in chance.sample(list(store.entries()), 10):
-        rows = (row for batch in store.read(entry) for row in batch.rows)
-        text = b" ".join(bytes(row.raw) for row in rows if row.type == "assistant/message").decode()
-        found += re.findall(r"(?<= )[a-z]{3,} [a-z]{3,}(?= )", text)
-    return [*chance.sample(found, 20), "self", "error", "the", "数据库连接"]
 
 
 async def keystroke_delays(store, index, keys, queries):

@@ -9,7 +9,6 @@ import random
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psutil
 
@@ -21,7 +20,7 @@ SECONDS, WARM_UP_SECONDS, WRITERS = 600, 120, 4
 
 
 def run(bench):
-    store = Path(writable_copy(bench.store("jsonl-v4"), bench.scratch))
+    store = writable_copy(bench.store("jsonl-v4"), bench.scratch)
     kept, fresh = bench.scratch / "kept.index", bench.scratch / "fresh.index"
     with Terminal(DSH_TUI, store, "--index", kept) as terminal, ThreadPoolExecutor() as pool:
         app = psutil.Process(terminal.process.pid)

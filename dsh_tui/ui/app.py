@@ -114,6 +114,8 @@ class Browser(Host):
             self.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "search" and self.screen is self._search:
+            return False
         return bool(self.sessions) or action not in ("search", "inspect", "survey")
 
     def action_search(self) -> None:
@@ -123,10 +125,9 @@ class Browser(Host):
         if self._search is None:
             self._search = SearchScreen()
             self.install_screen(self._search, "search")
-        if self.screen is not self._search:
-            self._back_to_main()
-            self._search.come_from(self.main.shown)
-            self.push_screen(self._search)
+        self._back_to_main()
+        self._search.come_from(self.main.shown)
+        self.push_screen(self._search)
 
     def action_inspect(self) -> None:
         self._inspect(self.main.shown)

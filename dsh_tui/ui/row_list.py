@@ -66,7 +66,9 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         return self._index_at(self.scroll_offset.y + self.size.height)
 
     def ink(self, name: str) -> Style:
-        return self.get_component_rich_style(f"row--{name}", partial=True)
+        # Only the whole style has a translucent colour blended with the background.
+        blended = Style(color=self.get_component_rich_style(f"row--{name}").color)
+        return self.get_component_rich_style(f"row--{name}", partial=True) + blended
 
     def set_rows(self, rows: Sequence[R], *, from_top: bool = False) -> None:
         """Unless `from_top`, the cursor stays on its row, and that row where it is on screen."""

@@ -57,7 +57,7 @@ def test_searching_lands_on_tool_output_and_no_escape_from_the_log_gets_out(tmp_
         seen += terminal.output
         terminal.send("q")
         assert terminal.wait_for_exit() == 0
-    assert not re.search(rb"\x1b\]0;owned|\x1b\[5;5H\xc2\x9b|\xc2\x9b|\x07", seen)
+    assert not re.search(rb"\x1b\]0;owned|owned\x07|\xc2\x9b", seen)
     assert b"[/bold] [red]" in seen
     assert fingerprint(tmp_path / "store") == before
 

@@ -101,9 +101,9 @@ class Selection:
         columns = f"count(DISTINCT session), count(*), {tallies}"
         for scope in self.scopes:
             for source in sources_of(scope, request.pattern, cancel)[-1:]:
-                (row,) = source.select(scope, columns, wider)
-                by_surface.update(dict(enumerate(map(int, row[2:]))))
+                row = wide = source.select(scope, columns, conditions)[0]
                 if conditions.sql != wider.sql:
-                    (row,) = source.select(scope, columns, conditions)
+                    (wide,) = source.select(scope, columns, wider)
+                by_surface.update(dict(enumerate(map(int, map(max, row[2:], wide[2:])))))
                 sessions, hits = sessions + row[0], hits + row[1]
         return Counts(sessions, hits, {name: by_surface[at] for at, name in enumerate(SURFACES)})

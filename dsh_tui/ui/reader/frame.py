@@ -59,8 +59,10 @@ def footer(view: View | None, status: list[tuple[str, str]], width: int) -> Cont
         for name in VIEWS
     ]
     room = width - _BORDER_CELLS - right.cell_length
-    left = Content("  ").join(tabs if view else ())
+    left = Content("  ").join(tabs)
     if view and left.cell_length + 3 > room:
         left = tabs[VIEWS.index(view)]
+    if not view:
+        return right
     rule = f" {'─' * (room - left.cell_length - 2)} "
     return Content.assemble(left, (rule, "$border-blurred"), right) if right else left

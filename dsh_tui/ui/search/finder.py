@@ -123,6 +123,8 @@ class Finder(Vertical):
         if from_top:
             self.counts = None
         self.results.set_rows(found.rows, from_top=from_top)
+        if from_top and found.groups:  # past the sessions offered by title
+            self.results.move_to(sum(row.kind == "offer" for row in found.rows))
         self.post_message(self.Updated())
         self._load_ahead()
 

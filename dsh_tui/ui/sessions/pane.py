@@ -132,6 +132,8 @@ class SessionsPane(Vertical):
             rows = await app.ask(lambda: arrange(snapshot.sessions.values(), view))  # noqa: B023
             # While the first reading reorders the list, an untouched cursor stays at the top.
             unsettled = self.selected is not None and self.selected.summary is None
+            if self.selected and unsettled and self.list.moved:
+                self._wanted = self._wanted or self.selected.key  # it may turn out to be a child
             self.list.placeholder = self._why_empty()
             self.list.set_rows(rows, from_top=from_top or (unsettled and not self.list.moved))
             self._label()

@@ -103,7 +103,7 @@ def test_reasoning_roles_and_counts(work):
     (hit,) = work.search_events("a", "pondering", reasoning=True).items
     assert (hit.role, hit.turn, hit.surface) == ("reasoning", 1, "current")
     assert seqs(work, "a", "twice", filters=[clause("role", "tool-call")]) == [4]
-    counts = work.count_matches("twice", event_filters=[clause("surface", "current")])
+    counts = work.count_matches("twice", event_filters=[clause("surface", "log-only")])
     assert (counts.sessions, counts.hits) == (1, 1)
     assert counts.by_surface == {"current": 1, "shadowed": 0, "log-only": 1}
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.builders import START, Session
 from tests.ui.driving import NARROW, press, running, screen_text, settle, until
+from tests.ui.reader.steering import at_cursor
 
 HOUR = 3_600_000
 
@@ -38,7 +39,7 @@ def groups(finder):
         ("=>", [], {"session-c0ffee": 1}),
         ("cache", ["f2"], {"session-c0ffee": 3}),
         ("cache", ["f2", "f3"], {"session-c0ffee": 1}),
-        ("cache", ["f3", "f4"], {"session-c0ffee": 1, "orders": 1}),
+        ("cache", ["f3", "f4"], {"session-c0ffee": 2, "orders": 1}),
         ("cache", ["ctrl+n", "ctrl+n"], {"session-c0ffee": 1}),
         ("cache", ["ctrl+s"], {"session-c0ffee": 4}),
         ("cache", ["ctrl+g", "end", "enter"], {"orders": 1}),
@@ -78,7 +79,7 @@ def test_each_surface_has_its_count_and_a_click_toggles_it(root):
 @pytest.mark.parametrize(
     ("text", "keys", "advice"),
     [
-        ("ache", [], "as a substring"),
+        ("lush", [], "as a substring"),
         ("memoised", [], "reasoning"),
         ("stale", ["f3"], "without the filters"),
         ("stale cache", ["ctrl+r"], "in any order"),
@@ -98,7 +99,7 @@ def test_hits_unfold_and_enter_lands_on_one(root):
     async def scenario():
         async with running(root, NARROW) as pilot:
             finder = await search(pilot, "cache", "tab")
-            while finder.results.current.hit.role != "tool-result":
+            while "bash result" not in at_cursor(pilot):
                 await press(pilot, "down")
             assert "bash result, turn 2" in screen_text(pilot.app)
             await press(pilot, "enter")

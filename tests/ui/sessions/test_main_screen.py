@@ -15,7 +15,7 @@ def home(tmp_path):
     Session("cart", time=START + 3 * HOUR).turn("Totals are off").title("Fix cart").save(root)
     child = Session("child", parentSession="cart", origin="subagent").begin("Run the tests")
     child.save(root)
-    orders = Session("orders", cwd="/srv/订单", time=START + 2 * HOUR)
+    orders = Session("orders", cwd="/srv/orders", time=START + 2 * HOUR)
     orders.turn("迁移订单表").turn("再来一次").save(root)
     Session("old").turn("Old business").save(root)
     (tmp_path / "storages").mkdir()

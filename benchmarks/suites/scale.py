@@ -1,0 +1,70 @@
+"""Each feature through the library, the command line and the app, on stores of three sizes.
+
+The stores are v4, with a hundredth of `--sessions`, that many, and ten times as many. Commands are
+whole processes, and the app runs in a pseudo-terminal, timed until the text is written. Each row
+has the largest store as its figure and the middle one as its baseline; the smallest is in its name.
+"""
+
+import statistics
+from contextlib import closing
+
+from benchmarks.suites.indexing import first_index
+from benchmarks.support import DSH_TUI, command_ms, median_ms
+from dsh_tui.core import SessionQuery, open_store
+from tests.terminal import Terminal
+
+GROWTH = 10
+LIMITS = {"First index": 13, "First index, memory": 2}
+UNITS = {"First index": "s", "First index, memory": "MB"}
+
+
+def run(bench):
+    sizes = bench.sessions // 100, bench.sessions, bench.sessions * GROWTH
+    small, middle, large = (dict(measure(bench, size)) for size in sizes)
+    for work, figure in large.items():
+        unit = UNITS.get(work, "ms")
+        name = f"{work} ({small[work]:,.{1 if small[work] < 10 else 0}f} {unit} for {sizes[0]})"
+        bench.report(name, figure, middle[work], unit, at_most=LIMITS.get(work, GROWTH))
+
+
+def measure(bench, size):
+    store, index = bench.store("jsonl-v4", size), bench.scratch / f"{size}.db"
+    yield from zip(LIMITS, first_index(store, index), strict=False)
+    with closing(open_store(store)) as opened, SessionQuery(opened, index) as query:
+        id = query.search_sessions("error").items[0].header.id
+        calls = {
+            "`search_sessions`, rare": lambda: query.search_sessions("deadlock"),
+            "`search_sessions`, common": lambda: query.search_sessions("self"),
+            "`search_sessions`, substring": lambda: query.search_sessions(
+                "eadlo", mode="substring"
+            ),
+            "`search_events`": lambda: query.search_events(id, "error"),
+            "`list_sessions`": query.list_sessions,
+            "`trace_session`": lambda: query.trace_session(id),
+        }
+        for name, call in calls.items():
+            yield f"Library: {name}", median_ms(call)
+        id = query.list_sessions()[-1].header.id  # the same session in every store
+        yield "Library: `read_session`", median_ms(lambda: query.read_session(id))
+    where = ["--store", store, "--index", index]
+    for command in ("list", "search deadlock", "inspect", "inspect ID", "show ID", "export ID"):
+        words = command.replace("export ID", "export ID --format html").replace("ID", id).split()
+        yield f"Command: `{command}`", command_ms(DSH_TUI, *words, *where, runs=3)
+    runs = [dict(browse(where, size)) for _ in range(3)]
+    for name in runs[0]:
+        yield f"App: {name}", statistics.median(one[name] for one in runs)
+
+
+def browse(where, size):
+    with Terminal(DSH_TUI, *where) as terminal:
+        listed = terminal.wait_for(f"app{(size - 1) % 17} ·")
+        yield "start", (listed - terminal.started) * 1000
+        for name, keys, text in (
+            ("sort the list", "s", "by created"),
+            ("check the store", "I", "ttention"),
+            ("open the search", "/", "Type to search"),
+            ("search a pasted word", "\x1b[200~error\x1b[201~", "turn "),
+        ):
+            terminal.drain(0.7)
+            sent = terminal.send(keys)
+            yield name, (terminal.wait_for(text) - sent) * 1000

@@ -1,0 +1,89 @@
+"""Warm `search_sessions` with snippets, 20 to a page, through the library.
+
+Each call checks the store for changes, and neither side caches results. The queries are drawn by
+the seed from the store's own text: rare words (in 5 to 500 documents), common words (in 2,000 or
+more) and phrases of two words. Medians of 9 calls for us and 3 for the harness, taken in turn.
+"""
+
+import random
+import statistics
+import time
+from contextlib import closing
+
+from benchmarks.support import command_ms, elapsed_ms, median_ms, peer_on, phrases_in
+from benchmarks.writing import Writer
+from dsh_tui.core import SessionQuery, open_store
+
+EACH = 4
+LONG_SESSION = 5000
+APPENDS = 7
+
+
+def run(bench):
+    for format in ("sqlite-15", "jsonl-v0"):
+        with (
+            peer_on(bench, format) as (peer, path, _),
+            closing(open_store(path)) as store,
+            SessionQuery(store, bench.scratch / f"{format}.index") as query,
+        ):
+            peer.call("searchSessions", query="warm", quiet=True)
+            ratios = []
+            for text in draw_queries(query, path, random.Random(bench.seed)):
+                theirs = statistics.median(peer_ms(peer, text) for _ in range(3))
+                ours = median_ms(lambda: query.search_sessions(text), 9)  # noqa: B023
+                ratios.append(theirs / ours)
+                floor = 15 if format == "sqlite-15" else None
+                bench.report(f"`{text}`, {format}", ours, theirs, at_least=floor)
+            bench.report_ratio(f"Geometric mean, {format}", statistics.geometric_mean(ratios), 50)
+            ours, theirs = after_an_append(query, peer, path)
+            bench.report(f"After one append to a long session, {format}", ours, theirs, at_least=50)
+    substring(bench)
+
+
+def peer_ms(peer, text):
+    peer.call("searchSessions", query=text, quiet=True)
+    return peer.last_ms
+
+
+def draw_queries(query, path, chance):
+    phrases = phrases_in(path, chance)
+    words = sorted({word for phrase in phrases for word in phrase.split()})
+    chance.shuffle(words)
+    rare, common = [], []
+    for word in words:
+        hits = query.count_matches(word).hits
+        if len(rare) < EACH and 5 <= hits <= 500:
+            rare.append(word)
+        elif len(common) < EACH and hits >= 2000:
+            common.append(word)
+        elif len(rare) == len(common) == EACH:
+            break
+    return [*rare, *common, *chance.sample(phrases, EACH)]
+
+
+def after_an_append(query, peer, path):
+    writer, ours, theirs = Writer(path, "long", version=0), [], []
+    while len(writer.session.events) < LONG_SESSION:
+        writer.session.turn("How is the build going?", "It is slow, but all the tests pass.")
+    writer.save()
+    query.search_sessions("warm"), peer_ms(peer, "warm")
+    for number in range(APPENDS):
+        marker = f"marker{number}"
+        writer.session.say(marker)
+        writer.save()
+        ours.append(elapsed_ms(lambda: query.search_sessions(marker).items[0]))  # noqa: B023
+        time.sleep(0.05)
+        theirs.append(peer_ms(peer, marker))
+    return statistics.median(ours), statistics.median(theirs)
+
+
+def substring(bench):
+    path = bench.store("jsonl-v4")
+    with SessionQuery(open_store(path), bench.scratch / "v4.index") as query:
+        query.search_sessions("warm")
+        for text in random.Random(bench.seed).sample(
+            ["eadloc", "maphor", "ecksu", "=> ", "zipf"], 2
+        ):
+            ours = median_ms(lambda: query.search_sessions(text, mode="substring"))  # noqa: B023
+            grep = command_ms("rg", "-z", "-i", "-F", "-l", text, path, runs=5)
+            bench.report(f"Substring `{text}`, against `rg -z`, jsonl-v4", ours, grep, at_least=2)
