@@ -1,6 +1,7 @@
 """Runs benchmark suites and prints each as a Markdown table."""
 
 import argparse
+import compileall
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,8 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
+    # As an installer would: an editable install may have no bytecode.
+    compileall.compile_dir(Path(__file__).parents[1] / "dsh_tui", quiet=1)
     for name in args.suites or SUITES:
         print(f"\n### {name}\n\n| Work | dsh-tui | Baseline | Ratio | Target |", flush=True)
         print("|---|--:|--:|--:|---|")

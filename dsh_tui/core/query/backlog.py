@@ -11,7 +11,7 @@ from ..stores.folder import FileStore, FolderStore
 from ..stores.protocol import Entry
 from ..stores.sqlite import SqliteStore
 from .corpus import Session
-from .index import Row
+from .index import Index, Row
 from .updates import Update, read_update
 
 if TYPE_CHECKING:
@@ -72,6 +72,13 @@ class Backlog:
     def drop(self, session: Session) -> None:
         self._queued.discard(session)
 
+    def take(self, index: Index) -> list[Job]:
+        """The updates for this index that are ready. Each is `done` once it is committed."""
+        jobs = [job for job in self.ready if job.session.index is index]
+        self.ready = [job for job in self.ready if job.session.index is not index]
+        self.urgent = False
+        return jobs
+
     def done(self, job: Job) -> None:
         self._taken.discard(job.session)
 
@@ -79,16 +86,17 @@ class Backlog:
         """Start as many reads as may run now."""
         if self._workers:
             self.collect(0)
-        while self._waiting and not self._here and len(self._taken) < _MOST_AHEAD:
+        while self._waiting and not self._here and len(self._away) + len(self.ready) < _MOST_AHEAD:
             session = self._waiting.pop()
             if session not in self._queued:
                 continue
             many = len(self._queued) >= _MANY or bool(self._away)
             self._queued.remove(session)
             self._taken.add(session)
-            row, index = session.row, session.index
-            resume = row and index and session.checked is not None
-            job = Job(session, session.entry, row, index.checkpoint(row) if resume else None)  # type: ignore[union-attr, arg-type]
+            row, index, saved = session.row, session.index, None
+            if row and index and session.checked is not None:
+                saved = index.checkpoint(row)
+            job = Job(session, session.entry, row, saved)
             if not (many and job.checkpoint is None and self._send_away(job)):
                 self._start_here(job)
 

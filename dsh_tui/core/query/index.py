@@ -39,12 +39,13 @@ CREATE TABLE chores (name TEXT PRIMARY KEY, count INTEGER);
 CREATE VIRTUAL TABLE words USING fts5(
     text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
 INSERT INTO words (words, rank)
-    VALUES ('hashsize', {2**25}), ('automerge', 64), ('crisismerge', 96);
+    VALUES ('pgsz', 4000), ('hashsize', {2**25}),
+        ('automerge', 64), ('crisismerge', 96);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
-_PAGE_BYTES = 2**15
-"""A page holds several blocks, so little of it is wasted."""
+_PAGE_BYTES = 1024
+"""Small pages waste little beside blocks of any size, and keep the writes of an append small."""
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _MERGE_PAGES = 200
@@ -107,6 +108,7 @@ class Index:
             raise PermissionError("it is read-only")
         db.set_busy_timeout(_OPENING_WAIT_MS)
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
+        db.execute(f"PRAGMA wal_autocheckpoint = {2**24 // _PAGE_BYTES}").fetchall()
         db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
         if not db.pragma("application_id"):
             db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")

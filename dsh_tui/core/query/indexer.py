@@ -13,8 +13,9 @@ from .corpus import Corpus, Session
 from .index import Index, Row
 from .results import Progress
 
-_BATCH_SECONDS = 0.3
-"""Larger transactions leave FTS less to merge."""
+_BATCH_SECONDS = 0.05
+_LONGEST_BATCH_SECONDS = 1.2
+"""The first sessions of a build show soon. Later batches grow, which keeps FTS small."""
 _JUDGE_SECONDS = 0.5
 _PATIENCE_SECONDS = 5.0
 """Another process that holds the index this long without a commit is taken to be stopped."""
@@ -39,6 +40,7 @@ class Indexer:
         self._writing: Slices | None = None
         self._scrub_due = False
         self._written_at = self._judged_at = time.monotonic()
+        self._batch_seconds = _BATCH_SECONDS
         self._blocked_since: float | None = None
         for session in corpus.sessions.values():
             session.index = session.row = session.checked = None
@@ -85,6 +87,7 @@ class Indexer:
                 break
         if not backlog:
             backlog.rest()
+            self._batch_seconds = _BATCH_SECONDS
         return self._has_work()
 
     def _has_work(self) -> bool:
@@ -182,7 +185,7 @@ class Indexer:
         backlog = self._backlog
         if self._removals:
             return self._remove(self._removals[0][0])
-        waited = time.monotonic() - self._written_at > _BATCH_SECONDS
+        waited = time.monotonic() - self._written_at > self._batch_seconds
         if backlog.ready and (
             waited or backlog.urgent or backlog.is_full or not backlog.is_reading
         ):
@@ -214,35 +217,39 @@ class Indexer:
                 self.corpus.note_change(session)
 
     def _write(self, index: Index | None) -> Slices:
+        """One transaction, which goes on for a while if updates keep coming."""
         assert index
-        backlog = self._backlog
-        written: list[tuple[Job, Row]] = []
+        backlog, taken, written = self._backlog, list[Job](), list[tuple[Job, Row]]()
+        self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
         with index.transaction(patient=False):
-            jobs = [job for job in backlog.ready if job.session.index is index]
-            backlog.ready = [job for job in backlog.ready if job.session.index is not index]
-            backlog.urgent = False
-            for job in jobs:
-                session, update = job.session, job.update
-                assert update
-                name = job.entry.key if index is self.file else _memory_name(session)
-                is_wanted = self.corpus.sessions.get(job.entry.key) is session and session.is_stale
-                if is_wanted and (
-                    row := index.claim(session.store.location, name, job.row, update)
-                ):
-                    written.append((job, row))
-            for job, row in written:
-                if job.row and job.update:
-                    yield from index.retract(row.number, job.update)
-            for job, row in written:
-                assert job.update
-                yield from index.insert(row.number, job.update)
+            deadline = time.monotonic() + self._batch_seconds
+            while jobs := backlog.take(index):
+                claimed = [(job, row) for job in jobs if (row := self._claim(index, job))]
+                for job, row in claimed:
+                    if job.row and job.update:
+                        yield from index.retract(row.number, job.update)
+                for job, row in claimed:
+                    assert job.update
+                    yield from index.insert(row.number, job.update)
+                    job.update = None
+                taken, written = taken + jobs, written + claimed
+                if time.monotonic() > deadline:
+                    break
         for job, row in written:
             self._commit(job, row, index)
-        for job in jobs:
+        for job in taken:
             backlog.done(job)
             self.corpus.touched.add(job.session)
         if index is self.file:
             self._scrub_due = index.needs_scrub()
+
+    def _claim(self, index: Index, job: Job) -> Row | None:
+        session = job.session
+        if self.corpus.sessions.get(job.entry.key) is not session or not session.is_stale:
+            return None
+        assert job.update
+        name = job.entry.key if index is self.file else _memory_name(session)
+        return index.claim(session.store.location, name, job.row, job.update)
 
     def _commit(self, job: Job, row: Row, index: Index) -> None:
         session = job.session

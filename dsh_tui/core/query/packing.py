@@ -1,13 +1,17 @@
 """Documents as the index stores them: a row each, and their text in small compressed blocks."""
 
+import re
+
 import zstandard
 
 from .documents import ROLES, TYPES, Document
 from .tokens import without_reserved
 
 SEPARATOR = b"\0"
-_BLOCK_BYTES = 20_000
+_BLOCK_BYTES = 22_000
 """Small enough to unpack one for each snippet, and large enough to compress and scan well."""
+_squeeze = re.compile(rb"\n[ \n]+").sub
+"""No answer depends on the length of whitespace, and indentation is a sixth of code."""
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
 _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
@@ -28,7 +32,7 @@ class Packing:
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
-            text = without_reserved(one.text).encode()
+            text = _squeeze(b" ", without_reserved(one.text).encode())
             if self._size + len(text) > _BLOCK_BYTES:
                 self._end_block()
             kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], len(one.text)
