@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns its failures into a line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -9,6 +10,7 @@ from .arguments import COMMANDS, browser_parser, command_parser
 
 _ERROR = 2
 _INTERRUPTED = 130
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -20,6 +22,7 @@ def main(argv: list[str] | None = None) -> int:
     else:
         args = browser_parser().parse_intermixed_args(argv)
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
     from ..core.errors import DshError
     from .output import warn
 
@@ -37,4 +40,5 @@ def main(argv: list[str] | None = None) -> int:
             return 0
         warn(str(error))
         return _ERROR
+    gc.freeze()  # spares the collection at exit
     return status

@@ -27,6 +27,8 @@ T = TypeVar("T")
 _SLICE_SECONDS = 0.015
 _BACKLOG_POST_SECONDS = 0.25
 _LOCK_CHECK_SECONDS = 1.0
+_WATCH_AFTER_SECONDS = 0.6
+"""Setting up the watches sooner would hold back the first screen."""
 _ANY_PAGE_SIZE = 10**9
 
 
@@ -61,6 +63,8 @@ class Engine:
         self._post: Callable[[Change], object] = lambda _: None
         self._requests = RequestQueue()
         self._wake = threading.Event()
+        self._has_listed = threading.Event()
+        self._started_at = 0.0
         self._stopping = False
         self._listed: list[SessionInfo] | None = None
         self._posted_at = 0.0
@@ -72,10 +76,11 @@ class Engine:
         self._caught_up: dict[str, SessionInfo] = {}
         self._thread = threading.Thread(target=self._run, name="dsh-tui engine", daemon=True)
 
-    def start(self, post: Callable[[Change], object]) -> None:
-        """`post` is called on the engine's thread."""
-        self._post = post
+    def start(self, post: Callable[[Change], object], wait_seconds: float = 0) -> None:
+        """`post` is called on the engine's thread. Wait at most so long for the first listing."""
+        self._post, self._started_at = post, time.monotonic()
         self._thread.start()
+        self._has_listed.wait(wait_seconds)
 
     def ask(self, work: Work[T]) -> Future[T]:
         """Run `work` before any background work. Cancelling the future interrupts it."""
@@ -133,6 +138,7 @@ class Engine:
                 self._watcher.polled(time.thread_time() - started)
         if not self.snapshot.listed:
             self._publish()
+            self._has_listed.set()
             return
         if self._loading:
             self._load_slice()
@@ -143,10 +149,12 @@ class Engine:
             self._rest(aim=polled)
 
     def _rest(self, *, aim: bool) -> None:
-        if aim or not self._watcher.aimed:
-            self._watcher.aim(len(self.snapshot.sessions))
         # A killed harness changes no file, so a running session's lock is looked at regularly.
         limit = _LOCK_CHECK_SECONDS if self.snapshot.running else 60
+        if (early := self._started_at + _WATCH_AFTER_SECONDS - time.monotonic()) > 0:
+            limit = early
+        elif aim or not self._watcher.aimed:
+            self._watcher.aim(len(self.snapshot.sessions))
         self._wake.wait(min(self._watcher.seconds_left(), limit))
 
     def _publish(self) -> None:

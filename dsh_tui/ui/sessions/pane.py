@@ -50,6 +50,8 @@ class SessionsPane(Vertical):
             self.view = replace(self.view, order=order)
         host(self).sessions_changed.subscribe(self, lambda _: self._rearrange())
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
+        # So that the first frame has rows, if the store is listed already.
+        self.list.set_rows(arrange(host(self).engine.snapshot.sessions.values(), self.view))
         self._rearrange()
 
     @property
@@ -125,7 +127,7 @@ class SessionsPane(Vertical):
     @work(group="arrange")
     async def _arrange(self) -> None:
         app = host(self)
-        while self._stale:
+        while self._stale and app.snapshot.listed:
             self._stale = False
             from_top, self._from_top = self._from_top, False
             view, snapshot = self.view, app.snapshot
