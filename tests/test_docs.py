@@ -1,9 +1,11 @@
 """The docs stay true to the product."""
 
+import os
 import re
 from pathlib import Path
 
 from dsh_tui.cli.arguments import COMMANDS, browser_parser, command_parser
+from tests.builders import Session
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -35,7 +37,23 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 
 def test_the_first_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = re.search(r"```python\n(.*?)```", read(ROOT / "docs/python.md"), re.DOTALL)[1]
     names = {}
-    exec(example, names)
+    exec(examples("python.md")[0], names)
     assert names["hit"].snippet == "interrupted"
+
+
+def examples(page):
+    return re.findall(r"(?s)```python\n(.*?)```", read(ROOT / "docs" / page))
+
+
+def test_the_persistence_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in examples("python-persistence.md"):
+        exec(example, {})
+    assert sorted(os.listdir()) == ["adopted.db", "live.db", "sessions.db"]
+
+
+def test_the_query_example_runs(private_environment, capsys):
+    Session("a").turn("A timeout").compact("Summary").save(private_environment / ".dsh/sessions")
+    exec(examples("python-query.md")[0], {})
+    assert capsys.readouterr().out == "a 2 A timeout\n"

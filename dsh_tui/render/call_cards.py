@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..core.log import payloads as p
 from ..core.log.versions import interpret
 from ..core.transcript.calls import (
@@ -53,7 +55,8 @@ def call_card(call: Call, running: bool) -> Card:
         card.facts += [(f"{s}{n}", style) for sign, s, style in counts if (n := change.count(sign))]
     if result:
         said_already = bool(change) or call.name == "todo_write"
-        card.parts += _result_parts(call, result, path, said_already and not call.failed)
+        parts = _result_parts(call, result, path, said_already and not call.failed)
+        card.parts += (replace(part, is_result=True) for part in parts)
         sizes = (part.text.count("\n") + 1 for part in card.parts if part.first_line)
         card.facts += [(counted(size, "line"), "muted") for size in sizes]
     card.facts += _outcome(call, result, running)

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 from rich.cells import cell_len, set_cell_size
 
 from ..core.log import jsontext
-from .code import without_escapes
+from ..core.log.text import without_escapes
 from .safe import safe_json, safe_line, safe_text
 
 Role = Literal["rule", "user", "assistant", "tool", "aside", "row"]
@@ -32,6 +32,7 @@ class Part(Struct, frozen=True):
     first_line: int = 0
     """The number of its first line, if lines are numbered."""
     style: str = ""
+    is_result: bool = False
 
     def plain(self) -> str:
         """Safe, and without a command's escape sequences."""

@@ -8,6 +8,7 @@ from rich.ansi import AnsiDecoder
 from rich.style import Style
 from rich.text import Span, Text
 
+from ..core.log.text import without_escapes
 from .safe import safe_text
 
 _TOKEN_STYLES = (
@@ -25,9 +26,6 @@ _TOKEN_STYLES = (
 _LONGEST_LEXED_LINE = 2_000
 """Some lexers take quadratic time in the length of a line."""
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[78=>cM])"
-)
 
 
 def plain_lines(text: str, style: str = "") -> list[Text]:
@@ -62,10 +60,6 @@ def code_lines(code: str, language: str) -> list[Text]:
         if (style := _token_style(token))
     ]
     return list(Text(source, spans=spans).split(allow_blank=True))[: len(lines)]
-
-
-def without_escapes(output: str) -> str:
-    return _ESCAPE.sub("", output)
 
 
 def output_lines(output: str, style: str = "") -> list[Text]:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from ..core.log import payloads as p
 from ..core.log.model import CHUNK, Event, expand
-from ..core.log.text import searchable_text
+from ..core.log.text import searchable_text, without_escapes
 from ..core.log.versions import interpret
 from ..core.transcript.calls import as_text, result_of, summarise_call
 from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .call_cards import attachment_parts
 from .cards import NOT_ON_DISK, Card, Part, Span, cell, gist, json_part
-from .code import without_escapes
 from .describe import block_parts, message_of
 from .notes import fields_of
 from .units import amount, clock, counted

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from rich.cells import set_cell_size
 from rich.text import Text
 
+from ..core.log.text import without_escapes
 from ..core.transcript.items import Item
 from .cards import FULL, HIDDEN, Card, Part, Span
-from .code import without_escapes
 from .parts import part_lines, pieces, trimmed
 from .safe import safe_line, safe_text
 from .units import counted
@@ -29,7 +29,7 @@ def mark_pattern(marks: Iterable[str]) -> re.Pattern[str] | None:
 
 
 def holds(text: str, pattern: re.Pattern[str]) -> bool:
-    return bool(pattern.search(without_escapes(text) if "\x1b" in text else text))
+    return bool(pattern.search(without_escapes(text)))
 
 
 def spans(facts: Iterable[Span], gap: str = "  ") -> Text:
@@ -67,6 +67,12 @@ class Layout:
     @property
     def foldable(self) -> bool:
         return bool(self._parts) and self.card.role != "assistant"
+
+    @property
+    def result_piece(self) -> int:
+        """Where a call's result starts."""
+        numbered = enumerate(self._pieces, self._has_head)
+        return next((piece for piece, part in numbered if part.is_result), 0)
 
     def rows(self, piece: int) -> list[Line]:
         """At least one."""

@@ -19,7 +19,7 @@ DAY = 86_400_000
 def home(tmp_path):
     home = tmp_path / "home"
     cart = Session("session-cart").begin("Totals are off").title("Fix [cart] rounding")
-    cart.tool("bash", {"command": "pytest"}, "\x1b[31m rounding error\x9b => 0.01")
+    cart.tool("bash", {"command": "pytest"}, "\x1b[31mrounding \x1b!\x07error\x9b => 0.01")
     cart.reply("Fixed.", reasoning="floats drift").end().compact("Summary of rounding")
     cart.save(home / "sessions")
     child = Session("child", parentSession="session-cart", origin="subagent").turn("Check it")
@@ -80,10 +80,10 @@ def test_search_options(home, arguments, expected):
 def test_search_says_where_a_hit_is_and_lets_no_escape_through(home):
     people = dsh_tui("search", "error", "--store", home).stdout
     assert "bash result, turn 1 · shadowed · seq 6" in people
-    assert "␛[31m rounding error" in people
+    assert "rounding ␛!␇error" in people
     programs = dsh_tui("search", "error", "--store", home, "--json").stdout
     assert not {"\x1b", "\x9b"} & set(people + programs)
-    assert json.loads(programs)["snippet"] == "\x1b[31m rounding error\x9b => 0.01"
+    assert json.loads(programs)["snippet"] == "rounding \x1b!\x07error\x9b => 0.01"
 
 
 def test_search_pages_by_itself(tmp_path):

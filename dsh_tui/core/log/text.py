@@ -1,7 +1,9 @@
 """The text of an event that the harness's search looks at."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from . import jsontext
 from . import payloads as p
 
 WHITESPACE = (
@@ -9,6 +11,26 @@ WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 """JavaScript's set, which is not Python's."""
+_TERMINAL_ESCAPE = (
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[78=>cM])"
+)
+_JSON_ESCAPES = r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+'
+
+
+def without_escapes(text: str) -> str:
+    """A command's output without its terminal sequences."""
+    return re.sub(_TERMINAL_ESCAPE, "", text) if "\x1b" in text else text
+
+
+def unescaped(arguments: str) -> str:
+    """JSON text with the characters that its escapes stand for."""
+
+    def characters(run: re.Match[str]) -> str:
+        return (
+            str(jsontext.loads(jsontext.mend(f'"{run[0]}"'.encode()))) if run[0] != "\\n" else "\n"
+        )
+
+    return re.sub(_JSON_ESCAPES, characters, arguments) if "\\" in arguments else arguments
 
 
 def join_parts(parts: Iterable[str]) -> str:

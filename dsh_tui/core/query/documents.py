@@ -1,16 +1,18 @@
 """Turns a log's events into the documents that a search looks at."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..limits import MAX_SAFE_INTEGER
 from ..log import jsontext
 from ..log import payloads as p
+from ..log.inbox import Queued
 from ..log.model import Event
 from ..log.state import LogState, Step
-from ..log.text import block_parts, join_parts, searchable_text
+from ..log.text import block_parts, join_parts, searchable_text, unescaped, without_escapes
 
 Role = Literal["prompt", "reply", "tool-call", "tool-result", "reasoning", "context", "other"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -41,6 +43,10 @@ EXTRA = 3
 """Nested calls and undelivered prompts, which the harness does not search."""
 REASONING = 4
 CLOSER = 5
+ESCAPED = 6
+"""A call or result with escapes, which glue themselves to the next word: `\\nimport`."""
+UNESCAPED = 7
+"""The same as a person reads it."""
 
 
 class Document(Struct, array_like=True, gc=False):
@@ -53,6 +59,8 @@ class Document(Struct, array_like=True, gc=False):
     turn: int
     tool: str
     text: str
+    length: int
+    """Of the text as logged, by which it ranks."""
 
 
 class Extractor(Struct, omit_defaults=True):
@@ -78,10 +86,10 @@ class Extractor(Struct, omit_defaults=True):
             elif type(payload) is p.ToolCall:
                 self.tools[payload.call_id] = payload.name
                 self.unstarted.pop(payload.call_id, None)
-                found.append(self._plain(step, "tool-call", payload.name))
+                found += _both_forms(self._plain(step, "tool-call", payload.name), unescaped)
             elif type(payload) is p.ToolResult:
                 tool = self.tools.get(payload.message.source.call_id, "")
-                found.append(self._plain(step, "tool-result", tool))
+                found += _both_forms(self._plain(step, "tool-result", tool), without_escapes)
             elif type(payload) is p.StepStart:
                 found += self.unstarted.values()
                 self.tools, self.unstarted = {}, {}
@@ -104,13 +112,7 @@ class Extractor(Struct, omit_defaults=True):
         closers = Extractor(self.turn, dict(self.tools)).documents(log.closer_steps())
         for closer in closers:
             closer.layer = CLOSER
-        prompts = [
-            Document(
-                *(EXTRA, one.seq, self.queued_at[one.seq], "agent/inbox/spliced", LOG_ONLY),
-                *("prompt", 0, "", searchable_text(one.message)),
-            )
-            for one in queued
-        ]
+        prompts = [_queued_prompt(one, self.queued_at[one.seq]) for one in queued]
         return [one for one in (*self.unstarted.values(), *prompts, *closers) if one.text]
 
     def _plain(self, step: Step, role: Role, tool: str = "") -> Document:
@@ -120,7 +122,16 @@ class Extractor(Struct, omit_defaults=True):
         event: Event = step.event
         surface = LOG_ONLY if step.shadows is None else CURRENT
         return Document(
-            layer, event.seq, event.time, event.type, surface, role, self.turn, tool, text
+            layer,
+            event.seq,
+            event.time,
+            event.type,
+            surface,
+            role,
+            self.turn,
+            tool,
+            text,
+            len(text),
         )
 
     def _reply(self, step: Step, reply: p.Reply) -> list[Document]:
@@ -128,7 +139,7 @@ class Extractor(Struct, omit_defaults=True):
         for block in reply.message.content:
             if block.type == "tool-call":
                 whole.layer, self.tools[block.id] = WHOLE_REPLY, block.name
-                text = join_parts((block.name, block.arguments))
+                text = join_parts((block.name, unescaped(block.arguments)))
                 call = self._document(step, SPLIT_REPLY, "tool-call", text, block.name)
                 self.unstarted[block.id] = call
             elif block.type == "reasoning":
@@ -147,7 +158,18 @@ class Extractor(Struct, omit_defaults=True):
         if call.sub_call_id not in self.tools:
             self.tools[call.sub_call_id] = call.name
             arguments = "" if call.arguments is None else jsontext.dumps(call.arguments).decode()
-            text = join_parts((call.name, arguments))
+            text = join_parts((call.name, unescaped(arguments)))
             found.append(self._document(step, EXTRA, "tool-call", text, call.name))
-        output = join_parts(block_parts(call.content or ()))
+        output = without_escapes(join_parts(block_parts(call.content or ())))
         return [*found, self._document(step, EXTRA, "tool-result", output, call.name)]
+
+
+def _both_forms(logged: Document, read: Callable[[str], str]) -> tuple[Document, ...]:
+    if (text := read(logged.text)) == logged.text:
+        return (logged,)
+    return replace(logged, layer=ESCAPED), replace(logged, layer=UNESCAPED, text=text)
+
+
+def _queued_prompt(queued: Queued, time: int) -> Document:
+    kind, text = "agent/inbox/spliced", searchable_text(queued.message)
+    return Document(EXTRA, queued.seq, time, kind, LOG_ONLY, "prompt", 0, "", text, len(text))

@@ -62,7 +62,8 @@ class Conditions:
         calls_show = all(one.admits(call[one.kind]) for one in clauses if one.kind in call)
         split = (extended and calls_show) or any(one.kind == "role" for one in clauses)
         layers = [d.PLAIN, d.CLOSER, d.SPLIT_REPLY if split else d.WHOLE_REPLY]
-        layers += [d.EXTRA] * extended + [d.REASONING] * reasoning
+        layers += [d.EXTRA, d.UNESCAPED] if extended else [d.ESCAPED]
+        layers += [d.REASONING] * reasoning
         self.sql = " AND ".join(
             [
                 f"{sum(1 << layer for layer in layers)} >> layer & 1",

@@ -35,7 +35,7 @@ class Packing:
             text = _squeeze(b" ", without_reserved(one.text).encode())
             if self._size + len(text) > _BLOCK_BYTES:
                 self._end_block()
-            kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], len(one.text)
+            kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], one.length
             self.rows.append(
                 (one.seq, one.surface, one.layer, length, one.time, kind, role, one.turn, one.tool)
             )

@@ -3,12 +3,11 @@
 from ...core.log import payloads as p
 from ...core.log.closers import OUTCOME_UNKNOWN
 from ...core.log.model import CHUNK, Event
-from ...core.log.text import searchable_text
+from ...core.log.text import searchable_text, without_escapes
 from ...core.log.versions import interpret
 from ...core.recovery.report import Report
 from ...core.transcript.calls import summarise_call
 from ..cards import NOT_ON_DISK, Card, Part, Span, cell, gist
-from ..code import without_escapes
 from ..units import counted
 from ..wrapping import breaks
 from .sheet import Entry, Sheet

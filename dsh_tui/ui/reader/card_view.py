@@ -9,7 +9,7 @@ from textual import work
 from textual.binding import BindingType
 from textual.message import Message
 
-from ...core.transcript.items import Item
+from ...core.transcript.items import Call, Item
 from ...render.cards import FULL, HIDDEN, SHORT, Card
 from ...render.layout import Layout, holds
 from ..host import host
@@ -132,11 +132,14 @@ class CardView(Scroller):
         if not (indexes := self.source.locate(seq)):
             return
         marks, self.following, self.match = self.marks, False, None
-        marked = (one for one in indexes if marks and holds(self.source.text(one), marks))
-        index = next(marked, indexes[0])
+        marked = [one for one in indexes if marks and holds(self.source.text(one), marks)]
+        said = (one for one in marked if getattr(self.source.item(one), "kind", "") != "reasoning")
+        index = next(said, (marked or indexes)[0])
         if unfold:
             self._found = self.source.identity(index)
-            self._to_match(index, 1)
+            item = self.source.item(index)
+            in_result = isinstance(item, Call) and item.result and item.result.seq == seq
+            self._to_match(index, 1, self.layout_of(index).result_piece if in_result else 0)
         else:
             self.port.reveal(Spot(index))
         self.redraw()

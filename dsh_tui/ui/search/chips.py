@@ -70,8 +70,8 @@ class Chips(VerticalGroup):
         for chip, surface, meaning in zip(self._surfaces, SURFACES, _MEANINGS, strict=True):
             on = surface in search.surfaces
             count = f" {counts.get(surface, 0):,}" if counts else ""
-            name = (f"{'[x]' if on else '[ ]'} {surface}", "" if on else "$text-muted")
-            notes = (count, "bold"), (f"\n       {meaning}", "$text-muted")
+            name = (f"{'[x]' if on else '[ ]'} {surface}", "" if on else "$foreground-muted")
+            notes = (count, "bold"), (f"\n       {meaning}", "$foreground-muted")
             chip.label(Content.assemble(name, *notes), layout=False)
         labels = {
             "mode": (search.mode, search.mode != "words"),

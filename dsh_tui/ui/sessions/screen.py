@@ -42,6 +42,9 @@ class MainScreen(Screen[None]):
             yield self.reader
         yield Footer(compact=True, show_command_palette=False)
 
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._follow_cursor)
+
     def go_to(self, key: str, seq: int | None, marks: Sequence[str]) -> None:
         self._show(key, seq, marks)
         self.sessions.select(key)

@@ -53,7 +53,9 @@ class StatusBar(Horizontal):
     def _show(self, snapshot: Snapshot) -> None:
         parts = [Content.styled(self._store_name, "bold")]
         if snapshot.listed:
-            parts.append(Content.styled(counted(len(snapshot.sessions), "session"), "$text-muted"))
+            parts.append(
+                Content.styled(counted(len(snapshot.sessions), "session"), "$foreground-muted")
+            )
         if snapshot.running:
             parts.append(Content.styled(f"● {snapshot.running} running", "$text-success"))
         if count := snapshot.attention:

@@ -95,6 +95,17 @@ def test_what_the_browser_searches(work, word, by_default, extended):
         assert sorted(hit.role for hit in hits) == sorted(expected)
 
 
+def test_the_browser_finds_a_word_that_follows_an_escape(tmp_path):
+    session = Session("a").begin("go")
+    session.tool("write", {"content": 'x\nimport "C:\\new" \ud800'}, "\x1b[31mFAILED\x1b[0m twice")
+    with query_on(tmp_path, session) as query:
+        assert seqs(query, "a", "import") == seqs(query, "a", "failed") == []
+        (call,) = query.search_events("a", "import c new", extended=True).items
+        (result,) = query.search_events("a", "failed twice", extended=True).items
+    assert call.snippet == 'write {"content":"x import "C:\\new" \ufffd"}'
+    assert result.snippet == "FAILED twice"
+
+
 def test_a_call_is_found_in_its_reply_when_its_own_event_is_filtered_out(work):
     assert seqs(work, "a", "twice", extended=True, filters=[clause("surface", "current")]) == [3]
 
