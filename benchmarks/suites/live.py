@@ -19,7 +19,7 @@ from tests.terminal import Terminal
 from tests.ui.driving import WIDE, app_on, press, running
 
 WRITES = 60
-IDLE_SECONDS = 30
+IDLE_SECONDS = 20
 
 
 def run(bench):

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.engine.search import Search, best_hits, session_hits
+from ..core.engine.search import Search, best_hits, count_hits, session_hits
 from ..core.errors import DshError
 from ..core.log.surface import SURFACES
 from ..core.query.results import EventPage, Hit, SessionPage
@@ -44,7 +44,8 @@ def run(args: Namespace) -> int:
             hits: list[tuple[Hit, int | None]] = [(hit, None) for hit in page.items]
         else:
             page = best_hits(query, search, limit)
-            hits = [(item.best_match, item.hit_count) for item in page.items]
+            counts = count_hits(query, search).by_session if page.items else {}
+            hits = [(item.best_match, counts.get(item.key)) for item in page.items]
     ids = {} if args.json else short_ids(info.id for info in sessions.values())
     for number, (hit, count) in enumerate(hits):
         info = sessions[hit.key]

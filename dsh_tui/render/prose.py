@@ -32,6 +32,12 @@ def markdown_parser(html: bool = False) -> "MarkdownIt":
 _parser = cache(markdown_parser)
 
 
+@cache
+def load_renderers() -> None:
+    """Importing them takes long enough to be worth doing on another thread than the screen's."""
+    prose_lines("```bash\nls\n```", None)
+
+
 def is_plain(source: str) -> bool:
     """Whether it reads the same as Markdown and as text."""
     return not _MAY_BE_MARKUP.search(source)

@@ -14,6 +14,7 @@ from ..core.engine.requests import Work
 from ..core.stores.protocol import Store
 from ..core.stores.summary import SessionInfo
 from ..core.transcript.session import OpenSession
+from ..render.prose import load_renderers
 from .preferences import Preferences
 
 T = TypeVar("T")
@@ -48,6 +49,7 @@ class Host(App[str]):
         return await asyncio.wrap_future(self.engine.ask(work))
 
     async def open(self, key: str) -> OpenSession:
+        self.engine.ask(lambda _: load_renderers())
         return await asyncio.wrap_future(self.engine.open(key))
 
     def go_to(self, key: str, seq: int | None = None, marks: Sequence[str] = ()) -> None:

@@ -46,6 +46,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         """Whether the user has moved the cursor since it was last put at the top."""
         self.placeholder: Sequence[Text] = ()
         self._tops = [0]
+        self._inks: dict[str, Style] = {}
         self._drawn: dict[int, list[Strip]] = {}
 
     def row_key(self, row: R) -> Hashable:
@@ -66,13 +67,15 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         return self._index_at(self.scroll_offset.y + self.size.height)
 
     def ink(self, name: str) -> Style:
-        # Only the whole style has a translucent colour blended with the background.
-        blended = Style(color=self.get_component_rich_style(f"row--{name}").color)
-        return self.get_component_rich_style(f"row--{name}", partial=True) + blended
+        if name not in self._inks:
+            # Only the whole style has a translucent colour blended with the background.
+            blended = Style(color=self.get_component_rich_style(f"row--{name}").color)
+            self._inks[name] = self.get_component_rich_style(f"row--{name}", partial=True) + blended
+        return self._inks[name]
 
     def set_rows(self, rows: Sequence[R], *, from_top: bool = False) -> None:
         """Unless `from_top`, the cursor stays on its row, and that row where it is on screen."""
-        before = self._current_key()
+        before, in_view = self._current_key(), self._in_view()
         above = self._tops[self.cursor] - self.scroll_offset.y
         self.rows = rows
         self._tops = [0, *accumulate(map(self.row_height, rows))]
@@ -87,7 +90,9 @@ class RowList(ScrollView, Generic[R], can_focus=True):
             and self._tops[min(self.cursor + 1, len(rows))] <= self.size.height
         )
         self._scroll(0 if at_top else self._tops[self.cursor] - above)
-        self.redraw()
+        self._drawn.clear()
+        if not rows or self._in_view() != in_view:
+            self.refresh()
         if self._current_key() != before:
             self.post_message(self.Highlighted())
 
@@ -143,6 +148,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._inks.clear()
         self._drawn.clear()
 
     def render_line(self, y: int) -> Strip:
@@ -171,6 +177,10 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         text.truncate(width, overflow="ellipsis")
         strip = Strip(text.render(self.app.console, end="")).apply_style(base)
         return strip.adjust_cell_length(width, base)
+
+    def _in_view(self) -> object:
+        first = self._index_at(self.scroll_offset.y)
+        return first, self.cursor, self.rows[first : self.last_visible + 1]
 
     def _current_key(self) -> Hashable:
         return self.row_key(self.rows[self.cursor]) if self.rows else None

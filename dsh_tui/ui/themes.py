@@ -15,7 +15,7 @@ DARK = Theme(
     background="#15171e",
     surface="#1b1e27",
     panel="#252936",
-    variables={"border-blurred": "#3b4153", "footer-background": "#15171e"},
+    variables={"border-blurred": "#3b4153"},
 )
 LIGHT = Theme(
     name="dsh-light",
@@ -30,5 +30,5 @@ LIGHT = Theme(
     background="#fbfbfa",
     surface="#f2f2f0",
     panel="#e4e5e8",
-    variables={"border-blurred": "#c3c6cf", "footer-background": "#fbfbfa"},
+    variables={"border-blurred": "#c3c6cf"},
 )

@@ -8,10 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from ..render.safe import safe_line
 from .host import host
+from .key_hints import KeyHints
 from .sessions.status_bar import shortened_home
 
 _ADVICE = """
@@ -42,7 +43,7 @@ class WelcomeScreen(Screen[None]):
             if problems:
                 yield Static(Content.styled(problems, "$text-error"))
             yield Static(Content.from_markup(_ADVICE))
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyHints()
 
     def action_demo(self) -> None:
         self.app.exit("demo")

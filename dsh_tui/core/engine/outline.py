@@ -98,7 +98,14 @@ def arrange(sessions: Iterable[SessionInfo], view: View) -> list[Row]:
     def rank(info: SessionInfo) -> tuple[Any, ...]:
         family = descendants.get(info.key)
         active = max(one.updated_at for one in (info, *family)) if family else info.updated_at
-        return not info.pinned, _SORT_KEYS[view.order](info), -active, info.key
+        # A file's time is only a guess, so logs still unread wait below the others.
+        return (
+            info.summary is None,
+            not info.pinned,
+            _SORT_KEYS[view.order](info),
+            -active,
+            info.key,
+        )
 
     children: dict[str | None, list[SessionInfo]] = {None: []}
     for info in sorted(shown, key=rank, reverse=True):

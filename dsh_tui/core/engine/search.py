@@ -79,7 +79,6 @@ def best_hits(
         event_filters=search.event_filters(),
         limit=limit,
         order=search.order,
-        count_hits=True,
         **search.options(cancel),
     )
 

@@ -36,14 +36,13 @@ class Scope:
         self.index = index
         self.sessions = {one.row.number: one for one in sessions if one.row}
         self.first = min(self.sessions)
+        self.last_scan: tuple[str, list[Source]] = "", []
+        """For the count that follows a substring search."""
         self.shown = bytearray(max(self.sessions) - self.first + 1)
         """A byte for each session number from `first` on: cheaper than a list of numbers."""
         for number, one in self.sessions.items():
             running = one.info.state == "running"
             self.shown[number - self.first] = _WITHOUT_CLOSERS if running else _WHOLE
-
-    def only(self, numbers: Iterable[int]) -> "Scope":
-        return Scope(self.index, (self.sessions[number] for number in numbers))
 
     def values(self, without: Collection[int] = ()) -> dict[str, Any]:
         shown = self.shown.copy()
@@ -113,10 +112,14 @@ class Source(Struct, frozen=True):
         return scope.index.select(sql, scope.values(without) | {"words": self.words})
 
 
-def sources_of(scope: Scope, pattern: Pattern, cancel: Cancel) -> list[Source]:
+def sources_of(
+    scope: Scope, pattern: Pattern, cancel: Cancel, *, reuse: bool = False
+) -> list[Source]:
     """The better matches first. The last source holds all that the others do."""
     if pattern.mode == "substring":
-        return [_listed(_scan(scope, pattern, cancel))]
+        if not (reuse and scope.last_scan[0] == pattern.needle):
+            scope.last_scan = pattern.needle, [_listed(_scan(scope, pattern, cancel))]
+        return scope.last_scan[1]
     if not pattern.phrases:
         return []
     overlap = len(pattern.phrases) > 1 or pattern.phrases[0].can_overlap

@@ -25,7 +25,6 @@ class Ranked(Struct, gc=False):
     scope: Scope
     number: int
     id: int
-    session_hits: int | None = None
 
     @property
     def session(self) -> Session:
@@ -77,13 +76,6 @@ class Ranking:
             if not is_all:
                 self._fill(source, tier, count, size)
         return sorted(self._found.values(), key=lambda one: one.rank)[:count]
-
-    def count_hits(self, source: Source, found: list[Ranked]) -> None:
-        scope = self._scope.only(one.number for one in found)
-        rows = source.select(scope, "session, count(*)", self._conditions, "GROUP BY session")
-        counts = dict(rows)
-        for one in found:
-            one.session_hits = counts[one.number]
 
     def _fill(self, source: Source, tier: int, count: int, size: int) -> None:
         keys = "0, 0" if self._by_time else f"-{source.score}, length"

@@ -49,8 +49,6 @@ class Hit(EventRecord, frozen=True):
 
 class SessionMatch(SessionRecord, frozen=True):
     best_match: Hit
-    hit_count: int | None
-    """With `count_hits`."""
 
 
 class Page(Struct, frozen=True, kw_only=True):
@@ -75,6 +73,8 @@ class Counts(Struct, frozen=True):
     hits: int
     by_surface: dict[Surface, int]
     """Of hits, as they would be without the surface filter."""
+    by_session: dict[str, int]
+    """Of hits, by key."""
 
 
 class Progress(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Answers a search from the indexes as they stand."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from operator import attrgetter
@@ -14,7 +13,7 @@ from ..stores.summary import SessionInfo
 from .corpus import Corpus, Session
 from .filters import Clause, admits_session
 from .index import Index
-from .matches import Conditions, Scope, sources_of
+from .matches import Conditions, Scope, Source, sources_of
 from .patterns import Pattern
 from .ranking import Ranked, Ranking
 from .results import Counts
@@ -29,7 +28,6 @@ class Request(Struct, frozen=True):
     extended: bool
     reasoning: bool
     order: Order = "relevance"
-    count_hits: bool = False
 
     def conditions(self, without: str = "") -> Conditions:
         clauses = [clause for clause in self.event_clauses if clause.kind != without]
@@ -86,24 +84,28 @@ class Selection:
         by_time, conditions, found = request.order == "newest", request.conditions(), []
         for scope in self.scopes:
             ranking = Ranking(scope, conditions, per_session=per_session, by_time=by_time)
-            sources = sources_of(scope, request.pattern, cancel)
-            best = ranking.first(sources, count)
-            if best and request.count_hits:
-                ranking.count_hits(sources[-1], best)
-            found += best
+            found += ranking.first(sources_of(scope, request.pattern, cancel), count)
         return sorted(found, key=attrgetter("rank"))[:count]
 
     def counts(self, request: Request, cancel: Cancel) -> Counts:
-        sessions = hits = 0
-        by_surface: Counter[int] = Counter()
+        by_session: dict[str, int] = {}
+        by_surface = dict.fromkeys(SURFACES, 0)
         conditions, wider = request.conditions(), request.conditions(without="surface")
-        tallies = ", ".join(f"total(surface = {code})" for code in range(len(SURFACES)))
-        columns = f"count(DISTINCT session), count(*), {tallies}"
         for scope in self.scopes:
-            for source in sources_of(scope, request.pattern, cancel)[-1:]:
-                row = wide = source.select(scope, columns, conditions)[0]
-                if conditions.sql != wider.sql:
-                    (wide,) = source.select(scope, columns, wider)
-                by_surface.update(dict(enumerate(map(int, map(max, row[2:], wide[2:])))))
-                sessions, hits = sessions + row[0], hits + row[1]
-        return Counts(sessions, hits, {name: by_surface[at] for at, name in enumerate(SURFACES)})
+            for source in sources_of(scope, request.pattern, cancel, reuse=True)[-1:]:
+                shown = _tally(source, scope, conditions)
+                by_session |= {scope.sessions[row[0]].entry.key: sum(row[1:]) for row in shown}
+                tallies = (
+                    [shown]
+                    if wider.sql == conditions.sql
+                    else [shown, _tally(source, scope, wider)]
+                )
+                for column, surface in enumerate(SURFACES, 1):
+                    by_surface[surface] += max(sum(row[column] for row in rows) for rows in tallies)
+        return Counts(len(by_session), sum(by_session.values()), by_surface, by_session)
+
+
+def _tally(source: Source, scope: Scope, conditions: Conditions) -> list[tuple[int, ...]]:
+    """Each session's number, and its hits on each surface."""
+    hits = ", ".join(f"sum(surface = {code})" for code in range(len(SURFACES)))
+    return source.select(scope, f"session, {hits}", conditions, "GROUP BY session")

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Literal, Self, TypeVar, get_args
 
 import apsw
-from msgspec.structs import replace
 
 from ..cancel import Cancel
 from ..errors import StoreError
@@ -70,7 +69,7 @@ class SessionQuery(ExactReads):
         self._keeper = IndexKeeper(self._corpus, path, journal_mode)
         self._has_own_live, self._instance = live is not None, os.urandom(8)
         self._closed = self._searched = self._must_reread = False
-        self._everything: tuple[int, Selection] | None = None
+        self._selected: tuple[object, Selection] | None = None
         if store is not None:
             self.mount(store)
         if open_at == "startup":
@@ -116,7 +115,6 @@ class SessionQuery(ExactReads):
         prefix: bool = False,
         extended: bool = False,
         reasoning: bool = False,
-        count_hits: bool = False,
         wait: bool = True,
         cancel: Cancel | None = None,
     ) -> SessionPage:
@@ -124,7 +122,7 @@ class SessionQuery(ExactReads):
         request = self._request(
             query, session_filters, event_filters, cursor, mode, order, prefix, extended, reasoning
         )
-        request, size = replace(request, count_hits=count_hits), self._limit(limit)
+        size = self._limit(limit)
 
         def answer(indexer: Indexer, stop: Cancel) -> SessionPage:
             selection = self._selection(request)
@@ -336,12 +334,10 @@ class SessionQuery(ExactReads):
             raise
 
     def _selection(self, request: Request) -> Selection:
-        corpus = self._corpus
-        if request.session_clauses:
-            return Selection.of(corpus, request.session_clauses)
-        if self._everything is None or self._everything[0] != corpus.generation:
-            self._everything = corpus.generation, Selection.of(corpus, [])
-        return self._everything[1]
+        wanted = self._corpus.generation, request.session_clauses
+        if self._selected is None or self._selected[0] != wanted:
+            self._selected = wanted, Selection.of(self._corpus, request.session_clauses)
+        return self._selected[1]
 
     def _page(
         self,
@@ -363,9 +359,7 @@ class SessionQuery(ExactReads):
     def _session_match(self, ranked: Ranked, request: Request) -> SessionMatch:
         one = ranked.session.record(ranked.session.info.header)
         hit = ranked.hit(request.pattern, self._snippet_chars)
-        return SessionMatch(
-            one.header, one.live, one.persisted, one.key, one.path, hit, ranked.session_hits
-        )
+        return SessionMatch(one.header, one.live, one.persisted, one.key, one.path, hit)
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -27,7 +27,7 @@ Outcome = tuple[int, Update | None]
 
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
-_NICENESS = 5
+_NICENESS = 10
 
 
 class Workers:
@@ -74,6 +74,10 @@ class Workers:
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
+        if sys.platform != "win32":
+            with suppress(OSError):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+                os.setpriority(os.PRIO_PROCESS, child.pid, niceness)
         relay = threading.Thread(target=self._relay, args=(child,), daemon=True)
         self._children.append((child, relay))
         relay.start()
@@ -93,8 +97,6 @@ def _serve() -> None:
     # Leaving by an exception removes a private copy of a database.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
     gc.set_threshold(50_000)
     stores: dict[str, Store] = {}
     with ExitStack() as opened, suppress(EOFError):

@@ -28,8 +28,9 @@ JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 
 _WAL_HEADER_BYTES = 48
 _SUFFIXES = ("", "-wal", "-journal")
-_TRIES_IN_PLACE = 4
-_TRIES = 12
+_TRIES_IN_PLACE = 24
+_TRIES = 28
+_ABANDONED_NS = 2 * 10**9
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 # SQLite shares one `-shm` mapping within a process: a read-only one would cripple our own writer.
@@ -112,9 +113,14 @@ class Database:
         try:
             if before == _damaged.get(self._path):
                 return _run(query, database_uri(self._rescued_copy(before), "mode=rw"))
-            if shared and in_place:
+            has_copy = self._copy is not None and self._copy[0] == before
+            if shared and in_place and not has_copy:
                 return _run(query, database_uri(self._path, "mode=ro&readonly_shm=1"))
-            if not in_place or (wal and wal[1]) or self._has_hot_journal():
+            if has_copy or not in_place or (wal and wal[1]) or self._has_hot_journal():
+                # A writer passes through these states too, and waiting is cheaper than copying.
+                ages = (time.time_ns() - one[2] for one in before if one)
+                if in_place and not has_copy and any(0 <= age < _ABANDONED_NS for age in ages):
+                    raise StoreBusyError
                 return _run(query, database_uri(self._private_copy(before), "mode=rw"))
             result = _run(query, database_uri(self._path, "immutable=1"))
         except (apsw.Error, OSError) as error:

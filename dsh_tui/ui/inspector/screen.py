@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from ...core.errors import DshError
 from ...core.log.model import expand
@@ -25,6 +24,7 @@ from ...render.recovery.sheet import Sheet
 from ...render.recovery.store import survey_sheet
 from ...render.safe import safe_line
 from ..host import host
+from ..key_hints import KeyHints
 from ..reader.json_screen import JsonScreen
 from ..reader.question import Question
 from ..reader.scroller import key
@@ -63,7 +63,7 @@ class InspectorScreen(Screen[None]):
         with self._box:
             yield self.view
             yield self._question
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyHints()
 
     def on_mount(self) -> None:
         self._say("Reading…")

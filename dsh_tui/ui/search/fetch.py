@@ -36,14 +36,14 @@ def fetch(
     for item in page.items:
         if (info := sessions.get(item.key)) is None:
             continue  # indexed a moment ago: the next snapshot brings it
-        hits, count = [], item.hit_count or 0
+        hits = None
         if limit := unfolded.get(item.key):
             with suppress(QueryError):  # deleted meanwhile
-                hits = session_hits(engine.query, search, item.key, limit, cancel).items
-        rows.append(Result("group", info, item.best_match, count, bool(hits)))
-        rows += [Result("hit", info, hit) for hit in hits]
-        if hits and count > len(hits):
-            rows.append(Result("more", info, count=count - len(hits), shown=len(hits)))
+                hits = session_hits(engine.query, search, item.key, limit, cancel)
+        rows.append(Result("group", info, item.best_match, unfolded=bool(hits and hits.items)))
+        if hits:
+            rows += [Result("hit", info, hit) for hit in hits.items]
+            rows += [Result("more", info, shown=len(hits.items))] * bool(hits.next_cursor)
     ms = (time.perf_counter() - started) * 1000
     return Found(
         rows, len(page.items), page.next_cursor is not None, page.mode, list(page.incomplete), ms

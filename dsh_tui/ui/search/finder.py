@@ -1,5 +1,8 @@
 """Keeps the results in step with the query and with the index."""
 
+import asyncio
+from contextlib import suppress
+
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -15,6 +18,8 @@ from .results import ResultList
 
 PAGE = 20
 _ROWS_AHEAD = 6
+_COUNT_DELAY_SECONDS = 0.1
+"""Rows are painted first, and the next keystroke may make counting needless."""
 
 
 class Finder(Vertical):
@@ -33,6 +38,7 @@ class Finder(Vertical):
         self._unfolded: dict[str, int] = {}
         self._generation = -1
         self._from_top = self._stale = self._searching = False
+        self._uncounted = self._counting = False
 
     def compose(self) -> ComposeResult:
         yield self.results
@@ -46,6 +52,8 @@ class Finder(Vertical):
         """Drop the running search for this one."""
         self.search, self._groups, self._from_top = search, PAGE, True
         self._unfolded = {search.session: PAGE} if search.session else {}
+        self.workers.cancel_group(self, "count")
+        self._counting = False
         self._restart()
 
     def catch_up(self) -> None:
@@ -113,15 +121,35 @@ class Finder(Vertical):
         if self._from_top:
             self.results.placeholder = advice_lines(search, None)
         self._show(found)
-        self.counts = await app.request(lambda cancel: count_hits(engine.query, search, cancel))
-        self.post_message(self.Updated())
-        if not found.rows:
-            await self._advise(search)
+        self._uncounted = True
+        if not self._counting:
+            self._counting = True
+            self._keep_counting(search)
+
+    @work(exclusive=True, group="count")
+    async def _keep_counting(self, search: Search) -> None:
+        """Apart from the search, so that counts never hold back a new hit."""
+        app = host(self)
+        while self._uncounted:
+            await asyncio.sleep(_COUNT_DELAY_SECONDS)
+            self._uncounted = False
+            with suppress(DshError):  # the search meets it too, and shows it
+                self.counts = await app.request(
+                    lambda stop: count_hits(app.engine.query, search, stop)
+                )
+                if self.results.hit_counts != self.counts.by_session:
+                    self.results.hit_counts = self.counts.by_session
+                    self.results.redraw()
+                self.post_message(self.Updated())
+                if not self.found.rows:
+                    await self._advise(search)
+        self._counting = False
 
     def _show(self, found: Found) -> None:
         from_top, self._from_top, self.found = self._from_top, False, found
         if from_top:
-            self.counts = None
+            self.counts, self.results.hit_counts = None, {}
+            self.results.redraw()
         self.results.set_rows(found.rows, from_top=from_top)
         if from_top and found.groups:  # past the sessions offered by title
             self.results.move_to(sum(row.kind == "offer" for row in found.rows))

@@ -1,6 +1,6 @@
 """The rows of the search results."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -23,7 +23,6 @@ class Result(Struct, frozen=True):
     """A session named by the query; a session with its best hit; one hit; the rest of them."""
     info: SessionInfo
     hit: Hit | None = None
-    count: int = 0
     unfolded: bool = False
     shown: int = 0
 
@@ -31,6 +30,12 @@ class Result(Struct, frozen=True):
 class ResultList(RowList[Result], can_focus=False):
     class Folded(Message):
         pass
+
+    hit_counts: Mapping[str, int] = {}
+    """By session. They follow the rows."""
+
+    def hits_of(self, row: Result) -> int:
+        return self.hit_counts.get(row.info.key, 0)
 
     def row_key(self, row: Result) -> Hashable:
         hit = row.hit if row.kind == "hit" else None
@@ -50,7 +55,7 @@ class ResultList(RowList[Result], can_focus=False):
     def draw(self, row: Result, width: int) -> list[Text]:
         muted = self.ink("muted")
         if row.kind == "more":
-            return [Text.assemble((f"  … {counted(row.count, 'more hit')}", muted))]
+            return [Text.assemble(("  … more hits", muted))]
         lines = [] if row.kind == "hit" else [self._heading(row, width)]
         if row.hit and not row.unfolded:
             place = Text.assemble("  ", (hit_place(row.hit), self.ink("bar")))
@@ -59,16 +64,15 @@ class ResultList(RowList[Result], can_focus=False):
         return lines
 
     def _heading(self, row: Result, width: int) -> Text:
-        fold = (
-            "→" if row.kind == "offer" else "▾" if row.unfolded else "▸" if row.count > 1 else " "
-        )
+        count = self.hits_of(row)
+        fold = "→" if row.kind == "offer" else "▾" if row.unfolded else " " if count == 1 else "▸"
         title = Text.assemble(
             (fold, self.ink("bar")),
             " ",
             (safe_line(row.info.label[:200]), "bold"),
             (f"  {safe_line(row.info.project)}", self.ink("muted")),
         )
-        note = "session" if row.kind == "offer" else counted(row.count, "hit")
+        note = "session" if row.kind == "offer" else counted(count, "hit") if count else ""
         return spread(title, Text.assemble((note, self.ink("muted"))), width)
 
     def _snippet(self, hit: Hit, width: int) -> list[Text]:

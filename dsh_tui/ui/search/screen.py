@@ -1,5 +1,7 @@
 """The search screen. The box keeps the focus, and every other key is one that it does not use."""
 
+import asyncio
+import time
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -11,13 +13,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from ...core.errors import DshError
 from ...core.log.surface import SURFACES
 from ...core.query.patterns import MODES
 from ...render.safe import safe_line
 from ..host import host
+from ..key_hints import KeyHints
 from ..reader.pane import ReaderPane
 from ..sessions.status_bar import shortened_home
 from .chips import PERIODS, ROLES, Chips, period_start
@@ -27,6 +30,7 @@ from .results import Result, ResultList
 from .status import position, status_line
 
 T = TypeVar("T")
+_FRAME_SECONDS, _TYPING_SECONDS = 0.02, 0.2
 
 
 def _hidden(key: str, action: str, description: str, tooltip: str) -> Binding:
@@ -70,6 +74,7 @@ class SearchScreen(Screen[None]):
         self._project = ""
         self._previewed: object = None
         self._open_when_found = False
+        self._asked_at = 0.0
 
     def compose(self) -> ComposeResult:
         yield self._box
@@ -78,7 +83,7 @@ class SearchScreen(Screen[None]):
             yield self.finder
             yield self.preview
         yield self._status
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyHints()
 
     def come_from(self, key: str | None) -> None:
         self._origin = key
@@ -155,6 +160,7 @@ class SearchScreen(Screen[None]):
             self._change(text=self._box.value)
 
     def _change(self, **changes: Any) -> None:
+        self._asked_at = time.monotonic()
         self.finder.ask(replace(self.finder.search, **changes))
         self._describe()
 
@@ -173,11 +179,14 @@ class SearchScreen(Screen[None]):
         target = row and (row.info.key, *_landing(row))
         if target != self._previewed and not (row and row.kind == "more"):
             self._previewed = target
-            # The results are painted first.
-            self.call_after_refresh(self._show_preview, row)
+            self._show_preview(row)
 
     @work(exclusive=True, group="preview")
     async def _show_preview(self, row: Result | None) -> None:
+        # The results are painted first, and a preview would delay the next keystroke's.
+        await asyncio.sleep(_FRAME_SECONDS)
+        while (typing := self._asked_at + _TYPING_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(typing)
         try:
             session = await host(self).open(row.info.key) if row else None
         except DshError:
@@ -188,8 +197,11 @@ class SearchScreen(Screen[None]):
         finder = self.finder
         counts = dict.fromkeys(SURFACES, 0) | finder.counts.by_surface if finder.counts else {}
         self._chips.show(finder.search, self._period, self._project, counts)
-        self._status.update(status_line(finder, host(self).snapshot), layout=False)
-        finder.border_subtitle = Content(position(finder))
+        # Setting either repaints it, changed or not.
+        if (line := status_line(finder, host(self).snapshot)) != self._status.content:
+            self._status.update(line, layout=False)
+        if (place := position(finder)) != (finder.border_subtitle or ""):
+            finder.border_subtitle = Content(place)
 
 
 def _after(value: T, values: Sequence[T]) -> T:

@@ -32,5 +32,5 @@ def position(finder: Finder) -> str:
     if not groups:
         return ""
     total = f" of {finder.counts.sessions:,}" if finder.counts else ""
-    hit = f" · hit {len(above) - 1 - groups[-1]:,} of {above[groups[-1]].count:,}"
+    hit = f" · hit {len(above) - 1 - groups[-1]:,} of {finder.results.hits_of(above[groups[-1]]):,}"
     return f"session {len(groups):,}{total}{hit if above[-1].kind == 'hit' else ''}"

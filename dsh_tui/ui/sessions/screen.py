@@ -8,11 +8,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from ...core.errors import DshError
 from ...render.safe import safe_line
 from ..host import host
+from ..key_hints import KeyHints
 from ..reader.pane import ReaderPane
 from .pane import SessionsPane
 from .session_list import SessionList
@@ -40,7 +40,7 @@ class MainScreen(Screen[None]):
         with Horizontal(id="panes"):
             yield self.sessions
             yield self.reader
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyHints()
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._follow_cursor)

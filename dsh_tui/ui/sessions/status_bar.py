@@ -2,10 +2,8 @@
 
 import os
 
-from textual.app import ComposeResult
-from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Static
+from textual.widget import Widget
 
 from ...core.engine.engine import Snapshot
 from ...render.safe import safe_line
@@ -30,27 +28,21 @@ def indexing_progress(snapshot: Snapshot) -> str:
     return f"indexing {snapshot.indexed:,}/{snapshot.to_index:,} {bar}"
 
 
-class StatusBar(Horizontal):
+class StatusBar(Widget):
     def __init__(self, name: str) -> None:
         super().__init__()
         name = safe_line(shortened_home(name))
         self._store_name = name if len(name) <= _NAME_CHARS else "…" + name[1 - _NAME_CHARS :]
-        self._facts = Static(id="facts")
-        self._progress = Static(id="progress")
-
-    def compose(self) -> ComposeResult:
-        yield self._facts
-        yield self._progress
 
     def on_mount(self) -> None:
-        host(self).snapshot_changed.subscribe(self, self._show)
-        self._show(host(self).snapshot)
+        host(self).snapshot_changed.subscribe(self, lambda _: self.refresh())
 
     def on_click(self) -> None:
         if host(self).snapshot.attention:
             self.call_later(self.app.run_action, "survey")
 
-    def _show(self, snapshot: Snapshot) -> None:
+    def render(self) -> Content:
+        snapshot = host(self).snapshot
         parts = [Content.styled(self._store_name, "bold")]
         if snapshot.listed:
             parts.append(
@@ -61,6 +53,6 @@ class StatusBar(Horizontal):
         if count := snapshot.attention:
             need = "needs" if count == 1 else "need"
             parts.append(Content.styled(f"▲ {count} {need} attention", "$text-warning"))
-        self._facts.update(Content("  ").join(parts), layout=False)
-        if (progress := indexing_progress(snapshot)) != str(self._progress.content):
-            self._progress.update(Content(progress))
+        progress = Content.styled(indexing_progress(snapshot), "$foreground-muted")
+        room = max(self.size.width - progress.cell_length, 1)
+        return Content("  ").join(parts).truncate(room, ellipsis=True, pad=True) + progress

@@ -102,7 +102,7 @@ def answers(query):
     found = []
     for text in (*WORDS, "ant cat", "interrupted", "TOOL_NOT_STARTED"):
         for options in ({}, EVERYTHING, {"mode": "substring"}):
-            page = query.search_sessions(text, count_hits=True, **options)
+            page = query.search_sessions(text, **options)
             found.append((page.items, query.count_matches(text, wait=False, **options)))
             found += (
                 query.search_events(one.key, text, limit=100, wait=False, **options).items

@@ -37,8 +37,8 @@ def test_q9_a_broken_op_and_a_damaged_session_cost_only_themselves(tmp_path):
     log = saying("torn", "word").save(tmp_path)
     log.write_bytes(log.read_bytes() + b"garbage")
     with query_on(tmp_path, odd) as query:
-        page = query.search_sessions("word", count_hits=True)
-        assert [(item.header.id, item.hit_count) for item in page.items] == [
+        page, counts = query.search_sessions("word"), query.count_matches("word").by_session
+        assert [(item.header.id, counts[item.key]) for item in page.items] == [
             ("odd", 2),
             ("torn", 1),
         ]

@@ -28,7 +28,8 @@ async def search(pilot, text, *keys):
 
 
 def groups(finder):
-    return {row.info.id: row.count for row in finder.results.rows if row.kind == "group"}
+    results = finder.results
+    return {row.info.id: results.hits_of(row) for row in results.rows if row.kind == "group"}
 
 
 @pytest.mark.parametrize(

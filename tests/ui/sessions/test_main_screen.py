@@ -5,6 +5,7 @@ import pytest
 
 from tests.builders import START, Session
 from tests.ui.driving import NARROW, press, running, screen_text, settle, until
+from tests.ui.reader.steering import place_of
 
 HOUR = 3_600_000
 
@@ -68,6 +69,16 @@ def test_a_narrow_screen_shows_one_pane_at_a_time(home):
             assert "迁移订单表" not in screen_text(pilot.app)
             await press(pilot, "escape", "j")
             assert pilot.app.main.sessions.selected.id == "orders"
+
+    asyncio.run(scenario())
+
+
+def test_a_click_on_a_key_hint_presses_the_key(home):
+    async def scenario():
+        async with running(home) as pilot:
+            await pilot.click(offset=place_of(pilot, "a Archived"))
+            await settle(pilot)
+            assert "old" in listed(pilot.app)
 
     asyncio.run(scenario())
 
