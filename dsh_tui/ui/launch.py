@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -36,9 +35,8 @@ def browser(
 
 @contextmanager
 def _short_pauses() -> Iterator[None]:
-    """The UI thread waits out the engine's turn at the GIL, and every garbage collection."""
-    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
-    sys.setswitchinterval(0.001)
+    """The UI thread waits out every garbage collection."""
+    thresholds = gc.get_threshold()
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     try:
@@ -46,4 +44,3 @@ def _short_pauses() -> Iterator[None]:
     finally:
         gc.set_threshold(*thresholds)
         gc.unfreeze()
-        sys.setswitchinterval(interval)

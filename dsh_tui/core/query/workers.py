@@ -27,7 +27,7 @@ Outcome = tuple[int, Update | None]
 
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
-_NICENESS = 10
+_NICENESS = 5
 
 
 class Workers:

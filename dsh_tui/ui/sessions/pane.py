@@ -51,7 +51,8 @@ class SessionsPane(Vertical):
         host(self).sessions_changed.subscribe(self, lambda _: self._rearrange())
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
-        self.list.set_rows(arrange(host(self).engine.snapshot.sessions.values(), self.view))
+        if not self.list.rows:
+            self.list.set_rows(arrange(host(self).engine.snapshot.sessions.values(), self.view))
         self._rearrange()
 
     @property
