@@ -188,6 +188,7 @@ def connect(path, schema=15, journal_mode="wal"):
     """A writing connection to a store, which is created if it is missing."""
     new = not os.path.exists(path)
     db = sqlite3.connect(path)
+    db.execute("PRAGMA secure_delete = ON")  # builds differ, and some tests count rows by bytes
     if new:
         db.executescript(SCHEMA.format(schema=schema, any="TEXT" if schema == 15 else "ANY"))
         db.execute(f"PRAGMA journal_mode = {journal_mode}")

@@ -126,3 +126,20 @@ def test_a_read_only_store_and_a_user_who_cannot_write():
             "interrupted",
         ]
         assert fingerprint(home) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no file modes")
+def test_a_folder_that_a_user_cannot_read():
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "sessions")
+        crashed().save(root)
+        (locked := root / "--locked--").mkdir(0)
+        root.parent.chmod(0o755)
+        command = [sys.executable, "-c", WITHOUT_WRITE_ACCESS, "inspect", "--json", "--store"]
+        env = os.environ | {"TMPDIR": "/tmp"}
+        done = subprocess.run([*command, locked], env=env, capture_output=True, check=False)
+        assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+        assert b"Permission denied" in done.stderr
+        output = subprocess.check_output([*command, root], env=env)
+        locked.chmod(0o700)
+    assert [json.loads(line)["state"] for line in output.splitlines()] == ["corrupt", "interrupted"]

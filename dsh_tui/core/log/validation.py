@@ -1,7 +1,7 @@
 """The checks that the harness makes before it opens a log, for any format version."""
 
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -29,13 +29,6 @@ class Violation(Struct, frozen=True, gc=False):
 
     def __str__(self) -> str:
         return self.detail if self.seq is None else f"at seq {self.seq}, {self.detail}"
-
-
-def first_violation(
-    header: Header, rows: Iterable[Event], known_types: Container[str]
-) -> Violation | None:
-    """Why the harness would refuse this log, or None if no cause is known."""
-    return header_violation(header) or Validator(header, known_types).admit(list(rows))
 
 
 def header_violation(header: Header) -> Violation | None:

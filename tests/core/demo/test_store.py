@@ -13,10 +13,10 @@ from dsh_tui.core.demo.store import demo_store
 from dsh_tui.core.demo.stories import rollout
 from dsh_tui.core.log.model import Event, Header
 from dsh_tui.core.log.text import searchable_text
-from dsh_tui.core.log.validation import first_violation
 from dsh_tui.core.log.versions import interpret
 from dsh_tui.core.log.vocabulary import SCHEMA_15_TYPES
 from dsh_tui.core.stores.loaded import SessionLog
+from tests.core.log.checking import first_violation
 from tests.core.persistence.support import dicts, until
 from tests.reference import Peer
 

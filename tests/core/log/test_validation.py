@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import open_store
 from dsh_tui.core.log.model import Event, Header
-from dsh_tui.core.log.validation import first_violation
 from dsh_tui.core.log.vocabulary import known_types
 from dsh_tui.core.stores.loaded import SessionLog
 from tests.builders import Session, text_block
+from tests.core.log.checking import first_violation
 
 PROMPT, REPLY, CALL, RESULT = 2, 3, 4, 5
 MISSING = object()
