@@ -26,7 +26,6 @@ T = TypeVar("T")
 
 _SLICE_SECONDS = 0.015
 _BACKLOG_POST_SECONDS = 0.25
-_LOCK_CHECK_SECONDS = 1.0
 _WATCH_AFTER_SECONDS = 0.6
 """Setting up the watches sooner would hold back the first screen."""
 _ANY_PAGE_SIZE = 10**9
@@ -149,13 +148,12 @@ class Engine:
             self._rest(aim=polled)
 
     def _rest(self, *, aim: bool) -> None:
-        # A killed harness changes no file, so a running session's lock is looked at regularly.
-        limit = _LOCK_CHECK_SECONDS if self.snapshot.running else 60
         if (early := self._started_at + _WATCH_AFTER_SECONDS - time.monotonic()) > 0:
-            limit = early
-        elif aim or not self._watcher.aimed:
+            self._wake.wait(min(self._watcher.seconds_left(), early))
+            return
+        if aim or not self._watcher.aimed:
             self._watcher.aim(len(self.snapshot.sessions))
-        self._wake.wait(min(self._watcher.seconds_left(), limit))
+        self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
 
     def _publish(self) -> None:
         self._posted_at = time.monotonic()
@@ -189,10 +187,11 @@ class Engine:
     def _open_session(self, key: str) -> OpenSession:
         session = self._open.get(key)
         if session is None:
-            info = self.snapshot.sessions.get(key)
-            if info is None:
-                raise DshError("that session is no longer in the store")
-            self._open[key] = session = OpenSession(self.query.store_of(key), info.entry)
+            try:
+                info, store = self.snapshot.sessions[key], self.query.store_of(key)
+            except KeyError:
+                raise DshError("that session is no longer in the store") from None
+            self._open[key] = session = OpenSession(store, info.entry)
             self._loading[key] = self._catch_up(session, info)
         if key in self._loading:
             self._loading[key] = self._loading.pop(key)

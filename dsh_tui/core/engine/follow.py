@@ -10,8 +10,6 @@ from ..stores.protocol import Entry, Store
 from ..transcript.session import OpenSession
 from .watch import Watcher
 
-_LOCK_CHECK_SECONDS = 1.0
-
 
 def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
     """Yield the session once it is loaded, then after each change to its log or its state."""
@@ -35,5 +33,4 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
                     yield session
                 if everything:
                     watcher.aim(len(listed))
-            running = session.info.state == "running"
-            wake.wait(min(watcher.seconds_left(), _LOCK_CHECK_SECONDS if running else 60))
+            wake.wait(watcher.seconds_left(running=session.info.state == "running"))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from watchdog.observers.api import BaseObserver, ObservedWatch
 
 _POLL_SECONDS = (1.0, 15.0)
+_LOCK_CHECK_SECONDS = 1.0
+"""A killed harness changes no file."""
 _POLL_SHARE = 0.003
 """Polling may take this share of a core."""
 # SQLite writes its rows, syncs, and only then commits, in shared memory and with no file event.
@@ -59,12 +61,13 @@ class Watcher:
                 self._changed.add(path)
         self._wake()
 
-    def seconds_left(self) -> float:
-        """Until the stores should be listed again; 0 if that is due."""
+    def seconds_left(self, *, running: bool = False) -> float:
+        """Until the stores, or the lock of a `running` session, are due to be looked at."""
         with self._lock:
             if self._everything or self._changed:
                 return 0
-            return max(0, min([self._next_poll, *self._echoes]) - time.monotonic())
+            left = max(0, min([self._next_poll, *self._echoes]) - time.monotonic())
+        return min(left, _LOCK_CHECK_SECONDS) if running else left
 
     def take(self) -> set[str] | None:
         """The paths that changed, or None if everything must be checked."""

@@ -12,7 +12,7 @@ import apsw
 from ..errors import StoreBusyError
 from ..private import create_privately
 from ..stores import sqlite_access
-from ..stores.sqlite_access import MEMORY
+from ..stores.sqlite_access import MEMORY, database_uri
 from .errors import ClosedError, DatabaseBusyError, StorageError
 from .schema import create_tables, new_id, refusal, store_id_of
 
@@ -35,8 +35,10 @@ class WritableDatabase:
             if not self.in_memory:
                 create_privately(self.location)
                 _screen(self.location)
-            target = MEMORY if self.in_memory else self.location
-            self._db = apsw.Connection(target, flags=apsw.SQLITE_OPEN_READWRITE)
+            target = MEMORY if self.in_memory else database_uri(self.location, "mode=rw")
+            self._db = apsw.Connection(
+                target, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+            )
             opened.callback(self._db.close)
             self.identity = self._set_up(journal_mode)
             """Tells this store from others, and from copies of its file."""

@@ -41,7 +41,7 @@ class Job(Struct, eq=False):
 class Backlog:
     def __init__(self) -> None:
         self.ready: list[Job] = []
-        self.urgent = False
+        self._urgent = False
         """Whether `ready` holds a job that should not wait for a batch to fill."""
         self._waiting: list[Session] = []
         """The next one is last."""
@@ -56,12 +56,10 @@ class Backlog:
         return len(self._queued) + len(self._taken)
 
     @property
-    def is_reading(self) -> bool:
-        return bool(self._here or self._away or self._waiting)
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.ready) >= _MOST_AHEAD // 2
+    def should_flush(self) -> bool:
+        """Whether waiting for more updates to join `ready` is of no use."""
+        is_reading = self._here or self._away or self._waiting
+        return self._urgent or not is_reading or len(self.ready) >= _MOST_AHEAD // 2
 
     def add(self, sessions: list[Session]) -> None:
         """Before all that wait already, and the newest first."""
@@ -76,7 +74,7 @@ class Backlog:
         """The updates for this index that are ready. Each is `done` once it is committed."""
         jobs = [job for job in self.ready if job.session.index is index]
         self.ready = [job for job in self.ready if job.session.index is not index]
-        self.urgent = False
+        self._urgent = False
         return jobs
 
     def done(self, job: Job) -> None:
@@ -110,7 +108,7 @@ class Backlog:
         except StopIteration as stop:
             job.update = stop.value
             self.ready.append(job)
-            self.urgent = self.urgent or bool(job.checkpoint and len(self._queued) < _MANY)
+            self._urgent = self._urgent or bool(job.checkpoint and len(self._queued) < _MANY)
             self._busy.pop(job.session, None)
         except StoreBusyError:
             self._retry(job)

@@ -1,7 +1,7 @@
 """The sessions that a query can see: those of the mounted store, overlaid with the live ones."""
 
 import time
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 
 from msgspec import Struct
@@ -27,7 +27,7 @@ class Session(Struct, eq=False):
     index: Index | None = None
     row: Row | None = None
     checked: str | None = None
-    """The revision that `row` is known to cover. Another process may have read further."""
+    """The revision that `row` covers."""
     grew_at: int = 0
     changes: int = 0
     """The corpus's generation when this session last changed."""
@@ -48,6 +48,9 @@ class Session(Struct, eq=False):
         if self.header_at[0] != self.entry.revision:
             self.header_at = self.entry.revision, self.store.header(self.entry)
         return self.header_at[1]
+
+    def id(self) -> str:
+        return self.record(self.header()).header.id
 
     def record(self, header: Header | None) -> SessionRecord:
         """A log without a usable header goes by its name."""
@@ -71,7 +74,10 @@ class Corpus:
         """New or changed since the indexer last took them."""
         self.unfinished: set[Session] = set()
         """Those whose state can change while their log does not."""
+        self.unreadable: set[Session] = set()
         self._live_listing: Sequence[Entry] = ()
+        self._by_name: dict[str, list[Session]] = {}
+        self._by_id: dict[str, list[Session]] = {}
         self._marks: dict[str, tuple[object, Marks]] = {}
         self._mark_files: dict[str, str] = {}
         self._infos: list[SessionInfo] | None = None
@@ -83,6 +89,30 @@ class Corpus:
         self.listings, self.problems = {}, {}
         self._match_listings()
         self.generation += 1
+
+    def forget_index(self) -> None:
+        """For a new index. Whatever an interruption left half-done here is made good too."""
+        self._match_listings()
+        for session in self.sessions.values():
+            session.index = session.row = session.checked = None
+        self.touched = set(self.sessions.values())
+
+    def holds(self, session: Session) -> bool:
+        return self.sessions.get(session.entry.key) is session
+
+    def with_id(self, id: str) -> list[Session]:
+        """A name is nearly always the id, so other headers are read only if names give nothing."""
+        if not self._by_name:
+            self._by_name = _grouped(self.sessions.values(), lambda one: one.entry.name)
+        if named := [one for one in self._by_name.get(id, ()) if one.id() == id]:
+            return named
+        self._by_id = self._by_id or _grouped(self.sessions.values(), Session.id)
+        return self._by_id.get(id, [])
+
+    def lost_a_live_session(self) -> bool:
+        """Since the last listing."""
+        now = {entry.key for entry in self.live.entries()} if self.live else set()
+        return any(entry.key not in now for entry in self._live_listing)
 
     def infos(self) -> list[SessionInfo]:
         if self._infos is None:
@@ -129,6 +159,10 @@ class Corpus:
             self.unfinished.add(session)
         else:
             self.unfinished.discard(session)
+        if session.row and not session.row.revision:
+            self.unreadable.add(session)
+        else:
+            self.unreadable.discard(session)
         if info != old:
             session.info, self._infos = info, None
             if info.state != old.state:
@@ -157,6 +191,7 @@ class Corpus:
         return changed
 
     def _match_listings(self) -> None:
+        self._by_name, self._by_id = {}, {}
         wanted = {
             entry.key: (store, entry)
             for store in self.stores
@@ -203,9 +238,17 @@ class Corpus:
     def _forget(self, key: str) -> None:
         session = self.sessions.pop(key)
         self.unfinished.discard(session)
+        self.unreadable.discard(session)
         self.touched.add(session)
         self._infos = None
         self.generation += 1
+
+
+def _grouped(sessions: Iterable[Session], by: Callable[[Session], str]) -> dict[str, list[Session]]:
+    groups: dict[str, list[Session]] = {}
+    for session in sessions:
+        groups.setdefault(by(session), []).append(session)
+    return groups
 
 
 def _origin(header: Header | None) -> object:

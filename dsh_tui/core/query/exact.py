@@ -229,11 +229,7 @@ class ExactReads:
         if isinstance(id, str) and id in sessions:
             return sessions[id]
         self._check_listed()
-        # A name is nearly always the id, so other headers are read only when names give nothing.
-        for some in ([one for one in sessions.values() if one.entry.name == id], sessions.values()):
-            if found := [one for one in some if one.record(one.header()).header.id == id]:
-                break
-        else:
+        if not (isinstance(id, str) and (found := self._corpus.with_id(id))):
             raise QueryError("SESSION_NOT_FOUND", f"no session has the id {id!r}")
         if len(found := [one for one in found if one.entry.live] or found) > 1:
             keys = ", ".join(one.entry.key for one in found)

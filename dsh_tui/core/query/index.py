@@ -1,6 +1,5 @@
 """One index database, in a file or in memory: its tables, and every write to them."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -12,10 +11,10 @@ import zstandard
 from msgspec import Struct
 
 from ..private import create_privately
-from ..stores.sqlite_access import MEMORY
+from ..stores.sqlite_access import MEMORY, database_uri
 from ..stores.summary import Summary
 from .documents import SHADOWED
-from .location import APPLICATION_ID, refuse_foreign
+from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
 from .packing import SEPARATOR, DocumentRow
 from .tokens import MARKS, segment
 from .updates import Update
@@ -48,12 +47,13 @@ _PAGE_BYTES = 1024
 """Small pages waste little beside blocks of any size, and keep the writes of an append small."""
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
+_READERS_WAIT_MS = 100
 _MERGE_PAGES = 200
 _BLOCKS_PER_SLICE = 16
 
 
 class UnusableIndexError(Exception):
-    """The index is ours, but of another version or at odds with itself."""
+    """The index is ours, but at odds with itself."""
 
 
 DAMAGE = (
@@ -93,8 +93,9 @@ class Index:
         if path != MEMORY:
             refuse_foreign(path)
             create_privately(path)
-        self._file = self._file_now()
-        self.db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)
+        self._file = file_id(path)
+        target = MEMORY if path == MEMORY else database_uri(path, "mode=rw")
+        self.db = apsw.Connection(target, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
         try:
             self._set_up(journal_mode)
         except BaseException:
@@ -110,13 +111,13 @@ class Index:
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
         db.execute(f"PRAGMA wal_autocheckpoint = {2**24 // _PAGE_BYTES}").fetchall()
         db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
-        if not db.pragma("application_id"):
+        if db.pragma("user_version") != VERSION or not db.pragma("application_id"):
             db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             with self.transaction():
-                if not db.pragma("application_id"):
+                if db.pragma("user_version") != VERSION or not db.pragma("application_id"):
+                    for table in TABLES:
+                        db.execute(f"DROP TABLE IF EXISTS {table}")
                     db.execute(_SCHEMA)
-        if db.pragma("user_version") != VERSION:
-            raise UnusableIndexError
         with suppress(apsw.BusyError):  # another process is using it in another mode
             db.execute(f"PRAGMA journal_mode = {journal_mode}").fetchall()
         # A persistent journal would keep the words of deleted sessions.
@@ -130,14 +131,9 @@ class Index:
     def select(self, sql: str, values: Any = ()) -> list[Any]:
         return self.db.execute(sql, values).fetchall()
 
-    def _file_now(self) -> int | None:
-        with suppress(OSError):
-            return None if self.path == MEMORY else os.stat(self.path).st_ino
-        return None
-
     def was_replaced(self) -> bool:
         """Whether another process has cleared or rebuilt the file."""
-        return self._file != self._file_now()
+        return self._file != file_id(self.path)
 
     def outside_writes(self) -> int:
         """Moves when another connection commits."""
@@ -282,7 +278,7 @@ class Index:
                 if db.total_changes() - before < 2:  # FTS's sign that nothing was left to merge
                     break
             yield
-        with self._waiting(_WRITING_WAIT_MS):
+        with self._waiting(_READERS_WAIT_MS):
             db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
         with self.transaction(patient=False):
             db.execute("DELETE FROM chores WHERE count = ?", (owed,))

@@ -1,6 +1,7 @@
 """Opens the index, and replaces it when it is damaged, cleared or cannot be written."""
 
 import os
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -11,11 +12,12 @@ from .corpus import Corpus
 from .errors import QueryError
 from .index import DAMAGE, Index
 from .indexer import Indexer
-from .location import clear_index, default_index_path
+from .location import clear_index, default_index_path, file_id
 
 T = TypeVar("T")
 
-_TRIES = 3
+_TRIES = 4
+_PAUSE_SECONDS = 0.01
 
 
 class IndexKeeper:
@@ -32,16 +34,22 @@ class IndexKeeper:
     def run(self, work: Callable[[Indexer], T]) -> T:
         """`work` runs again if the index had to be replaced under it."""
         for attempt in range(1, _TRIES + 1):
+            file = file_id(self._path)
             try:
                 return work(self._open())
-            except apsw.InterruptError:
+            except QueryError:
                 raise
             except (*DAMAGE, apsw.Error, OSError) as error:
                 self.close()
-                if isinstance(error, DAMAGE) and attempt < _TRIES:
+                if attempt == _TRIES:
+                    self._fall_back(error)
+                elif isinstance(error, DAMAGE) and file == file_id(self._path):
                     self._discard(error)
                 else:
-                    self._fall_back(error)
+                    time.sleep(attempt * _PAUSE_SECONDS)  # another process may be replacing it
+            except BaseException:
+                self.close()  # an interruption can leave it in any state
+                raise
         return work(self._open())
 
     def close(self) -> None:

@@ -5,16 +5,16 @@ from contextlib import closing, suppress
 
 import apsw
 
-from ..stores.sqlite_access import database_uri
+from ..stores.sqlite_access import MEMORY, database_uri
 from .errors import QueryError
 
 APPLICATION_ID = 0x44535449
 _APPLICATION_ID_BYTES = slice(68, 72)
-_TABLES = """
+_LIST_TABLES = """
     SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
 """
-_OWN_TABLES = {"sessions", "checkpoints", "documents", "blocks", "chores", "words"}
-_OWN_TABLES |= {f"words_{part}" for part in ("data", "idx", "config")}
+TABLES = ("sessions", "checkpoints", "documents", "blocks", "chores", "words")
+_OWN_TABLES = {*TABLES, *(f"words_{part}" for part in ("data", "idx", "config"))}
 
 
 class ForeignFileError(QueryError):
@@ -27,6 +27,14 @@ def default_index_path() -> str:
     from platformdirs import user_cache_dir
 
     return os.path.join(user_cache_dir("dsh-tui", appauthor=False), "index.db")
+
+
+def file_id(path: str) -> int | None:
+    """Tells a file from the one that replaces it."""
+    try:
+        return None if path == MEMORY else os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def refuse_foreign(path: str) -> None:
@@ -44,7 +52,7 @@ def _is_usable(path: str) -> bool:
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     try:
         with closing(apsw.Connection(database_uri(path, "immutable=1"), flags=flags)) as db:
-            application, tables = db.pragma("application_id"), {*db.execute(_TABLES)}
+            application, tables = db.pragma("application_id"), {*db.execute(_LIST_TABLES)}
     except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError):
         with open(path, "rb") as file:
             return file.read(100)[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)

@@ -68,7 +68,7 @@ class Conditions:
                 f"{sum(1 << layer for layer in layers)} >> layer & 1",
                 "session >= :first",
                 f"{_SHOWN} > iif(layer = {d.CLOSER}, x'{_WITHOUT_CLOSERS:02}', x'{_HIDDEN:02}')",
-                *map(_condition, clauses),
+                *dict.fromkeys(map(_condition, clauses)),
             ]
         )
 

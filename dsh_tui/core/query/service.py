@@ -30,6 +30,8 @@ OpenAt = Literal["startup", "first-search", "never"]
 
 _SLICE_SECONDS = 0.05
 _QUEUE_SECONDS = 0.005
+_OBSERVATIONS = 8
+"""A live session that closes before it is read is looked for again, in its store."""
 
 
 class SessionQuery(ExactReads):
@@ -309,29 +311,31 @@ class SessionQuery(ExactReads):
 
         def current_answer(indexer: Indexer) -> T:
             self._searched = True
-            # An index that had to be replaced is empty, which the caller cannot know.
-            if wait or self._keeper.openings != openings:
-                self._refresh(indexer)
-                self._check_listed()
+            with _as_query_errors(stop):
+                # An index that had to be replaced is empty, which the caller cannot know.
+                if wait or self._keeper.openings != openings:
+                    self._catch_up(indexer, stop)
+                else:
+                    indexer.make_searchable()
+                result = answer(indexer, stop)
                 stop.check()
-                while indexer.work(_SLICE_SECONDS):
-                    stop.check()
-            else:
-                indexer.take_changes()
-            result = answer(indexer, stop)
-            stop.check()
-            return result
+                return result
 
-        try:
-            with self._turn(stop):
-                openings = self._keeper.openings
-                return self._keeper.run(current_answer)
-        except BaseException as error:
-            if error is stop.reason or isinstance(error, apsw.InterruptError):
-                raise QueryError("ABORTED", "the search was cancelled") from stop.reason
-            if isinstance(error, StoreError):
-                raise QueryError("PERSISTENCE_FAILED", str(error)) from error
-            raise
+        with _as_query_errors(stop), self._turn(stop):
+            openings = self._keeper.openings
+            return self._keeper.run(current_answer)
+
+    def _catch_up(self, indexer: Indexer, cancel: Cancel) -> None:
+        for _ in range(_OBSERVATIONS):
+            self._refresh(indexer)
+            self._check_listed()
+            while not cancel.cancelled and indexer.work(_SLICE_SECONDS):
+                pass
+            if cancel.cancelled:
+                indexer.stop()
+                cancel.check()
+            if not self._corpus.lost_a_live_session():
+                return
 
     def _selection(self, request: Request) -> Selection:
         wanted = self._corpus.generation, request.session_clauses
@@ -360,6 +364,18 @@ class SessionQuery(ExactReads):
         one = ranked.session.record(ranked.session.info.header)
         hit = ranked.hit(request.pattern, self._snippet_chars)
         return SessionMatch(one.header, one.live, one.persisted, one.key, one.path, hit)
+
+
+@contextmanager
+def _as_query_errors(cancel: Cancel) -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise QueryError("PERSISTENCE_FAILED", str(error)) from error
+    except BaseException as error:
+        if error is cancel.reason or isinstance(error, apsw.InterruptError):
+            raise QueryError("ABORTED", "the search was cancelled") from cancel.reason
+        raise
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -25,6 +25,7 @@ class Checkpoint(Struct):
 
 class Update(Struct):
     revision: str
+    """Empty if the read failed in a way that the next one may not."""
     summary: Summary
     checkpoint: bytes | None
     fresh: bool
@@ -63,7 +64,7 @@ def read_update(store: Store, entry: Entry, saved: bytes | None) -> Generator[No
     if shadowed:
         rows = [(row[0], SHADOWED, *row[2:]) if row[0] in shadowed else row for row in rows]
     return Update(
-        entry.revision,
+        "" if findings.damage and findings.damage.kind == "unreadable" else entry.revision,
         Summary.of(at.header, at.log, findings),
         msgspec.json.encode(at) if at.position else None,
         fresh,

@@ -5,6 +5,7 @@ a writer with no busy timeout. So the way in depends on the files that lie besid
 """
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -31,7 +32,6 @@ _SUFFIXES = ("", "-wal", "-journal")
 _TRIES_IN_PLACE = 24
 _TRIES = 28
 _ABANDONED_NS = 2 * 10**9
-_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 # SQLite shares one `-shm` mapping within a process: a read-only one would cripple our own writer.
 # And closing any descriptor of a file drops all of the process's locks on it. So while a writer
@@ -172,7 +172,9 @@ class Database:
 
 
 def database_uri(path: str, options: str) -> str:
-    path = path.replace(os.sep, "/").translate(_URI_ESCAPES)
+    """By its bytes, so that it also names a file whose path is not UTF-8."""
+    raw = os.fsencode(path.replace(os.sep, "/"))
+    path = re.sub(rb"[%?#\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], raw).decode()
     return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
 
 

@@ -1,24 +1,30 @@
 """The index follows its sources: stores, live sessions, and other processes."""
 
+import errno
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import apsw
 import psutil
 import pytest
 
 from dsh_tui.core import (
     Cancel,
     LiveSessions,
+    QueryError,
     SessionQuery,
     SqlitePersistence,
     StoreError,
     open_store,
 )
 from dsh_tui.core.query import indexer
+from dsh_tui.core.query.index import Index
 from dsh_tui.core.query.location import clear_index
 from tests.builders import Session
 from tests.cli.running import COMMAND
@@ -330,3 +336,94 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
         monkeypatch.setattr(sys, "executable", broken)
         with query_on(root) as query:
             assert query.count_matches("word").hits == 80
+
+
+def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
+    saying("a", "word").save(root)
+
+    def exhausted(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    for restart in (False, True):
+        clear_index(str(index))
+        with query_on(root, index=index) as query, query_on(root, index=index) as later:
+            with monkeypatch.context() as patch:
+                patch.setattr("dsh_tui.core.stores.jsonl.open", exhausted, raising=False)
+                assert len(query.search_sessions("word").incomplete) == 1
+                generation = query.generation
+                assert (ids(query, "word"), query.generation) == ([], generation)
+            assert ids(later if restart else query, "word") == ["a"]
+
+
+@pytest.mark.parametrize("stop", ["interrupt", "cancel"])
+def test_a_search_that_is_stopped_in_mid_write_holds_nothing_up(root, index, monkeypatch, stop):
+    many_sessions(root)
+    cancel, insert, children = Cancel(), Index.insert, psutil.Process().children()
+
+    def stopping(*arguments):
+        cancel.cancel()
+        if stop == "interrupt":
+            raise KeyboardInterrupt
+        yield from insert(*arguments)
+
+    monkeypatch.setattr("dsh_tui.core.query.service._SLICE_SECONDS", 0)
+    with query_on(root, index=index) as query:
+        with monkeypatch.context() as patch, pytest.raises((KeyboardInterrupt, QueryError)):
+            patch.setattr(Index, "insert", stopping)
+            ids(query, "word", cancel=cancel)
+        assert psutil.Process().children() == children
+        with closing(apsw.Connection(str(index))) as other:
+            other.execute("BEGIN IMMEDIATE; ROLLBACK")
+        assert query.count_matches("word").hits == 80
+
+
+def test_a_service_with_an_old_listing_does_not_undo_a_newer_one(root, index):
+    with query_on(root, saying("a", "old", version=3), index=index) as slow:
+        slow.refresh()
+        with query_on(root, saying("a", "new"), index=index) as quick:
+            assert ids(quick, "new") == ["a"]
+            while slow.work(1):
+                pass
+            assert ids(quick, "new") == ids(slow, "new", wait=False) == ["a"]
+
+
+def test_a_live_session_that_closes_during_a_search_is_found_in_its_store(monkeypatch):
+    with SqlitePersistence(":memory:") as store, SessionQuery(store, ":memory:") as query:
+        say(live := store.sessions.create(header("a")), "word")
+        read = store.sessions.read
+        monkeypatch.setattr(store.sessions, "read", lambda *a, **k: live.close() or read(*a, **k))
+        assert flags(query, "word") == {"a": (False, True)}
+
+
+def test_a_search_never_sees_a_session_half_rewritten(root):
+    log = saying("a", *["word " * 1000] * 100).save(root)
+    with query_on(root) as query:
+        counts = {query.count_matches("word").hits}
+        os.utime(log, (1, 1))
+        query.refresh()
+        while query.work(0):
+            counts.add(query.count_matches("word", wait=False).hits)
+    assert counts == {100}
+
+
+def test_processes_rebuild_an_outdated_index_together(root, index):
+    with query_on(root, saying("a", "word"), index=index) as query:
+        ids(query, "word")
+    with closing(apsw.Connection(str(index))) as db:
+        db.execute("PRAGMA user_version = 77")
+    command = [*COMMAND, "search", "word", "--store", root, "--index", index]
+    searches = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [one.wait() for one in searches] == [0] * 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
+def test_paths_that_are_not_utf8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9 ?%#")
+    with (
+        SqlitePersistence(folder / "sessions.db") as store,
+        store.sessions.create(header("a")) as a,
+    ):
+        say(a, "word")
+    saying("b", "word").save(folder / "sessions")
+    with query_on(folder, index=folder / "index.db") as query:
+        assert sorted(ids(query, "word")) == ["a", "b"]
