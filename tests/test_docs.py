@@ -50,7 +50,7 @@ def test_the_persistence_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for example in examples("python-persistence.md"):
         exec(example, {})
-    assert sorted(os.listdir()) == ["adopted.db", "live.db", "sessions.db"]
+    assert sorted(os.listdir()) == ["adopted.db", "live.db", "stored.db"]
 
 
 def test_the_query_example_runs(private_environment, capsys):

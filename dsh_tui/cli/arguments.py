@@ -136,7 +136,9 @@ def _inspect(parser: ArgumentParser) -> None:
 def _export(parser: ArgumentParser) -> None:
     """Write a session as Markdown, one self-contained HTML page, or JSONL."""
     parser.add_argument("id", metavar="ID", help=_ID_HELP)
-    parser.add_argument("--format", choices=("md", "html", "jsonl"), required=True)
+    parser.add_argument(
+        "--format", choices=("md", "html", "jsonl"), help="(default: by FILE, or md)"
+    )
     _add_path(parser, "-o", "--output", metavar="FILE", help="(default: standard output)")
     parser.add_argument("--force", action="store_true", help="overwrite FILE if it exists")
 

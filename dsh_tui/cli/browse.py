@@ -1,17 +1,25 @@
 """`dsh-tui` with no command: the browser."""
 
+import os
 import signal
 import sys
 from argparse import Namespace
 from contextlib import closing
+from difflib import get_close_matches
 
 from ..core.errors import DshError
 from ..core.stores.discovery import default_locations
 from ..core.stores.lookup import find_session
+from .arguments import COMMANDS
 from .output import stores_of
 
 
 def run(args: Namespace) -> int:
+    for path in args.paths:
+        if not os.path.exists(path) and (meant := get_close_matches(path, COMMANDS, 1, 0.7)):
+            raise DshError(
+                f"{path} does not exist; for the command, start with `dsh-tui {meant[0]}`"
+            )
     args.store = [*args.paths, *(args.store or ())]
     if args.demo and args.store:
         raise DshError("--demo makes its own sessions; leave out the path, or --demo")

@@ -8,7 +8,7 @@ from ..core.errors import DshError
 from ..core.stores.lookup import find_session
 from ..core.transcript.saving import FileExists, save
 from ..core.transcript.session import OpenSession
-from ..render.export import export
+from ..render.export import FORMATS, export
 from .output import stores_of
 from .show import warn_of_damage
 
@@ -17,7 +17,8 @@ def run(args: Namespace) -> int:
     with closing(stores_of(args)) as stores:
         now = OpenSession.read(*find_session(stores, args.id)).now
         warn_of_damage(now)
-        content = export(now, args.format)
+        suffix = (args.output or "").rpartition(".")[2].lower()
+        content = export(now, args.format or (suffix if suffix in FORMATS else "md"))
         if args.output in (None, "-"):
             sys.stdout.buffer.writelines(content)
             return 0

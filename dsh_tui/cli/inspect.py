@@ -32,7 +32,8 @@ def run(args: Namespace) -> int:
     with synced_query(args) as (store, query):
         survey = finish(survey_files(query.sessions()))
         if args.id is None:
-            _print_survey(query, survey, args.json)
+            if query.sessions():
+                _print_survey(query, survey, args.json)
             return 0
         report = _report(*find_session(store, args.id), query, survey)
     if args.stranded:

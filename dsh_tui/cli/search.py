@@ -1,14 +1,16 @@
 """`dsh-tui search`."""
 
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.engine.search import Search, best_hits, count_hits, session_hits
+from ..core.engine.search import Search, best_hits, count_hits, helpful_changes, session_hits
 from ..core.errors import DshError
 from ..core.log.surface import SURFACES
 from ..core.query.results import EventPage, Hit, SessionPage
+from ..core.slices import finish
 from ..core.stores.lookup import find_session, short_ids
 from ..core.stores.summary import SessionInfo
 from ..render.hits import hit_place, snippet_pieces
@@ -20,6 +22,12 @@ from .styles import BOLD, DIM, MATCH, NAME, styled
 
 _NOTHING_FOUND = 1
 _INCOMPLETE_NAMED = 3
+_WIDER = {
+    "filters": "without the filters",
+    "words": "with --mode words",
+    "substring": "with --mode substring",
+    "reasoning": "with --reasoning",
+}
 
 
 def run(args: Namespace) -> int:
@@ -46,6 +54,9 @@ def run(args: Namespace) -> int:
             page = best_hits(query, search, limit)
             counts = count_hits(query, search).by_session if page.items else {}
             hits = [(item.best_match, counts.get(item.key)) for item in page.items]
+        if not hits and not args.session and sys.stderr.isatty():
+            for change in finish(helpful_changes(query, search)):
+                warn(f"nothing matches, but something does {_WIDER[change]}")
     ids = {} if args.json else short_ids(info.id for info in sessions.values())
     for number, (hit, count) in enumerate(hits):
         info = sessions[hit.key]

@@ -15,7 +15,7 @@ from ..render.safe import safe_line
 from . import themes
 from .host import Host
 from .preferences import Preferences
-from .sessions.screen import MainScreen
+from .sessions.screen import WIDE_CELLS, MainScreen
 from .welcome import WelcomeScreen
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class EngineChanged(Message):
 class Browser(Host):
     TITLE = "dsh-tui"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_CELLS, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "search", "Search", tooltip="Search all sessions"),
         Binding("i", "inspect", "Inspect", tooltip="What a crash left, and what resuming writes"),
@@ -47,6 +47,7 @@ class Browser(Host):
         Binding("question_mark,f1", "help", "Help", tooltip="This list of keys"),
         Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="All actions, themes"),
         Binding("q", "quit", "Quit", tooltip="Leave dsh-tui"),
+        Binding("ctrl+q", "quit", "Quit", show=False, tooltip="Leave dsh-tui", priority=True),
     ]
 
     def __init__(
@@ -103,7 +104,7 @@ class Browser(Host):
             if any(isinstance(screen, WelcomeScreen) for screen in self.screen_stack):
                 self._back_to_main()
             for problem in set(snapshot.problems) - set(before.problems):
-                self.notify(safe_line(problem), severity="warning", timeout=15, markup=False)
+                self.say(problem, "warning", seconds=15)
         if self._start_at in snapshot.sessions:
             key, self._start_at = self._start_at, None
             self.go_to(key)

@@ -13,6 +13,8 @@ from textual.dom import DOMNode
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
+from .keys import is_typed
+
 _LEGEND = (
     ("current", "The model sees this event"),
     ("shadowed", "A compaction replaced it; the model no longer sees it"),
@@ -74,7 +76,11 @@ class HelpScreen(ModalScreen[None]):
             title = _title(bound[-1] if bound else node) if node is not self.app else "Everywhere"
             for binding in own_bindings(node):
                 meaning = binding.tooltip or binding.description
-                sections.setdefault(title, {}).setdefault(key_names(node, binding), meaning)
+                names = key_names(node, binding).split()
+                if node is self.app:
+                    names = [name for name in names if not is_typed(self._about, name)]
+                if names:
+                    sections.setdefault(title, {}).setdefault(" ".join(names), meaning)
         return sections
 
 

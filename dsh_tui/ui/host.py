@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
 from textual.signal import Signal
 
 from ..core.engine.engine import Engine, Snapshot
@@ -15,6 +16,7 @@ from ..core.stores.protocol import Store
 from ..core.stores.summary import SessionInfo
 from ..core.transcript.session import OpenSession
 from ..render.prose import load_renderers
+from ..render.safe import safe_line
 from .preferences import Preferences
 
 T = TypeVar("T")
@@ -56,13 +58,16 @@ class Host(App[str]):
         """Show a session in the main screen's reader."""
         raise NotImplementedError
 
+    def say(self, text: str, severity: SeverityLevel = "information", seconds: float = 4) -> None:
+        self.notify(safe_line(text), severity=severity, timeout=seconds, markup=False)
+
     def copy(self, text: str, what: str) -> None:
         """Many terminals drop OSC 52 without a word, so the system clipboard gets it too."""
         text = text.encode(errors="replace").decode()
         self.copy_to_clipboard(text)
         if not self.is_headless:
             self.run_worker(lambda: _copy_to_system(text), thread=True, group="clipboard")
-        self.notify(f"Copied {what}", markup=False, timeout=2)
+        self.say(f"Copied {what}", seconds=2)
 
 
 def _copy_to_system(text: str) -> None:

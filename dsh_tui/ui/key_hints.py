@@ -8,6 +8,8 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from .keys import is_typed
+
 _ALWAYS_SHOWN = 4
 """The last ones, which are the app's own."""
 
@@ -25,9 +27,9 @@ class KeyHints(Widget):
     def render(self) -> Content:
         by_action: dict[str, Content] = {}
         for _, binding, enabled, _ in self.screen.active_bindings.values():
-            if binding.show and enabled:
-                key = self.app.get_key_display(binding), "bold $text-accent"
-                hint = Content.assemble(key, f" {binding.description}")
+            key = self.app.get_key_display(binding)
+            if binding.show and enabled and not is_typed(self.screen, key):
+                hint = Content.assemble((key, "bold $text-accent"), f" {binding.description}")
                 by_action.setdefault(
                     binding.action, hint.stylize(Style.from_meta({"key": binding.key}))
                 )

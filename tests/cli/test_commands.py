@@ -131,6 +131,8 @@ def test_a_crashed_store_is_searched_and_left_as_it_was(reference, tmp_path, sto
         ("search x --store home --session nobody", "no session has the id"),
         ("list --store home --index notes.txt", "notes.txt"),
         ("index --clear --index notes.txt", "notes.txt"),
+        ("--store home list", "start with `dsh-tui list`"),
+        ("serach", "start with `dsh-tui search`"),
         ("home", "needs a terminal"),
         ("home --demo", "makes its own sessions"),
     ],

@@ -6,7 +6,7 @@ import zipfile
 from dsh_tui.core.errors import StoreError
 from dsh_tui.core.log.model import expand
 from dsh_tui.core.recovery.report import build_report
-from dsh_tui.core.recovery.survey import survey
+from dsh_tui.core.recovery.survey import survey_files
 from dsh_tui.core.slices import finish
 from dsh_tui.core.stores.archive import ZipStore
 from dsh_tui.core.stores.findings import Scan
@@ -28,7 +28,7 @@ def exercise_file(path, store=None):
     for entry in store.entries():
         now = OpenSession.read(store, entry).now
         assert [event.to_dict()["seq"] for event in now.log.events()] == list(range(now.events))
-        report = finish(build_report(now, [now.info], survey([now.info])))
+        report = finish(build_report(now, [now.info], finish(survey_files([now.info]))))
         assert len(list(stranded_lines(report))) == report.stranded_events
         assert report_record(report)["verdict"]
         assert all(entry.card for entry in report_sheet(report, 80))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from dsh_tui.core import open_store
 from dsh_tui.core.log.vocabulary import known_types
 from dsh_tui.core.stores.discovery import leaves
-from dsh_tui.core.transcript.overview import survey
+from dsh_tui.core.transcript.overview import overview_of
 from dsh_tui.core.transcript.session import OpenSession
 from dsh_tui.render.describe import describe
 from dsh_tui.render.event_cards import event_row, message_card
@@ -72,7 +72,7 @@ def present_everything(now):
     printed = "".join(Printer(60, False, 2, True).news(now))
     printed += "".join(b"".join(export(now, format)).decode() for format in FORMATS)
     assert not unsafe_in(printed)
-    overview = finished(survey(now))
+    overview = finished(overview_of(now))
     made = [card for card, _ in overview_rows(overview, now, 60)]
     made += [turn_row(turn) for turn in overview.turns]
     made += [event_row([row], now, 60) for row in now.log.rows]

@@ -15,10 +15,10 @@ from msgspec import Struct, field
 from ..cancel import Cancel
 from ..errors import DshError, StoreBusyError
 from ..query.service import SessionQuery
-from ..recovery.survey import survey
 from ..stores.protocol import Store
-from ..stores.summary import SessionInfo
+from ..stores.summary import NEEDS_ATTENTION, SessionInfo
 from ..transcript.session import OpenSession
+from .attention import Refusals
 from .requests import RequestQueue, Work
 from .watch import Watcher
 
@@ -42,6 +42,8 @@ class Snapshot(Struct, frozen=True):
     """Moves whenever a search could give another answer."""
     running: int = 0
     attention: int = 0
+    refused: frozenset[str] = frozenset()
+    """Keys of the sessions that the harness trips over, for their place or their header."""
     problems: tuple[str, ...] = ()
 
     @property
@@ -66,6 +68,7 @@ class Engine:
         self._started_at = 0.0
         self._stopping = False
         self._listed: list[SessionInfo] | None = None
+        self._refusals = Refusals()
         self._posted_at = 0.0
         self._busy = True
         # A session is followed for as long as someone holds it.
@@ -99,7 +102,10 @@ class Engine:
         def wait(_: Cancel) -> Generator[None, None, Snapshot]:
             self._watcher.hint()
             yield
-            while self._busy or self._loading:
+            while self._busy or self._loading or self._refusals.is_due:
+                if not self._busy:
+                    self._refusals.work()
+                    self._publish()
                 yield
             return self.snapshot
 
@@ -153,7 +159,10 @@ class Engine:
             return
         if aim or not self._watcher.aimed:
             self._watcher.aim(len(self.snapshot.sessions))
-        self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
+        if self._refusals.is_due:
+            self._refusals.work()
+        else:
+            self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
 
     def _publish(self) -> None:
         self._posted_at = time.monotonic()
@@ -163,7 +172,10 @@ class Engine:
             self._listed = listed
             sessions = {info.key: info for info in listed}
             running = sum(info.state == "running" for info in listed)
-            attention = len(survey(listed).attention)
+            self._refusals.notice(listed)
+        refused = self._refusals.keys
+        if sessions is not old.sessions or refused is not old.refused:
+            attention = sum(i.state in NEEDS_ATTENTION or i.entry.key in refused for i in listed)
         problems = (*self.query.problems, *self.query.warnings)
         new = Snapshot(
             sessions,
@@ -173,6 +185,7 @@ class Engine:
             self.query.generation,
             running,
             attention,
+            refused,
             problems,
         )
         if new != old:

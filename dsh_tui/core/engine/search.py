@@ -1,6 +1,6 @@
 """A search as people put it, for the search screen and the command line."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -119,12 +119,19 @@ def offered_sessions(sessions: Iterable[SessionInfo], search: Search) -> list[Se
     return sorted(found, key=lambda info: -info.updated_at)[:_OFFERS]
 
 
-def wider_searches(search: Search) -> dict[str, Search]:
-    """What else could be tried when `search` finds nothing, by what each one changes."""
+def helpful_changes(
+    query: SessionQuery, search: Search, cancel: Cancel | None = None
+) -> Generator[None, None, list[str]]:
+    """Which changes would make a search that finds nothing find something. Works in slices."""
     wider = {
         "filters": search.unfiltered(),
-        "words": replace(search, mode="words") if search.mode != "words" else search,
-        "reasoning": replace(search, role="reasoning") if search.role is None else search,
+        "words": replace(search, mode="words"),
+        "reasoning": replace(search, role=search.role or "reasoning"),
         "substring": replace(search, mode="substring"),
     }
-    return {change: other for change, other in wider.items() if other != search}
+    helpful = []
+    for change, other in wider.items():
+        if other != search and best_hits(query, other, 1, cancel).items:
+            helpful.append(change)
+        yield
+    return helpful

@@ -136,8 +136,6 @@ class ToolResult(InStep):
 class NestedCall(Payload):
     """A call made inside `run_code`. It has `content` once it has ended."""
 
-    root_call_id: str = ""
-    parent_call_id: str = ""
     sub_call_id: str = ""
     name: str = ""
     arguments: Any = None
@@ -187,7 +185,6 @@ class EndSeed(Payload):
 
 class RequestContext(Payload):
     model: str = ""
-    context_window: int = 0
 
 
 class Descriptor(Payload):

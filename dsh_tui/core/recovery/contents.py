@@ -14,7 +14,8 @@ from ..transcript.items import Call, Item
 from .causes import START_AFRESH, Cause, CauseKind
 
 _ROWS_PER_SLICE = 2_000
-_OLD_RELEASE = f"Resume it with the release that wrote it. Or: {START_AFRESH}"
+_OR_AFRESH = f"Or else {START_AFRESH[0].lower()}{START_AFRESH[1:]}"
+_OLD_RELEASE = f"Resume it with the release that wrote it. {_OR_AFRESH}"
 _CONVERTIBLE_DESCRIPTOR = 3
 _V0_SOURCES = """user plugin agent-instructions skill-catalog skill-invocation agent-message
     coordinator subagent-report subagent-settled team-message goal webhook session-reference"""
@@ -79,7 +80,7 @@ def _invalid(violation: Violation) -> Cause:
     text = f"{violation}."
     detail = text[0].upper() + text[1:]
     if violation.kind == "unknown-type":
-        remedy = f"Resume it with the plugin or release that wrote that event. Or: {START_AFRESH}"
+        remedy = f"Resume it with the plugin or release that wrote that event. {_OR_AFRESH}"
         return Cause("unknown-type", detail, remedy, violation.seq)
     kind: CauseKind = "header" if violation.seq is None else "invalid-event"
     return Cause(kind, detail, seq=violation.seq)

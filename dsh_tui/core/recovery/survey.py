@@ -1,6 +1,6 @@
 """What needs attention in a whole store."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator
 
 from msgspec import Struct, field
 
@@ -27,14 +27,8 @@ class Survey(Struct, frozen=True):
     """By key: why the harness trips over that session."""
 
 
-def survey(sessions: Sequence[SessionInfo]) -> Survey:
-    """From the list alone, so it is cheap enough to repeat at every change."""
-    roots = placement.by_root(sessions).values()
-    return _ranked(sessions, [one for logs in roots for one in placement.listed_faults(logs)], {})
-
-
 def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Survey]:
-    """Also looks into each folder and at each header. Works in short slices."""
+    """Looks into each folder and at each header. Works in short slices."""
     faults: list[Fault] = []
     unlisted: dict[str, Cause] = {}
     for root, logs in placement.by_root(sessions).items():

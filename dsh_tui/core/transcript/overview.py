@@ -41,7 +41,7 @@ class Overview(Struct):
     """For each, the index in `context_sizes` of the request after it."""
 
 
-def survey(now: Moment) -> Generator[None, None, Overview]:
+def overview_of(now: Moment) -> Generator[None, None, Overview]:
     """Works in short slices."""
     overview = Overview()
     sizes = {request.seq: request.prompt_tokens for request in now.transcript.requests}

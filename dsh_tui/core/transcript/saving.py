@@ -1,6 +1,7 @@
 """Writes an export to a file: whole or not at all, and never into a store."""
 
 import os
+import re
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 
@@ -65,3 +66,8 @@ def save(
 def _refuse_existing(path: str, overwrite: bool) -> None:
     if not overwrite and os.path.exists(path):
         raise FileExists(f"{path} exists")
+
+
+def file_stem(text: str) -> str:
+    """A harmless file name that recalls `text`."""
+    return "-".join(re.findall(r"\w+", text))[:60] or "session"

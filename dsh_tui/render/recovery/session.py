@@ -35,7 +35,7 @@ def report_sheet(report: Report, width: int) -> Sheet:
     if report.rows and (report.closers or report.dropped or report.is_damaged):
         add_balance(sheet, report, width)
     _add_salvage(sheet, report)
-    if report.is_damaged:
+    if report.is_damaged and report.info.state != "unsupported":
         _add_damage(sheet, report)
     _add_opening(sheet, report)
     if report.crashes:

@@ -18,7 +18,9 @@ STATE_MARKS: dict[SessionState, tuple[str, str]] = {
     "corrupt": ("✗", "bad"),
     "unsupported": ("✗", "bad"),
 }
-_ONLY_IN_REPORTS = "The harness may refuse other sessions over their events. Inspect one to see."
+_ONLY_IN_REPORTS = (
+    "If the harness will not open a session that is not listed here, inspect that one."
+)
 
 
 def survey_sheet(survey: Survey, total: int) -> Sheet:
@@ -31,7 +33,7 @@ def survey_sheet(survey: Survey, total: int) -> Sheet:
         sheet.heading("Sessions that need attention", (count, "muted"))
         sheet.each(survey.attention, partial(_attention_entry, survey))
     if not sheet:
-        sheet.say(f"✓ No crash, damage or misplaced log in {counted(total, 'session')}.", "good")
+        sheet.say(f"Found no crash, damage or misplaced log in {counted(total, 'session')}.")
     sheet.say(_ONLY_IN_REPORTS, "muted", apart=True)
     return sheet
 

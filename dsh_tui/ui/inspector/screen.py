@@ -1,7 +1,6 @@
 """The inspector: one session's report, or what needs attention in the whole store."""
 
 import asyncio
-import re
 import time
 from typing import ClassVar
 
@@ -16,7 +15,7 @@ from ...core.errors import DshError
 from ...core.log.model import expand
 from ...core.recovery.report import Report, build_report
 from ...core.recovery.survey import Survey, survey_files
-from ...core.transcript.saving import FileExists, save
+from ...core.transcript.saving import FileExists, file_stem, save
 from ...core.transcript.session import OpenSession
 from ...render.recovery.records import stranded_lines
 from ...render.recovery.session import report_sheet
@@ -25,9 +24,10 @@ from ...render.recovery.store import survey_sheet
 from ...render.safe import safe_line
 from ..host import host
 from ..key_hints import KeyHints
+from ..keys import key
 from ..reader.json_screen import JsonScreen
 from ..reader.question import Question
-from ..reader.scroller import key
+from ..refresher import Refresher
 from .view import SheetView
 
 _REST_FACTOR = 4
@@ -57,7 +57,7 @@ class InspectorScreen(Screen[None]):
         self._question = Question(self.view)
         self._session: OpenSession | None = None
         """Held, so that the engine keeps following it."""
-        self._stale = self._working = False
+        self._refresher = Refresher(self, self._update_and_rest)
 
     def compose(self) -> ComposeResult:
         with self._box:
@@ -78,23 +78,17 @@ class InspectorScreen(Screen[None]):
     def _changed(self, what: object = None) -> None:
         if isinstance(what, OpenSession) and what is not self._session:
             return
-        self._stale = True
-        if not self._working:
-            self._working = True
-            self._keep_up()
+        self._refresher.request()
 
-    @work
-    async def _keep_up(self) -> None:
-        while self._stale:
-            self._stale, started = False, time.monotonic()
-            try:
-                await self._update()
-            except DshError as error:
-                self.report = None
-                self._say(f"There is nothing to inspect: {error}.")
-            if self._stale:
-                await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
-        self._working = False
+    async def _update_and_rest(self) -> None:
+        started = time.monotonic()
+        try:
+            await self._update()
+        except DshError as error:
+            self.report = None
+            self._say(f"There is nothing to inspect: {error}.")
+        if self._refresher.is_stale:
+            await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
     async def _update(self) -> None:
         app = host(self)
@@ -132,7 +126,13 @@ class InspectorScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "export":
             return bool(self.report and self.report.findings.stranded)
+        if action == "follow":
+            entry = self.view.entry
+            return bool(entry and (entry.key or entry.seq is not None))
         return self.key is not None or action not in ("json", "store")
+
+    def on_scroller_changed(self) -> None:
+        self.refresh_bindings()
 
     def on_card_view_chosen(self) -> None:
         entry = self.view.entry
@@ -163,7 +163,7 @@ class InspectorScreen(Screen[None]):
 
     def action_export(self) -> None:
         if self.report:
-            stem = "-".join(re.findall(r"\w+", self.report.info.id))[:60]
+            stem = file_stem(self.report.info.id)
             self._ask_path("Save stranded events as", f"{stem}.stranded.jsonl")
 
     def _ask_path(self, label: str, path: str) -> None:
@@ -180,6 +180,6 @@ class InspectorScreen(Screen[None]):
         except FileExists:
             self._ask_path("That file exists. Another name:", path)
         except DshError as error:
-            self.notify(safe_line(str(error)), severity="error", markup=False)
+            app.say(str(error), "error")
         else:
-            self.notify(safe_line(f"Exported to {written}"), markup=False)
+            app.say(f"Exported to {written}")

@@ -13,8 +13,9 @@ from ...core.transcript.items import Call, Item
 from ...render.cards import FULL, HIDDEN, SHORT, Card
 from ...render.layout import Layout, holds
 from ..host import host
+from ..keys import key
 from .external import open_outside
-from .scroller import Scroller, key
+from .scroller import Scroller
 from .sources import Source
 from .viewport import Spot
 

@@ -1,7 +1,6 @@
 """Asks where to export a session, and writes it there."""
 
 import os
-import re
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,7 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from ...core.errors import DshError
-from ...core.transcript.saving import FileExists, save
+from ...core.transcript.saving import FileExists, file_stem, save
 from ...core.transcript.session import OpenSession
 from ...render.export import FORMATS, export
 from ...render.safe import safe_line
@@ -45,7 +44,7 @@ class ExportScreen(ModalScreen[None]):
             yield from (self._formats, self._path, self._notice)
 
     def on_mount(self) -> None:
-        stem = "-".join(re.findall(r"\w+", self._session.info.label.lower()))[:50] or "session"
+        stem = file_stem(self._session.info.label.lower())
         saved = host(self).preferences.get("export")
         self._rename(stem, saved if saved in FORMATS else FORMATS[0])
 
@@ -92,6 +91,6 @@ class ExportScreen(ModalScreen[None]):
             self._tell(str(error))
         else:
             app.preferences["export"] = self._format
-            app.notify(safe_line(f"Exported to {written}"), markup=False)
+            app.say(f"Exported to {written}")
             if self.is_active:
                 self.dismiss()

@@ -6,7 +6,7 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from ...core.errors import DshError
-from ...render.safe import safe_line
+from ..host import host
 
 _DEFAULTS = {"PAGER": "less", "EDITOR": "vi"}
 _WINDOWS_DEFAULTS = {"PAGER": "more.com", "EDITOR": "notepad"}
@@ -42,4 +42,4 @@ def open_outside(app: App[Any], variable: str, text: str) -> None:
     except SuspendNotSupported:
         problem = "Other programs can only be opened from a terminal."
     if problem:
-        app.notify(safe_line(problem), severity="warning", markup=False)
+        host(app).say(problem, "warning")

@@ -21,13 +21,13 @@ from ...core.transcript.items import Turn
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import DETAILS
 from ...render.layout import mark_pattern
-from ...render.safe import safe_line, safe_text
+from ...render.safe import safe_text
 from ..host import host
+from ..keys import key
 from .card_screen import CardScreen
 from .card_view import CardView
 from .frame import VIEWS
 from .json_screen import JsonScreen
-from .scroller import key
 from .sources import Outline, Target, View
 from .stage import Landing, Lens, Stage
 
@@ -127,7 +127,7 @@ class ReaderPane(Stage):
             self.refresh_bindings()
 
     def _say(self, message: str) -> None:
-        self.notify(safe_line(message), markup=False, timeout=4)
+        host(self).say(message)
 
     def _look(self, lens: Lens, seq: int | None = None) -> None:
         self.open(self.session, lens, None if seq is None else Landing(seq))
@@ -176,7 +176,8 @@ class ReaderPane(Stage):
         last = self.now.events + len(self.now.closers) - 1
 
         def go(text: str) -> None:
-            if number := re.fullmatch(r"\s*#?(\d{1,15})\s*", text.replace(",", "")):
+            number = re.fullmatch(r"\s*#?(\d{1,15})\s*", text.replace(",", ""))
+            if number and int(number[1]) <= last:
                 self._go_to_seq(int(number[1]))
             elif text.strip():
                 self._say(f"Type a number from 0 to {last}.")

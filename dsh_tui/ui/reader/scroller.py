@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.message import Message
 from textual.selection import Selection
 from textual.strip import Strip
@@ -19,6 +19,7 @@ from textual.widget import Widget
 from ...render.layout import Layout
 from ...render.palette import TERMINAL_FILLS, TERMINAL_INKS, painter
 from ...render.wrapping import Line
+from ..keys import key
 from .viewport import Spot, Viewport
 
 with open(os.path.join(os.path.dirname(__file__), "reader.tcss"), encoding="utf-8") as _file:
@@ -27,10 +28,6 @@ with open(os.path.join(os.path.dirname(__file__), "reader.tcss"), encoding="utf-
 _GUTTER, _MARGIN = 2, 2
 _NARROWEST = 8
 _WHEEL_ROWS = 3
-
-
-def key(keys: str, action: str, description: str, tooltip: str, show: bool = False) -> Binding:
-    return Binding(keys, action, description, show=show, tooltip=tooltip)
 
 
 class Scroller(Widget, can_focus=True):

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from ...core.log.surface import Surface
 from ...core.transcript.events import EventList
-from ...core.transcript.overview import survey
+from ...core.transcript.overview import overview_of
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import DETAILS, SHORT
 from ...render.overview_cards import overview_rows
@@ -52,7 +52,7 @@ def _build(lens: Lens, now: Moment, width: int) -> Generator[None, None, Source]
     if lens.view == "context":
         return Context(now, lens.before)
     if lens.view == "overview":
-        overview = yield from survey(now)
+        overview = yield from overview_of(now)
         return Outline(now, list(overview_rows(overview, now, width)))
     events = EventList(now, lens.types, lens.surface)
     yield from events.fill()

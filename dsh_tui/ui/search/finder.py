@@ -2,16 +2,17 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
-from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 
-from ...core.engine.search import Search, best_hits, count_hits, wider_searches
+from ...core.engine.search import Search, count_hits, helpful_changes
 from ...core.errors import DshError
 from ...core.query.results import Counts
 from ..host import host
+from ..refresher import Refresher
 from .advice import EMPTY_BOX, advice_lines, error_lines
 from .fetch import Found, fetch
 from .results import ResultList
@@ -37,8 +38,11 @@ class Finder(Vertical):
         self._groups = PAGE
         self._unfolded: dict[str, int] = {}
         self._generation = -1
-        self._from_top = self._stale = self._searching = False
-        self._uncounted = self._counting = False
+        self._from_top = False
+        self._searching, self._counting = (
+            Refresher(self, self._search),
+            Refresher(self, self._count),
+        )
 
     def compose(self) -> ComposeResult:
         yield self.results
@@ -52,16 +56,13 @@ class Finder(Vertical):
         """Drop the running search for this one."""
         self.search, self._groups, self._from_top = search, PAGE, True
         self._unfolded = {search.session: PAGE} if search.session else {}
-        self.workers.cancel_group(self, "count")
-        self._counting = False
+        self._counting.cancel()
         self._restart()
 
     def catch_up(self) -> None:
         """Search again if the index has changed. A running search may finish first."""
         if self._generation != host(self).snapshot.generation:
-            self._stale = True
-            if not self._searching:
-                self._restart()
+            self._searching.request()
 
     def fold(self) -> None:
         row = self.results.current
@@ -96,54 +97,42 @@ class Finder(Vertical):
             self._restart()
 
     def _restart(self) -> None:
-        self._stale = self._searching = True
-        self._keep_current()
+        self._searching.cancel()
+        self._searching.request()
 
-    @work(exclusive=True, group="search")
-    async def _keep_current(self) -> None:
-        while self._stale:
-            self._stale, self._generation = False, host(self).snapshot.generation
-            try:
-                await self._search_once(self.search, self._groups, dict(self._unfolded))
-            except DshError as error:
-                self.results.placeholder = error_lines(error)
-                self._show(Found())
-        self._searching = False
-
-    async def _search_once(self, search: Search, groups: int, unfolded: dict[str, int]) -> None:
-        app = host(self)
-        engine = app.engine
-        if not search.text.strip():
-            self.results.placeholder = EMPTY_BOX
-            self._show(Found())
-            return
-        found = await app.request(lambda cancel: fetch(engine, search, groups, unfolded, cancel))
-        if self._from_top:
-            self.results.placeholder = advice_lines(search, None)
-        self._show(found)
-        self._uncounted = True
-        if not self._counting:
-            self._counting = True
-            self._keep_counting(search)
-
-    @work(exclusive=True, group="count")
-    async def _keep_counting(self, search: Search) -> None:
-        """Apart from the search, so that counts never hold back a new hit."""
-        app = host(self)
-        while self._uncounted:
-            await asyncio.sleep(_COUNT_DELAY_SECONDS)
-            self._uncounted = False
-            with suppress(DshError):  # the search meets it too, and shows it
-                self.counts = await app.request(
-                    lambda stop: count_hits(app.engine.query, search, stop)
+    async def _search(self) -> None:
+        app, search, unfolded = host(self), self.search, dict(self._unfolded)
+        groups, self._generation, found = self._groups, app.snapshot.generation, Found()
+        try:
+            if search.text.strip():
+                found = await app.request(
+                    lambda stop: fetch(app.engine, search, groups, unfolded, stop)
                 )
-                if self.results.hit_counts != self.counts.by_session:
-                    self.results.hit_counts = self.counts.by_session
-                    self.results.redraw()
-                self.post_message(self.Updated())
-                if not self.found.rows:
-                    await self._advise(search)
-        self._counting = False
+                if self._from_top:
+                    self.results.placeholder = advice_lines(search, None)
+                self._counting.request()
+            else:
+                self.results.placeholder = EMPTY_BOX
+        except DshError as error:
+            self.results.placeholder = error_lines(error)
+        self._show(found)
+
+    async def _count(self) -> None:
+        """Apart from the search, so that counts never hold back a new hit."""
+        app, search = host(self), self.search
+        await asyncio.sleep(_COUNT_DELAY_SECONDS)
+        with suppress(DshError):  # the search meets it too, and shows it
+            self.counts = await app.request(lambda stop: count_hits(app.engine.query, search, stop))
+            if self.results.hit_counts != self.counts.by_session:
+                self.results.hit_counts = self.counts.by_session
+                self.results.redraw()
+            self.post_message(self.Updated())
+            if not self.found.rows:
+                helpful: list[str] = await app.request(
+                    partial(helpful_changes, app.engine.query, search)
+                )
+                self.results.placeholder = advice_lines(search, helpful)
+                self.results.redraw()
 
     def _show(self, found: Found) -> None:
         from_top, self._from_top, self.found = self._from_top, False, found
@@ -155,16 +144,6 @@ class Finder(Vertical):
             self.results.move_to(sum(row.kind == "offer" for row in found.rows))
         self.post_message(self.Updated())
         self._load_ahead()
-
-    async def _advise(self, search: Search) -> None:
-        app = host(self)
-        helpful = []
-        for change, wider in wider_searches(search).items():
-            page = await app.request(lambda stop: best_hits(app.engine.query, wider, 1, stop))  # noqa: B023
-            if page.items:
-                helpful.append(change)
-        self.results.placeholder = advice_lines(search, helpful)
-        self.results.redraw()
 
 
 def _next_size(shown: int) -> int:

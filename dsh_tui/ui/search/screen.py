@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from ...core.query.patterns import MODES
 from ...render.safe import safe_line
 from ..host import host
 from ..key_hints import KeyHints
+from ..keys import key
 from ..reader.pane import ReaderPane
 from ..sessions.status_bar import shortened_home
 from .chips import PERIODS, ROLES, Chips, period_start
@@ -33,8 +35,7 @@ T = TypeVar("T")
 _FRAME_SECONDS, _TYPING_SECONDS = 0.02, 0.2
 
 
-def _hidden(key: str, action: str, description: str, tooltip: str) -> Binding:
-    return Binding(key, action, description, show=False, tooltip=tooltip, priority=True)
+_hidden = partial(key, priority=True)
 
 
 class SearchScreen(Screen[None]):

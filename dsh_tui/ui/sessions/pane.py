@@ -5,16 +5,18 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
-from textual import on, work
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input
 
+from ...core.engine.engine import Snapshot
 from ...core.engine.outline import ORDERS, View, arrange, lineage, parents_of
 from ...core.stores.summary import SessionInfo
 from ...render.safe import safe_line
 from ..host import host
+from ..refresher import Refresher
 from .session_list import SessionList
 
 _AGE_REDRAW_SECONDS = 30
@@ -38,7 +40,7 @@ class SessionsPane(Vertical):
         self._box = Input(placeholder="title, project, state or id", compact=True)
         self._wanted: str | None = None
         self._from_top = False
-        self._stale = self._arranging = False
+        self._rearrange = Refresher(self, self._arrange).request
 
     def compose(self) -> ComposeResult:
         self._box.display = False
@@ -49,6 +51,7 @@ class SessionsPane(Vertical):
         if (order := host(self).preferences.get("order")) in ORDERS:
             self.view = replace(self.view, order=order)
         host(self).sessions_changed.subscribe(self, lambda _: self._rearrange())
+        host(self).snapshot_changed.subscribe(self, self._mark_refused)
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
         if not self.list.rows:
@@ -118,33 +121,29 @@ class SessionsPane(Vertical):
         self.view = replace(self.view, **changes)
         self._rearrange()
 
-    def _rearrange(self) -> None:
-        # Not cancelled and restarted: a busy store would then never be shown.
-        self._stale = True
-        if not self._arranging:
-            self._arranging = True
-            self._arrange()
+    def _mark_refused(self, snapshot: Snapshot) -> None:
+        if self.list.refused != snapshot.refused:
+            self.list.refused = snapshot.refused
+            self.list.redraw()
 
-    @work(group="arrange")
     async def _arrange(self) -> None:
         app = host(self)
-        while self._stale and app.snapshot.listed:
-            self._stale = False
-            from_top, self._from_top = self._from_top, False
-            view, snapshot = self.view, app.snapshot
-            rows = await app.ask(lambda: arrange(snapshot.sessions.values(), view))  # noqa: B023
-            # While the first reading reorders the list, an untouched cursor stays at the top.
-            unsettled = self.selected is not None and self.selected.summary is None
-            if self.selected and unsettled and self.list.moved:
-                self._wanted = self._wanted or self.selected.key  # it may turn out to be a child
-            self.list.placeholder = self._why_empty()
-            self.list.set_rows(rows, from_top=from_top or (unsettled and not self.list.moved))
-            self._label()
-            if self._wanted in snapshot.sessions:
-                self._reach(snapshot.sessions[self._wanted])
-            elif snapshot is app.snapshot:
-                self._wanted = None
-        self._arranging = False
+        view, snapshot = self.view, app.snapshot
+        if not snapshot.listed:
+            return
+        from_top, self._from_top = self._from_top, False
+        rows = await app.ask(lambda: arrange(snapshot.sessions.values(), view))
+        # While the first reading reorders the list, an untouched cursor stays at the top.
+        unsettled = self.selected is not None and self.selected.summary is None
+        if self.selected and unsettled and self.list.moved:
+            self._wanted = self._wanted or self.selected.key  # it may turn out to be a child
+        self.list.placeholder = self._why_empty()
+        self.list.set_rows(rows, from_top=from_top or (unsettled and not self.list.moved))
+        self._label()
+        if self._wanted in snapshot.sessions:
+            self._reach(snapshot.sessions[self._wanted])
+        elif snapshot is app.snapshot:
+            self._wanted = None
 
     def _reach(self, info: SessionInfo) -> None:
         if (index := self.list.index_of(info.key)) is not None:
@@ -171,11 +170,12 @@ class SessionsPane(Vertical):
         self.border_subtitle = Text(" · ".join(filter(None, (archived, f"by {view.order}"))))
 
     def _why_empty(self) -> list[Text]:
-        if not host(self).sessions:
-            return []
+        sessions = host(self).sessions.values()
+        if not sessions:
+            return [Text("No sessions. New ones show by themselves.")]
         hints = {
             "Esc clears the filter.": self.view.text,
             "p shows all projects.": self.view.project,
-            "a shows archived ones.": not self.view.archived,
+            "a shows archived ones.": not self.view.archived and any(s.archived for s in sessions),
         }
         return [Text("No session matches."), *(Text(hint, "dim") for hint in hints if hints[hint])]

@@ -10,13 +10,14 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 
 from ...core.errors import DshError
-from ...render.safe import safe_line
 from ..host import host
 from ..key_hints import KeyHints
 from ..reader.pane import ReaderPane
 from .pane import SessionsPane
 from .session_list import SessionList
 from .status_bar import StatusBar
+
+WIDE_CELLS = 110
 
 
 class MainScreen(Screen[None]):
@@ -43,6 +44,8 @@ class MainScreen(Screen[None]):
         yield KeyHints()
 
     def on_mount(self) -> None:
+        # Textual sets it only at the first resize, which comes after the first frame.
+        self.set_class(self.app.size.width < WIDE_CELLS, "-narrow")
         self.call_after_refresh(self._follow_cursor)
 
     def go_to(self, key: str, seq: int | None, marks: Sequence[str]) -> None:
@@ -103,4 +106,4 @@ class MainScreen(Screen[None]):
         try:
             self.reader.show(await host(self).open(key), seq, marks)
         except DshError as error:
-            self.notify(safe_line(str(error)), severity="warning", markup=False)
+            host(self).say(str(error), "warning")

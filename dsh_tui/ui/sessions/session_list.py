@@ -18,6 +18,7 @@ _MARKS = {
     "interrupted": ("▲", "warn"),
     "torn": ("▲", "warn"),
     "corrupt": ("✗", "bad"),
+    "refused": ("✗", "bad"),
     "unsupported": ("?", "bad"),
 }
 _DEEPEST_INDENT = 4
@@ -35,6 +36,8 @@ class SessionList(RowList[Row]):
     class Folded(Message):
         """The user folded or unfolded the current row."""
 
+    refused: frozenset[str] = frozenset()
+
     def row_key(self, row: Row) -> str:
         return row.info.key
 
@@ -43,7 +46,7 @@ class SessionList(RowList[Row]):
 
     def draw(self, row: Row, width: int) -> list[Text]:
         info, muted = row.info, self.ink("muted")
-        mark, ink = _MARKS[info.state]
+        mark, ink = _MARKS[self._state(info)]
         indent = "  " * min(row.depth, _DEEPEST_INDENT)
         title = Text.assemble(indent, (mark, self.ink(ink)), " ")
         title.append("★ " * info.pinned, self.ink("warn"))
@@ -57,6 +60,9 @@ class SessionList(RowList[Row]):
             Text.assemble(indent, (fold, self.ink("bar")), " ", facts),
         ]
 
+    def _state(self, info: SessionInfo) -> str:
+        return "refused" if info.state == "ok" and info.key in self.refused else info.state
+
     def _facts(self, row: Row) -> list[Text]:
         info = row.info
         if info.summary is None:
@@ -64,8 +70,8 @@ class SessionList(RowList[Row]):
         facts = [(safe_line(info.project) if not row.depth else "", "muted")]
         if info.header and info.header.parent_session:
             facts.append(("subagent" if is_subagent(info) else "fork", "muted"))
-        if info.state != "ok":
-            facts.append((info.state, _MARKS[info.state][1]))
+        if (state := self._state(info)) != "ok":
+            facts.append((state, _MARKS[state][1]))
         facts.append(("archived" * info.archived, "muted"))
         facts.append((counted(info.summary.turns, "turn") if info.header else "", "muted"))
         facts += _family_facts(row.descendants)

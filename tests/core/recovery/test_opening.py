@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from dsh_tui.core.recovery.survey import survey, survey_files
+from dsh_tui.core.recovery.survey import survey_files
 from dsh_tui.core.recovery.verdict import verdict_of
 from dsh_tui.core.slices import finish
 from tests.builders import Session, frame, lines
@@ -187,5 +187,5 @@ def test_the_worst_come_first(tmp_path):
     Session("empty").save(tmp_path).write_bytes(b"")
     torn = Session("torn").turn("hi").save(tmp_path)
     torn.write_bytes(torn.read_bytes()[:-20])
-    found = survey([now.info for now in moments(tmp_path)])
+    found = finish(survey_files([now.info for now in moments(tmp_path)]))
     assert [info.id for info in found.attention] == ["empty", "torn", "newer", "older"]

@@ -8,7 +8,7 @@ from dsh_tui.core.errors import DshError
 from dsh_tui.core.transcript import lineage
 from dsh_tui.core.transcript.context import model_context, trace
 from dsh_tui.core.transcript.events import EventList
-from dsh_tui.core.transcript.overview import survey
+from dsh_tui.core.transcript.overview import overview_of
 from tests.builders import Session
 from tests.core.transcript.samples import chunk, moment, showcase
 
@@ -51,7 +51,7 @@ def test_events_fold_their_chunks_and_filter(tmp_path):
 
 def test_overview(tmp_path):
     now = moment(showcase(), tmp_path)
-    overview = finished(survey(now))
+    overview = finished(overview_of(now))
     bash, cart = overview.tools["bash"], overview.files["cart.py"]
     assert (bash.calls, bash.failures, cart.added, cart.removed) == (2, 1, 1, 1)
     assert (overview.tool_ms, overview.compactions, len(overview.context_sizes)) == (2000, [4], 7)

@@ -142,3 +142,20 @@ def test_one_store_that_cannot_be_listed_hides_no_other(home):
             assert "sessions.db" in pilot.app.snapshot.problems[0]
 
     asyncio.run(scenario())
+
+
+def test_a_session_that_the_harness_refuses_is_marked_and_counted(tmp_path):
+    log = Session("a").turn("hi").save(tmp_path, compressed=False)
+    clean = log.read_bytes()
+    log.write_bytes(b"\xef\xbb\xbf" + clean)
+
+    async def scenario():
+        async with running(tmp_path) as pilot:
+            assert "shop · refused" in screen_text(pilot.app)
+            assert "1 needs attention" in screen_text(pilot.app)
+            log.write_bytes(clean)
+            await until(pilot, lambda: "attention" not in screen_text(pilot.app))
+            log.unlink()
+            await until(pilot, lambda: "No sessions." in screen_text(pilot.app))
+
+    asyncio.run(scenario())
