@@ -16,7 +16,7 @@ from ..stores.summary import Summary
 from .documents import SHADOWED
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
 from .packing import SEPARATOR, DocumentRow
-from .tokens import MARKS, segment
+from .tokens import MARKS, may_be_unspaced, segment
 from .updates import Update
 
 VERSION = 1
@@ -38,12 +38,12 @@ CREATE TABLE chores (name TEXT PRIMARY KEY, count INTEGER);
 CREATE VIRTUAL TABLE words USING fts5(
     text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
 INSERT INTO words (words, rank)
-    VALUES ('pgsz', 4000), ('hashsize', {2**25}),
+    VALUES ('pgsz', 4040), ('hashsize', {2**25}),
         ('automerge', 64), ('crisismerge', 96);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
-_PAGE_BYTES = 1024
+_PAGE_BYTES = 2048
 """Small pages waste little beside blocks of any size, and keep the writes of an append small."""
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
@@ -226,12 +226,12 @@ class Index:
         base = db.execute("SELECT ifnull(max(id), 0) + 1 FROM documents").get
         add_row = f"INSERT INTO documents VALUES (NULL, {number}, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
-            start, words = done, []
+            start, words, blocks = done, [], []
             for count, provisional, text in update.blocks[at : at + _BLOCKS_PER_SLICE]:
-                block = base + done, base + done + count - 1, number, provisional, text
-                db.execute("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", block)
+                blocks.append((base + done, base + done + count - 1, number, provisional, text))
                 words += self._words(base + done, text)
                 done += count
+            db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", blocks)
             db.executemany(add_row, update.rows[start:done])
             db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
             yield
@@ -258,7 +258,9 @@ class Index:
 
     def _words(self, first: int, packed: bytes) -> list[tuple[int, bytes | str]]:
         texts = enumerate(self.unpack(packed).split(SEPARATOR), first)
-        return [(id, text if text.isascii() else segment(text.decode())) for id, text in texts]
+        return [
+            (id, segment(text.decode()) if may_be_unspaced(text) else text) for id, text in texts
+        ]
 
     def _note_scrub(self) -> None:
         sql = "INSERT INTO chores VALUES ('scrub', 1) ON CONFLICT DO UPDATE SET count = count + 1"

@@ -1,7 +1,5 @@
 """Documents as the index stores them: a row each, and their text in small compressed blocks."""
 
-import re
-
 import zstandard
 
 from .documents import ROLES, TYPES, Document
@@ -10,8 +8,6 @@ from .tokens import without_reserved
 SEPARATOR = b"\0"
 _BLOCK_BYTES = 22_000
 """Small enough to unpack one for each snippet, and large enough to compress and scan well."""
-_squeeze = re.compile(rb"\n[ \n]+").sub
-"""No answer depends on the length of whitespace, and indentation is a sixth of code."""
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
 _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
@@ -32,7 +28,10 @@ class Packing:
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
-            text = _squeeze(b" ", without_reserved(one.text).encode())
+            text = without_reserved(one.text).encode()
+            if b"\n " in text:
+                # No answer depends on the length of whitespace, and indentation is a sixth of code.
+                text = b" ".join(filter(None, map(bytes.lstrip, text.split(b"\n"))))
             if self._size + len(text) > _BLOCK_BYTES:
                 self._end_block()
             kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], one.length

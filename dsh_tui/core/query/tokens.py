@@ -34,6 +34,7 @@ _UNSPACED = (
     (0xFF66, 0xFFDC),  # half-width kana and Hangul
     (0x20000, 0x3FFFD),
 )
+_OTHER_BYTES = bytes((*range(0xE0), 0xE2))
 _EDGES = [edge for low, high in _UNSPACED for edge in (low, high + 1)]
 # Spelled out, since `\W` moves with Python's version and every process must cut text alike.
 _PUNCTUATION = (
@@ -62,6 +63,11 @@ def flatten(text: str) -> str:
 
 def is_unspaced(character: str) -> bool:
     return bisect_right(_EDGES, ord(character)) % 2 == 1
+
+
+def may_be_unspaced(text: bytes) -> bool:
+    """A quick look at UTF-8's lead bytes. Accents, quotes and box drawing do not count."""
+    return not text.isascii() and bool(text.translate(None, _OTHER_BYTES))
 
 
 @cache

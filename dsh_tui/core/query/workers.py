@@ -28,6 +28,7 @@ Outcome = tuple[int, Update | None]
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
 _NICENESS = 5
+_PIPE_BYTES = 2**18
 
 
 class Workers:
@@ -72,6 +73,7 @@ class Workers:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pipesize=_PIPE_BYTES,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
         if sys.platform != "win32":

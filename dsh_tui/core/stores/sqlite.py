@@ -188,7 +188,7 @@ def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
         return None
     sql = f"""{SELECT_EVENTS} AND seq <= ?3 AND (
         type != '{CHUNK}' OR seq = ?3 OR source_event_seqs NOT NULL OR surface_op NOT NULL
-        OR NOT json_valid(data) OR data GLOB '*"usage"*') ORDER BY seq"""
+        OR NOT json_valid(data) OR data GLOB '*usage*') ORDER BY seq"""
     return db.execute(sql, (id, from_seq, last)).fetchall()
 
 
