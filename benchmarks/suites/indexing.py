@@ -28,18 +28,21 @@ def watch():
         sample()
 threading.Thread(target=watch, daemon=True).start()
 started = time.perf_counter()
-with SessionQuery(open_store(sys.argv[1]), sys.argv[2]) as query:
+store, index, everything = sys.argv[1:]
+with SessionQuery(open_store(store), index, index_everything=bool(everything)) as query:
     query.search_sessions("deadlock")
     print(json.dumps([time.perf_counter() - started, sample() or sum(peaks.values()) / 1024]))
 """
 
 
-def first_index(store, index):
+def first_index(store, index, everything=False):
     """Seconds, MB of memory and MB of index."""
     index.unlink(missing_ok=True)
     warm_up(store)
     figures = json.loads(
-        subprocess.check_output([sys.executable, "-c", FIRST_SEARCH, store, index])
+        subprocess.check_output(
+            [sys.executable, "-c", FIRST_SEARCH, store, index, "yes" * everything]
+        )
     )
     return *figures, index.stat().st_size / 1e6
 
@@ -58,6 +61,11 @@ def run(bench):
         bench.report(f"First index, {format}", ours[0], seconds, "s", at_least=15)
         bench.report(f"Peak memory, {format}", ours[1], memory, "MB", at_most=0.5)
         bench.report(f"Index file, {format}", ours[2], size, "MB", at_most=0.5)
+        seconds_in_all, _, size_in_all = first_index(store, index, everything=True)
+        bench.report(f"With `index_everything`: time, {format}", seconds_in_all, seconds, "s")
+        bench.report(
+            f"With `index_everything`: file, {format}", size_in_all, size, "MB", at_most=0.5
+        )
     for _ in range(3):
         for format in ("jsonl-v4", "jsonl-v0"):
             times.setdefault(format, []).append(first_index(bench.store(format), index)[0])

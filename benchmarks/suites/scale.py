@@ -29,7 +29,7 @@ def run(bench):
 
 def measure(bench, size):
     store, index = bench.store("jsonl-v4", size), bench.scratch / f"{size}.db"
-    yield from zip(LIMITS, first_index(store, index), strict=False)
+    yield from zip(LIMITS, first_index(store, index, everything=True), strict=False)
     with closing(open_store(store)) as opened, SessionQuery(opened, index) as query:
         id = query.search_sessions("error").items[0].header.id
         calls = {

@@ -1,8 +1,8 @@
 """Warm `search_sessions` with snippets, 20 to a page, through the library.
 
-Each call checks the store for changes, and neither side caches results. The queries are drawn by
-the seed from the store's own text: rare words (in 5 to 500 documents), common words (in 2,000 or
-more) and phrases of two words. Medians of 9 calls for us and 3 for the harness, taken in turn.
+Each call checks the store for changes, and neither side caches results. Six queries are fixed.
+Twelve are drawn by the seed from the store's replies: rare words (in 5 to 500 documents), common
+words (in 2,000 or more) and pairs of words. Medians of 9 calls for us and 3 for the harness, taken in turn.
 """
 
 import random
@@ -14,6 +14,7 @@ from benchmarks.support import command_ms, elapsed_ms, median_ms, peer_on, phras
 from benchmarks.writing import Writer
 from dsh_tui.core import SessionQuery, open_store
 
+FIXED = ["self", "error", "timeout", "deadlock", "return self", "the file"]
 EACH = 4
 LONG_SESSION = 5000
 APPENDS = 7
@@ -27,17 +28,23 @@ def run(bench):
             SessionQuery(store, bench.scratch / f"{format}.index") as query,
         ):
             peer.call("searchSessions", query="warm", quiet=True)
-            ratios = []
-            for text in draw_queries(query, path, random.Random(bench.seed)):
-                theirs = statistics.median(peer_ms(peer, text) for _ in range(3))
-                ours = median_ms(lambda: query.search_sessions(text), 9)  # noqa: B023
-                ratios.append(theirs / ours)
-                floor = 15 if format == "sqlite-15" else None
-                bench.report(f"`{text}`, {format}", ours, theirs, at_least=floor)
-            bench.report_ratio(f"Geometric mean, {format}", statistics.geometric_mean(ratios), 50)
+            drawn = draw_queries(query, path, random.Random(bench.seed))
+            for name, texts in (("fixed", FIXED), ("drawn", drawn)):
+                mean = statistics.geometric_mean(
+                    compare(bench, format, query, peer, t) for t in texts
+                )
+                bench.report_ratio(f"Geometric mean of the {name} queries, {format}", mean, 50)
             ours, theirs = after_an_append(query, peer, path)
             bench.report(f"After one append to a long session, {format}", ours, theirs, at_least=50)
     substring(bench)
+
+
+def compare(bench, format, query, peer, text):
+    theirs = statistics.median(peer_ms(peer, text) for _ in range(3))
+    ours = median_ms(lambda: query.search_sessions(text), 9)
+    if format == "sqlite-15":
+        bench.report(f"`{text}`, {format}", ours, theirs, at_least=15)
+    return theirs / ours
 
 
 def peer_ms(peer, text):

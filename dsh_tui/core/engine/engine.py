@@ -59,7 +59,7 @@ class Engine:
     def __init__(self, store: Store, index: str | None = None) -> None:
         """Open the index. From here on, only the engine's thread may use `store` and `query`."""
         self.store = store
-        self.query = SessionQuery(store, index=index, max_limit=_ANY_PAGE_SIZE)
+        self.query = SessionQuery(store, index, index_everything=True, max_limit=_ANY_PAGE_SIZE)
         self.snapshot = Snapshot()
         self._post: Callable[[Change], object] = lambda _: None
         self._requests = RequestQueue()

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
+from itertools import compress
+from operator import ne
 
 from msgspec import Struct
 
@@ -31,6 +33,7 @@ class Session(Struct, eq=False):
     grew_at: int = 0
     changes: int = 0
     """The corpus's generation when this session last changed."""
+    outline: object = None
     header_at: tuple[str, Header | None] = ("", None)
 
     @classmethod
@@ -70,6 +73,8 @@ class Corpus:
         self.problems: dict[str, StoreError] = {}
         self.generation = 0
         """Moves whenever a search could give another answer."""
+        self.shape = 0
+        """Moves when a search could cover other sessions, and not when a log merely grows."""
         self.touched: set[Session] = set()
         """New or changed since the indexer last took them."""
         self.unfinished: set[Session] = set()
@@ -134,7 +139,8 @@ class Corpus:
                     self.problems[store.location] = error
                 continue
             self.problems.pop(store.location, None)
-            differs = differs or listing is not before
+            if listing is not before and not (before and self._take_growth(store, before, listing)):
+                differs = True
             self.listings[store.location] = listing
         if self._read_marks():
             for session in self.sessions.values():
@@ -178,7 +184,11 @@ class Corpus:
 
     def note_change(self, session: Session) -> None:
         self.generation += 1
-        session.changes = self.generation
+        session.changes, row = self.generation, session.row
+        facts = row and (row.number, row.summary.header, row.summary.damage is None)
+        outline = session.index, facts, session.info.state, session.persisted
+        if session.outline != outline:
+            session.outline, self.shape = outline, self.shape + 1
 
     def _read_marks(self) -> bool:
         changed = False
@@ -210,17 +220,30 @@ class Corpus:
                     self._forget(key)
                 session = sessions[key] = Session.new(store, entry, self.generation)
                 self._infos = None
-            elif session.entry == entry:
-                continue
-            else:
-                if entry.revision != session.entry.revision:
-                    session.grew_at = time.time_ns() // 1_000_000
-                session.entry = entry
-            self.touched.add(session)
+                self.touched.add(session)
+            elif session.entry != entry:
+                self._renew(session, entry)
         for key, is_stored in persisted.items():
             if sessions[key].persisted != is_stored:
                 sessions[key].persisted = is_stored
                 self.note_change(sessions[key])
+
+    def _take_growth(self, store: Store, before: Sequence[Entry], now: Sequence[Entry]) -> bool:
+        """The quick way for the usual change. False if sessions have come or gone."""
+        if len(before) != len(now):
+            return False
+        for old, new in compress(zip(before, now, strict=True), map(ne, before, now)):
+            session = self.sessions.get(new.key)
+            if old.key != new.key or session is None or session.store is not store:
+                return False
+            self._renew(session, new)
+        return True
+
+    def _renew(self, session: Session, entry: Entry) -> None:
+        if entry.revision != session.entry.revision:
+            session.grew_at = time.time_ns() // 1_000_000
+        session.entry, self._by_id = entry, {}
+        self.touched.add(session)
 
     def _hide_stored(self, live: Entry, stored: dict[str, tuple[Store, Entry]]) -> bool:
         """Whether the live session is stored too. Another header makes it another session."""
@@ -242,6 +265,7 @@ class Corpus:
         self.touched.add(session)
         self._infos = None
         self.generation += 1
+        self.shape += 1
 
 
 def _grouped(sessions: Iterable[Session], by: Callable[[Session], str]) -> dict[str, list[Session]]:

@@ -47,6 +47,7 @@ ESCAPED = 6
 """A call or result with escapes, which glue themselves to the next word: `\\nimport`."""
 UNESCAPED = 7
 """The same as a person reads it."""
+HARNESS_LAYERS = frozenset((PLAIN, WHOLE_REPLY, CLOSER, ESCAPED))
 
 
 class Document(Struct, array_like=True, gc=False):

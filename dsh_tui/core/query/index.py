@@ -1,6 +1,6 @@
 """One index database, in a file or in memory: its tables, and every write to them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from typing import Any
@@ -13,7 +13,7 @@ from msgspec import Struct
 from ..private import create_privately
 from ..stores.sqlite_access import MEMORY, database_uri
 from ..stores.summary import Summary
-from .documents import SHADOWED
+from .documents import HARNESS_LAYERS, SHADOWED
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
 from .packing import SEPARATOR, DocumentRow
 from .tokens import MARKS, may_be_unspaced, segment
@@ -34,7 +34,8 @@ CREATE TABLE documents (
 CREATE TABLE blocks (
     first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, text BLOB);
 CREATE INDEX blocks_by_session ON blocks (session, provisional, last);
-CREATE TABLE chores (name TEXT PRIMARY KEY, count INTEGER);
+CREATE TABLE chores (scrubs INTEGER, all_layers INTEGER);
+INSERT INTO chores VALUES (0, false);
 CREATE VIRTUAL TABLE words USING fts5(
     text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
 INSERT INTO words (words, rank)
@@ -45,11 +46,15 @@ PRAGMA user_version = {VERSION};
 """
 _PAGE_BYTES = 2048
 """Small pages waste little beside blocks of any size, and keep the writes of an append small."""
+_ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
 _MERGE_PAGES = 200
 _BLOCKS_PER_SLICE = 16
+_ALL_LAYERS = frozenset(range(8))
+
+Words = list[tuple[int, bytes | str]]
 
 
 class UnusableIndexError(Exception):
@@ -201,7 +206,7 @@ class Index:
 
     def document(self, id: int) -> tuple[DocumentRow, str]:
         sql = """SELECT d.*, first, text FROM documents d, blocks
-            WHERE d.id = ?1 AND first = (SELECT max(first) FROM blocks WHERE first <= ?1)"""
+            WHERE d.id = ?1 AND first <= ?1 ORDER BY first DESC LIMIT 1"""
         try:
             ((_, _, *row, first, packed),) = self.select(sql, (id,))
             text = self.unpack(packed).split(SEPARATOR, id - first + 1)[id - first]
@@ -222,18 +227,19 @@ class Index:
 
     def insert(self, number: int, update: Update) -> Iterator[None]:
         """Ids are dense and rising, which keeps FTS small and spares it early flushes."""
-        db, done = self.db, 0
+        db, done, wanted = self.db, 0, self._layers_in_fts()
         base = db.execute("SELECT ifnull(max(id), 0) + 1 FROM documents").get
         add_row = f"INSERT INTO documents VALUES (NULL, {number}, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
             start, words, blocks = done, [], []
             for count, provisional, text in update.blocks[at : at + _BLOCKS_PER_SLICE]:
                 blocks.append((base + done, base + done + count - 1, number, provisional, text))
-                words += self._words(base + done, text)
+                layers = [row[2] for row in update.rows[done : done + count]]
+                words += self._words(base + done, text, layers, wanted)
                 done += count
             db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", blocks)
             db.executemany(add_row, update.rows[start:done])
-            db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
+            db.executemany(_ADD_WORDS, words)
             yield
 
     def remove(self, key: str) -> Iterator[None]:
@@ -248,31 +254,51 @@ class Index:
     def _remove_documents(self, number: int, *, provisional_only: bool) -> Iterator[None]:
         """The text itself tells FTS what to take out, so it needs no table of its own for that."""
         sql = "SELECT first, last FROM blocks WHERE session = ? AND provisional >= ? ORDER BY first"
+        wanted = self._layers_in_fts()
         for first, last in self.select(sql, (number, provisional_only)):
-            text = self.db.execute("SELECT text FROM blocks WHERE first = ?", (first,)).get
             forget = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
-            self.db.executemany(forget, self._words(first, text))
+            self.db.executemany(forget, self._stored_words(first, last, wanted))
             self.db.execute("DELETE FROM blocks WHERE first = ?", (first,))
             self.db.execute("DELETE FROM documents WHERE id BETWEEN ? AND ?", (first, last))
             yield
 
-    def _words(self, first: int, packed: bytes) -> list[tuple[int, bytes | str]]:
-        texts = enumerate(self.unpack(packed).split(SEPARATOR), first)
+    def _layers_in_fts(self) -> frozenset[int]:
+        has_all = self.db.execute("SELECT all_layers FROM chores").get
+        return _ALL_LAYERS if has_all else HARNESS_LAYERS
+
+    def add_all_layers(self) -> None:
+        """Until a search needs more, FTS holds only what the harness searches: a fifth less."""
+        if self._layers_in_fts() == _ALL_LAYERS:
+            return
+        with self.transaction():
+            missing = _ALL_LAYERS - self._layers_in_fts()
+            for first, last in self.select("SELECT first, last FROM blocks ORDER BY first"):
+                self.db.executemany(_ADD_WORDS, self._stored_words(first, last, missing))
+            self.db.execute("UPDATE chores SET all_layers = true")
+
+    def _stored_words(self, first: int, last: int, wanted: Container[int]) -> Words:
+        packed = self.db.execute("SELECT text FROM blocks WHERE first = ?", (first,)).get
+        rows = self.select("SELECT layer FROM documents WHERE id BETWEEN ? AND ?", (first, last))
+        return self._words(first, packed, [layer for (layer,) in rows], wanted)
+
+    def _words(self, first: int, packed: bytes, layers: list[int], wanted: Container[int]) -> Words:
+        texts = zip(self.unpack(packed).split(SEPARATOR), layers, strict=False)
         return [
-            (id, segment(text.decode()) if may_be_unspaced(text) else text) for id, text in texts
+            (id, segment(text.decode()) if may_be_unspaced(text) else text)
+            for id, (text, layer) in enumerate(texts, first)
+            if layer in wanted
         ]
 
     def _note_scrub(self) -> None:
-        sql = "INSERT INTO chores VALUES ('scrub', 1) ON CONFLICT DO UPDATE SET count = count + 1"
-        self.db.execute(sql)
+        self.db.execute("UPDATE chores SET scrubs = scrubs + 1")
 
     def needs_scrub(self) -> bool:
-        return self.path != MEMORY and bool(self.db.execute("SELECT count(*) FROM chores").get)
+        return self.path != MEMORY and bool(self.db.execute("SELECT scrubs FROM chores").get)
 
     def scrub(self) -> Iterator[None]:
         """Rewrite what still holds removed words. Raises apsw.BusyError; call it again later."""
         db = self.db
-        owed = db.execute("SELECT count FROM chores").get
+        owed = db.execute("SELECT scrubs FROM chores").get
         while True:
             with self.transaction(patient=False):
                 before = db.total_changes()
@@ -283,7 +309,7 @@ class Index:
         with self._waiting(_READERS_WAIT_MS):
             db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
         with self.transaction(patient=False):
-            db.execute("DELETE FROM chores WHERE count = ?", (owed,))
+            db.execute("UPDATE chores SET scrubs = 0 WHERE scrubs = ?", (owed,))
 
     def close(self) -> None:
         self.db.close(force=True)

@@ -35,6 +35,7 @@ class Indexer:
         self._backlog = Backlog()
         self._removals: list[tuple[Index, str]] = []
         self._writing: Slices | None = None
+        self._all_layers = False
         self._rewriting = False
         """The open transaction has changed rows that searches use."""
         self._scrub_at: float | None = None
@@ -88,6 +89,14 @@ class Indexer:
             backlog.rest()
             self._batch_seconds = _BATCH_SECONDS
         return self._has_work()
+
+    def add_all_layers(self) -> None:
+        if not self._all_layers:
+            while self._writing:
+                self._write_slice(self._writing)
+            for index in filter(None, (self.file, self._memory)):
+                index.add_all_layers()
+            self._all_layers = True
 
     def make_searchable(self) -> None:
         """Leave no session half-written, without waiting for the backlog."""
@@ -148,8 +157,15 @@ class Indexer:
         if self._mirror and not session.store.transient:
             self._mirror.place(session)
         else:
-            session.index = self._memory = self._memory or Index()
+            session.index = self._in_memory()
             self.corpus.note_change(session)
+
+    def _in_memory(self) -> Index:
+        if self._memory is None:
+            self._memory = Index()
+            if self._all_layers:
+                self._memory.add_all_layers()
+        return self._memory
 
     def _next_write(self) -> Slices | None:
         backlog = self._backlog
@@ -179,10 +195,10 @@ class Indexer:
         """Index in memory what another process keeps us from writing."""
         self._blocked_since = None
         self._removals = [one for one in self._removals if one[0] is not self.file]
-        self._memory = self._memory or Index()
+        memory = self._in_memory()
         for session in self.lagging:
             if session.index is self.file:
-                session.index, session.row, session.checked = self._memory, None, None
+                session.index, session.row, session.checked = memory, None, None
                 self.corpus.note_change(session)
 
     def _write(self, index: Index | None) -> Slices:

@@ -25,6 +25,7 @@ class IndexKeeper:
         """With no path, the default one; if that cannot be written, memory."""
         self.warnings: list[str] = []
         self.openings = 0
+        self.all_layers = False
         self._corpus, self._journal_mode = corpus, journal_mode
         self._may_fall_back = path is None
         path = path or default_index_path()
@@ -64,6 +65,8 @@ class IndexKeeper:
             file = None if self._path == MEMORY else Index(self._path, self._journal_mode)
             self._indexer = Indexer(self._corpus, file)
             self.openings += 1
+        if self.all_layers:
+            self._indexer.add_all_layers()
         return self._indexer
 
     def _discard(self, damage: Exception) -> None:

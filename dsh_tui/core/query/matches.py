@@ -63,6 +63,7 @@ class Conditions:
         layers = [d.PLAIN, d.CLOSER, d.SPLIT_REPLY if split else d.WHOLE_REPLY]
         layers += [d.EXTRA, d.UNESCAPED] if extended else [d.ESCAPED]
         layers += [d.REASONING] * reasoning
+        self.layers = frozenset(layers)
         self.sql = " AND ".join(
             [
                 f"{sum(1 << layer for layer in layers)} >> layer & 1",

@@ -45,6 +45,10 @@ class Phrase:
         while found := search(folded, start):
             start, end = found.span()
             stop = end
+            if folded[start - 1 : start] == folded[end : end + 1] == " ":  # the usual case
+                yield start, end
+                start += 1
+                continue
             while _goes_on(folded, stop) and (self.prefix or stop == end):
                 stop += 1
             if not _goes_on(folded, start) and (self.prefix or stop == end):
@@ -108,7 +112,7 @@ class Pattern:
     def fold(self, text: str) -> str:
         return fold_case(text) if self.mode == "substring" else fold_tokens(text)
 
-    def finders(self, *, whole: bool) -> "list[Phrase] | list[Substring]":
+    def finders(self, *, whole: bool) -> "Finders":
         """What locates the whole query, or else its words, in folded text."""
         if self.mode == "substring":
             return [Substring(self.needle)]
@@ -121,6 +125,9 @@ class Substring:
 
     def spans(self, folded: str, start: int = 0) -> Iterator[Span]:
         return (found.span() for found in self._regex.finditer(folded, start))
+
+
+Finders = list[Phrase] | list[Substring]
 
 
 def _normal_query(query: object) -> str:

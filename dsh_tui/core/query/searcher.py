@@ -47,7 +47,7 @@ class Selection:
     def __init__(self, sessions: Iterable[Session]) -> None:
         self._sessions = set(sessions)
         by_index: dict[Index, list[Session]] = {}
-        self._damaged = set()
+        self._damaged, self._generation = set(), -1
         for session in self._sessions:
             if session.index and session.row:
                 by_index.setdefault(session.index, []).append(session)
@@ -61,6 +61,13 @@ class Selection:
         if clauses:
             sessions = (s for s in sessions if admits_session(clauses, s.record(s.info.header)))
         return cls(sessions)
+
+    def move_to(self, generation: int) -> None:
+        """The same sessions may hold other text now."""
+        if self._generation != generation:
+            self._generation = generation
+            for scope in self.scopes:
+                scope.last_scan = "", []
 
     def incomplete(self, lagging: set[Session]) -> tuple[SessionInfo, ...]:
         sessions = self._damaged | (lagging & self._sessions)

@@ -15,6 +15,7 @@ from ..stores.sqlite_access import JOURNAL_MODES
 from ..stores.summary import SessionInfo
 from .corpus import Corpus
 from .cursors import cursor_offset, make_cursor
+from .documents import HARNESS_LAYERS
 from .errors import QueryError, whole_number
 from .exact import ExactReads
 from .filters import EVENT_KINDS, SESSION_KINDS, Filters, check_budget, parse_filters
@@ -43,6 +44,7 @@ class SessionQuery(ExactReads):
         index: str | os.PathLike[str] | None = None,
         *,
         live: Store | None = None,
+        index_everything: bool = False,
         journal_mode: str = "wal",
         open_at: OpenAt = "startup",
         default_limit: int = 20,
@@ -69,6 +71,7 @@ class SessionQuery(ExactReads):
         self._default_limit, self._max_limit = default_limit, max_limit
         self._snippet_chars, self._disabled = snippet_chars, open_at == "never"
         self._keeper = IndexKeeper(self._corpus, path, journal_mode)
+        self._keeper.all_layers = index_everything
         self._has_own_live, self._instance = live is not None, os.urandom(8)
         self._closed = self._searched = self._must_reread = False
         self._selected: tuple[object, Selection] | None = None
@@ -274,7 +277,10 @@ class SessionQuery(ExactReads):
         pattern = Pattern(query, mode, prefix=prefix, lenient=extended)
         if order not in get_args(Order):
             raise QueryError("INVALID_QUERY", f"order must be relevance or newest, not {order!r}")
-        return Request(pattern, sessions, events, bool(extended), bool(reasoning), order)
+        request = Request(pattern, sessions, events, bool(extended), bool(reasoning), order)
+        if not request.conditions().layers <= HARNESS_LAYERS:
+            self._keeper.all_layers = True
+        return request
 
     def _limit(self, limit: int | None) -> int:
         if limit is None:
@@ -338,9 +344,10 @@ class SessionQuery(ExactReads):
                 return
 
     def _selection(self, request: Request) -> Selection:
-        wanted = self._corpus.generation, request.session_clauses
+        wanted = self._corpus.shape, request.session_clauses
         if self._selected is None or self._selected[0] != wanted:
             self._selected = wanted, Selection.of(self._corpus, request.session_clauses)
+        self._selected[1].move_to(self._corpus.generation)
         return self._selected[1]
 
     def _page(

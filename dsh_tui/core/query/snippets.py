@@ -1,8 +1,6 @@
 """The stretch of a document around its first match."""
 
-from itertools import takewhile
-
-from .patterns import Pattern, Span
+from .patterns import Finders, Pattern, Span
 from .tokens import flatten
 
 _FIRST_LOOK_CHARS = 2048
@@ -10,25 +8,33 @@ _FIRST_LOOK_CHARS = 2048
 
 def snippet_of(text: str, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
     """The snippet, and the spans of the matches in it."""
+    if len(text) <= size and not pattern.words:
+        text = flatten(text)
+        return text, _marks(pattern.finders(whole=True), pattern.fold(text), (0, len(text)), 0)
     first = _first_match(text, pattern, whole=True)
     finders = pattern.finders(whole=first is not None)
     text, match = _surroundings(text, first or _first_match(text, pattern, whole=False), size)
     start, stop = _window(len(text), match, size)
     lead = "…" * (start > 0)
     tail = "…" * (len(lead) + stop - start < size and stop < len(text))
-    folded, shift = pattern.fold(text), len(lead) - start
-    spans = (
-        span
-        for finder in finders
-        for span in takewhile(lambda span: span[0] < stop, finder.spans(folded, start))
-    )
+    marks = _marks(finders, pattern.fold(text), (start, stop), len(lead) - start)
+    return f"{lead}{text[start:stop]}{tail}", marks
+
+
+def _marks(finders: Finders, folded: str, window: Span, shift: int) -> tuple[Span, ...]:
+    spans, (start, stop) = [], window
+    for finder in finders:
+        for span in finder.spans(folded, start):
+            if span[0] >= stop:
+                break
+            spans.append(span)
     marks: list[Span] = []
     for low, high in sorted(spans):
         low, high = low + shift, min(high, stop) + shift
         if marks and low < marks[-1][1]:
             low, high = marks[-1][0], max(high, marks.pop()[1])
         marks.append((low, high))
-    return f"{lead}{text[start:stop]}{tail}", tuple(marks)
+    return tuple(marks)
 
 
 def _first_match(text: str, pattern: Pattern, *, whole: bool) -> Span | None:

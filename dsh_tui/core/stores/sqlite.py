@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 from zlib import crc32
 
 import apsw
@@ -82,6 +83,8 @@ class SqliteStore(Store):
         self._database = Database(location)
         self._listed_at: object = None
         self._entries: list[Entry] = []
+        self._known: dict[str, dict[object, Entry]] = {}
+        """By the store's identity and the row. A listing seldom differs in more than one."""
 
     def entries(self) -> Sequence[Entry]:
         try:
@@ -154,10 +157,10 @@ class SqliteStore(Store):
         schema_of(connection, self.location)
         store, path = self._identity(connection), self.location
         sql = "SELECT id, incarnation, revision, created_at FROM sessions WHERE id IS NOT NULL"
-        return [
-            Entry(f"{path}#{id}", path, id, f"{store}:{incarnation}:{revision}", created_at)
-            for id, incarnation, revision, created_at in connection.execute(sql)
-        ]
+        rows, known = connection.execute(sql).fetchall(), self._known.get(store, {})
+        entries = [known.get(row) or _entry(path, store, *row) for row in rows]
+        self._known = {store: dict(zip(rows, entries, strict=True))}
+        return entries
 
     def _page(self, id: str, from_seq: int, skim: bool, db: apsw.Connection) -> _Page | None:
         sql = (
@@ -177,6 +180,11 @@ class SqliteStore(Store):
         return _Page(
             schema, session[2:], identity, str(session[1]), mark, rows, more, bool(skimmed)
         )
+
+
+def _entry(path: str, store: str, *row: Any) -> Entry:
+    id, incarnation, revision, created_at = row
+    return Entry(f"{path}#{id}", path, id, f"{store}:{incarnation}:{revision}", created_at)
 
 
 def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:

@@ -119,6 +119,15 @@ def test_reasoning_roles_and_counts(work):
     assert counts.by_surface == {"current": 1, "shadowed": 0, "log-only": 1}
 
 
+def test_reasoning_is_added_to_a_shared_index_once_and_then_kept_up_by_all(tmp_path):
+    root, index, session = tmp_path / "s", tmp_path / "index.db", Session("a").reply("x", "why")
+    with query_on(root, session, index=index) as plain, query_on(root, index=index) as deep:
+        assert seqs(plain, "a", "why") == []
+        assert seqs(deep, "a", "why", reasoning=True) == [0]
+        session.reply("x", "why").save(root)
+        assert seqs(plain, "a", "x") == seqs(deep, "a", "why", reasoning=True) == [1, 0]
+
+
 def test_a_hit_says_whether_it_was_inherited(tmp_path):
     with query_on(tmp_path, saying("a", "x", "x", version=0, seedLength=1)) as query:
         assert [hit.inherited for hit in query.search_events("a", "x").items] == [False, True]

@@ -122,7 +122,7 @@ def test_the_incremental_index_answers_as_a_fresh_one(tmp_path, monkeypatch, see
             for _ in range(15):
                 for _ in range(writer.random.randint(1, 3)):
                     writer.change()
-                query.search_sessions("ant")
+                query.search_sessions("ant", extended=seed % 2 == 0)
             with SessionQuery(open_store(home), ":memory:") as fresh:
                 for ours, expected in zip(answers(query), answers(fresh), strict=True):
                     assert ours == expected
