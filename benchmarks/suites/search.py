@@ -2,7 +2,7 @@
 
 Each call checks the store for changes, and neither side caches results. Six queries are fixed.
 Twelve are drawn by the seed from the store's replies: rare words (in 5 to 500 documents), common
-words (in 2,000 or more) and pairs of words. Medians of 9 calls for us and 3 for the harness, taken in turn.
+words (in 2,000 or more) and pairs of words. Medians of 9 calls for us and 3 for the harness.
 """
 
 import random
