@@ -14,6 +14,7 @@ from tests.core.recovery.cases import SQLITE_DAMAGE, collided, crashed, damaged_
 # Root may write anywhere. It loads the code first, which the other user may not be able to read.
 WITHOUT_WRITE_ACCESS = """
 import importlib, os, pkgutil, sys, encodings.utf_16_be, json, shutil, tempfile, dsh_tui
+import platformdirs
 from dsh_tui.cli.main import main
 if os.getuid() == 0:
     for module in pkgutil.walk_packages(dsh_tui.__path__, "dsh_tui."):

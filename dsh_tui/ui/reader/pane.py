@@ -120,7 +120,6 @@ class ReaderPane(Stage):
         return bool(self.session) and _ONLY_IN.get(action, self.lens.view) == self.lens.view
 
     def on_scroller_changed(self, event: CardView.Changed) -> None:
-        # Rebuilding the footer costs more than drawing a page, so only when its keys change.
         keys = (self.check_action("back", ()), self.session is None, self.lens.view)
         if keys != self._keys:
             self._keys = keys

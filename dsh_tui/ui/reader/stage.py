@@ -73,7 +73,9 @@ class Stage(Widget):
         self._now: Moment | None = None
         """The moment that is on screen."""
         self._detailed: object = None
-        self._width = 0
+        self._landed: Landing | None = None
+        """Until the user moves. The pane often gets its size only after a landing."""
+        self._width = self._height = 0
         self._presented_at = 0.0
         self._building = False
         self._untouched = True
@@ -118,7 +120,7 @@ class Stage(Widget):
         if self.detail.has_focus:
             self.screen.set_focus(self.main)
         self.session, self.lens, self._landing = session, lens, landing
-        self._untouched = landing is None
+        self._untouched, self._landed = landing is None, None
         self.set_class(lens.view == "events" and session is not None, "-events")
         self.present()
 
@@ -186,12 +188,17 @@ class Stage(Widget):
             self.main.land(landing.seq, landing.unfold)
         # Until the log is read to its end, the item may still grow or prove to be another.
         if loaded and not now.loading:
-            self._landing = None
+            self._landing, self._landed = None, landing
 
     def on_scroller_changed(self, event: CardView.Changed) -> None:
         event.stop()
         if event.by_user and self.main.source:
-            self._landing, self._untouched = None, False
+            self._landing, self._landed, self._untouched = None, None, False
+        if (self._width, self._height) != (self.main.text_width, self.main.port.height):
+            self._height = self.main.port.height
+            if self._landed and self._now:
+                self.main.port.top = Spot(0)
+                self._land(self._landed, self._now)
         if self.main.port.at_end:
             self._seen = len(self.main.source)
         if self._width != self.main.text_width:
