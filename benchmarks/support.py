@@ -1,5 +1,6 @@
 """What the suites share: generated stores, scratch space, timing and the table."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -22,6 +23,7 @@ class Bench:
         self._stores = stores or CACHE / "dsh-tui-benchmarks"
         self._scratch = tempfile.TemporaryDirectory(prefix="dsh-tui-bench-")
         self.scratch = Path(self._scratch.name)
+        os.environ["XDG_CONFIG_HOME"] = self._scratch.name  # the app remembers choices
 
     def __enter__(self):
         return self

@@ -7,10 +7,12 @@ has the largest store as its figure and the middle one as its baseline; the smal
 
 import statistics
 from contextlib import closing
+from pathlib import Path
 
 from benchmarks.suites.indexing import first_index
 from benchmarks.support import DSH_TUI, command_ms, median_ms
 from dsh_tui.core import SessionQuery, open_store
+from dsh_tui.ui.preferences import preferences_path
 from tests.terminal import Terminal
 
 GROWTH = 10
@@ -60,11 +62,12 @@ def browse(where, size):
         listed = terminal.wait_for(f"app{(size - 1) % 17} ·")
         yield "start", (listed - terminal.started) * 1000
         for name, keys, text in (
-            ("sort the list", "s", "by created"),
-            ("check the store", "I", "ttention"),
+            ("sort the list", "s", "by "),
+            ("check the store", "I", "Inspect the store"),
             ("open the search", "/", "Type to search"),
             ("search a pasted word", "\x1b[200~error\x1b[201~", "turn "),
         ):
             terminal.drain(0.7)
             sent = terminal.send(keys)
-            yield name, (terminal.wait_for(text) - sent) * 1000
+            yield name, (terminal.wait_for(text, 20) - sent) * 1000
+    Path(preferences_path()).unlink()
