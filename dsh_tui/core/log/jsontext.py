@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 _decode = msgspec.json.Decoder().decode
 _skim = msgspec.json.Decoder(Raw).decode
-_encode = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
 _ESCAPES = rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _LEVELS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
@@ -57,12 +57,19 @@ def _integer(digits: str) -> int | float:
 
 def dumps(value: Any) -> bytes:
     try:
-        return _encode(value)
+        return _encoder.encode(value)
     except UnicodeEncodeError:
         import json
 
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="backslashreplace")
+
+
+def dumps_each(values: list[Any]) -> list[bytes]:
+    try:
+        return _encoder.encode_lines(values).split(b"\n")[:-1]
+    except UnicodeEncodeError:
+        return list(map(dumps, values))
 
 
 def checked(text: bytes) -> Raw:

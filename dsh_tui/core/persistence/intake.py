@@ -114,10 +114,9 @@ def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[byte
     A round trip in C vouches for nearly every batch. Only a suspect one is walked in Python.
     """
     try:
-        texts = list(map(jsontext.dumps, values))
-        for text in texts:
-            if len(text) > 2 * MAX_NESTING:
-                jsontext.check_nesting(text)
+        texts = jsontext.dumps_each(values)
+        for text in [text for text in texts if len(text) > 2 * MAX_NESTING]:
+            jsontext.check_nesting(text)
         whole = b"[%b]" % b",".join(texts)
         exact = jsontext.loads(whole) == values
     except (TypeError, ValueError, OverflowError, RecursionError):
