@@ -59,7 +59,7 @@ class Bench:
         ratio = target = ""
         if baseline is not None:
             value = ours / baseline if at_most else baseline / ours
-            ratio = f"{value:.2f} of it" if at_most else f"{value:.1f}x"
+            ratio = f"{value:.2f} of it" if at_most else f"{value:.{2 if value < 10 else 1}f}x"
         else:
             value = ours
         if at_least or at_most:
