@@ -51,8 +51,9 @@ class Indexer:
 
     def refresh(self, changed: Set[str] | None = None) -> None:
         self.corpus.observe(changed)
-        self.corpus.judge_unfinished()
-        self._judged_at = time.monotonic()
+        if changed is None:  # reading the lock table can sleep, and would delay a new event
+            self.corpus.judge_unfinished()
+            self._judged_at = time.monotonic()
         self._take_changes()
         for session in self.corpus.unreadable if changed is None else ():
             session.checked = None  # the cause may have passed

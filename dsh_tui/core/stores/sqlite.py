@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import compress
+from operator import ne
 from typing import Any
 from zlib import crc32
 
@@ -83,8 +85,7 @@ class SqliteStore(Store):
         self._database = Database(location)
         self._listed_at: object = None
         self._entries: list[Entry] = []
-        self._known: dict[str, dict[object, Entry]] = {}
-        """By the store's identity and the row. A listing seldom differs in more than one."""
+        self._listed: tuple[str, list[Any], list[Entry]] = "", [], []
 
     def entries(self) -> Sequence[Entry]:
         try:
@@ -157,9 +158,14 @@ class SqliteStore(Store):
         schema_of(connection, self.location)
         store, path = self._identity(connection), self.location
         sql = "SELECT id, incarnation, revision, created_at FROM sessions WHERE id IS NOT NULL"
-        rows, known = connection.execute(sql).fetchall(), self._known.get(store, {})
-        entries = [known.get(row) or _entry(path, store, *row) for row in rows]
-        self._known = {store: dict(zip(rows, entries, strict=True))}
+        rows, (old_store, old_rows, entries) = connection.execute(sql).fetchall(), self._listed
+        if store != old_store or len(rows) != len(old_rows):
+            entries = [_entry(path, store, *row) for row in rows]
+        else:  # a listing seldom differs in more than one
+            entries = entries.copy()
+            for at in compress(range(len(rows)), map(ne, rows, old_rows)):
+                entries[at] = _entry(path, store, *rows[at])
+        self._listed = store, rows, entries
         return entries
 
     def _page(self, id: str, from_seq: int, skim: bool, db: apsw.Connection) -> _Page | None:
