@@ -27,7 +27,8 @@ Loan = Callable[[], AbstractContextManager[apsw.Connection]]
 MEMORY = ":memory:"
 JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 
-_WAL_HEADER_BYTES = 48
+_SHM_HEADER_BYTES = 48
+_WAL_HEADER_BYTES = 32
 _SUFFIXES = ("", "-wal", "-journal")
 _TRIES_IN_PLACE = 24
 _TRIES = 28
@@ -86,7 +87,7 @@ class Database:
             if stamps[1]:
                 # A commit happens in shared memory, some time after the last write to `-wal`.
                 with suppress(FileNotFoundError), open(f"{self._path}-shm", "rb") as shared:
-                    committed = shared.read(_WAL_HEADER_BYTES)
+                    committed = shared.read(_SHM_HEADER_BYTES)
             return (stamps, committed) if all(map(is_settled, stamps)) else None
 
     def read(self, query: Callable[[apsw.Connection], T]) -> T:
@@ -108,7 +109,8 @@ class Database:
 
     def _try(self, query: Callable[[apsw.Connection], T], *, in_place: bool) -> T:
         before = self.stamps()
-        wal = before[1]
+        # A WAL of a header alone holds nothing, and read-only SQLite retries it for ten seconds.
+        wal = before[1] if before[1] and before[1][1] != _WAL_HEADER_BYTES else None
         shared = wal is not None and os.path.exists(f"{self._path}-shm")
         try:
             if before == _damaged.get(self._path):
@@ -124,7 +126,9 @@ class Database:
                 return _run(query, database_uri(self._private_copy(before), "mode=rw"))
             result = _run(query, database_uri(self._path, "immutable=1"))
         except (apsw.Error, OSError) as error:
-            waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.CantOpenError)
+            if isinstance(error, apsw.ProtocolError) and in_place:
+                return self._try(query, in_place=False)  # SQLite has waited long already
+            waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.CantOpenError)
             if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
                 raise StoreBusyError from error
             if isinstance(error, apsw.CorruptError) and before != _damaged.get(self._path):

@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from dsh_tui.core import StoreError, open_store
+from dsh_tui.core.stores import sqlite_access
 from dsh_tui.core.stores.loaded import SessionLog
 from tests.builders import Session, connect, dumps, fingerprint, frame
 from tests.core.stores.samples import chat, logs_of, packed, stored
@@ -184,3 +186,19 @@ def test_flipped_bytes_give_a_result_or_a_clear_error(tmp_path):
         except StoreError:
             outcomes.append(0)
     assert sum(map(bool, outcomes)) > 250
+
+
+def test_a_writer_killed_between_the_wal_header_and_its_first_frame(tmp_path, monkeypatch):
+    (source := tmp_path / "source").mkdir()
+    session = Session(version=0).turn("hi")
+    path = session.save_sqlite(source / "s.db")
+    with closing(connect(path)) as db:
+        db.executescript("UPDATE sessions SET revision = 9")
+        copy = shutil.copytree(source, tmp_path / "copy")
+    os.truncate(copy / "s.db-wal", 32)
+    uris, run = [], sqlite_access._run
+    monkeypatch.setattr(sqlite_access, "_run", lambda q, uri: uris.append(uri) or run(q, uri))
+    before = fingerprint(copy)
+    assert stored(logs_of(copy / "s.db")[session.id]) == session.events
+    assert fingerprint(copy) == before
+    assert not any("readonly_shm" in uri for uri in uris)  # SQLite would retry for ten seconds
