@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..stores.lookup import id_starts_with, shared_start
+from ..stores.lookup import id_starts_with, nearest
 from ..stores.summary import SessionInfo
 
 Order = Literal["recent", "created", "turns", "title", "project"]
@@ -61,10 +61,9 @@ def parents_of(sessions: Iterable[SessionInfo]) -> dict[str, SessionInfo]:
                 children.append((info.key, header.parent_session))
     parents: dict[str, SessionInfo] = {}
     for key, parent_id in children:
-        if candidates := by_id.get(parent_id):
-            parent = max(candidates, key=lambda one: shared_start(one.key, key))
-            if key not in lineage(parent.key, parents):  # a cycle would hide all its members
-                parents[key] = parent
+        parent = nearest(key, by_id.get(parent_id, ()))
+        if parent and key not in lineage(parent.key, parents):  # a cycle would hide its members
+            parents[key] = parent
     return parents
 
 

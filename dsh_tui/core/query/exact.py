@@ -9,7 +9,6 @@ from msgspec import field
 
 from ..cancel import Cancel
 from ..errors import StoreError
-from ..limits import MAX_SAFE_INTEGER
 from ..log import payloads as p
 from ..log.model import CHUNK, Event, Header
 from ..log.text import searchable_text
@@ -132,7 +131,7 @@ class ExactReads:
         whole_number("INVALID_WINDOW", "after", after, 0, self._read_window_max)
         log = self._log(session_id, cancel)
         target = log.event(seq)
-        start, end = max(seq - before, 0), min(seq + after, log.length - 1, MAX_SAFE_INTEGER)
+        start, end = max(seq - before, 0), min(seq + after, log.length - 1)
         events = list(islice(log.events(start), end - start + 1))
         return r.EventWindow(log.header, events, target, start, end)
 

@@ -1,6 +1,6 @@
 """A session's ancestors and descendants."""
 
-from ..stores.lookup import shared_start
+from ..stores.lookup import nearest
 from .errors import QueryError
 from .results import Descendant, SessionRecord, SessionTrace
 
@@ -12,11 +12,8 @@ def trace_family(records: list[SessionRecord], key: str) -> SessionTrace:
     parents: dict[str, SessionRecord] = {}
     children: dict[str, list[SessionRecord]] = {}
     for record in sorted(records, key=lambda one: (one.header.created_at, one.header.id)):
-        if copies := by_id.get(record.header.parent_session):
-            # Of sessions with one id, the parent is the one that is stored closest.
-            parent = parents[record.key] = max(
-                copies, key=lambda p: shared_start(p.key, record.key)
-            )
+        if parent := nearest(record.key, by_id.get(record.header.parent_session, ())):
+            parents[record.key] = parent
             children.setdefault(parent.key, []).append(record)
 
     target = last = next(record for record in records if record.key == key)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..errors import DshError
 from ..log import payloads as p
 from ..log.versions import decode_as, interpret
-from ..stores.lookup import shared_start
+from ..stores.lookup import nearest
 from ..stores.naming import named_version
 from ..stores.summary import SessionInfo
 from .calls import arguments_of
@@ -19,14 +19,9 @@ class _Catalog(p.Payload):
     child_id: str = ""
 
 
-def _nearest(info: SessionInfo, candidates: Iterable[SessionInfo]) -> SessionInfo | None:
-    """One id can be in several stores. The relative is the one stored closest."""
-    return max(candidates, key=lambda one: shared_start(one.key, info.key), default=None)
-
-
 def parent_of(info: SessionInfo, sessions: Iterable[SessionInfo]) -> SessionInfo | None:
     parent_id = info.header.parent_session if info.header else None
-    return _nearest(info, (one for one in sessions if one.id == parent_id))
+    return nearest(info.key, (one for one in sessions if one.id == parent_id))
 
 
 def names_a_session(item: Item) -> bool:
@@ -46,7 +41,7 @@ def session_of(
 ) -> SessionInfo | None:
     """The subagent that this item started, or the agent that sent it."""
     if named := _named_id(item):
-        return _nearest(info, (one for one in sessions if one.id == named))
+        return nearest(info.key, (one for one in sessions if one.id == named))
     if not isinstance(item, Call) or not item.started:
         return None
     # Old logs do not name the child. It has the call's description, and began just after it.
@@ -60,7 +55,7 @@ def session_of(
     if item.failed:  # perhaps before it started any child
         children = [child for child in children if not child[0]]
     best = min((child[:2] for child in children), default=None)
-    return _nearest(info, (child[2] for child in children if child[:2] == best))
+    return nearest(info.key, (child[2] for child in children if child[:2] == best))
 
 
 def branch_point(child: Moment, parent: Moment) -> int | None:
