@@ -70,6 +70,8 @@ class Corpus:
         """By key."""
         self.listings: dict[str, Sequence[Entry]] = {}
         """By location: each store's last successful one."""
+        self.rosters: dict[str, object] = {}
+        """By location: a token that is replaced when sessions come or go."""
         self.problems: dict[str, StoreError] = {}
         self.generation = 0
         """Moves whenever a search could give another answer."""
@@ -91,7 +93,7 @@ class Corpus:
         self.stores = leaves(store) if store else []
         files = {one.location: workspace_file(one.location) for one in self.stores}
         self._mark_files = {location: file for location, file in files.items() if file}
-        self.listings, self.problems = {}, {}
+        self.listings, self.rosters, self.problems = {}, {}, {}
         self._match_listings()
         self.generation += 1
 
@@ -140,7 +142,7 @@ class Corpus:
                 continue
             self.problems.pop(store.location, None)
             if listing is not before and not (before and self._take_growth(store, before, listing)):
-                differs = True
+                differs, self.rosters[store.location] = True, object()
             self.listings[store.location] = listing
         if self._read_marks():
             for session in self.sessions.values():

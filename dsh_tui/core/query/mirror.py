@@ -1,10 +1,8 @@
 """What this process knows of the index file's sessions, which other processes write too."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from ..errors import StoreError
-from ..stores.protocol import Entry
 from .corpus import Corpus, Session
 from .index import Index, Row
 
@@ -14,7 +12,8 @@ class Mirror:
         self.file, self._corpus = file, corpus
         self._rows: dict[str, dict[str, Row]] = {}
         """By store and key."""
-        self._swept: dict[str, Sequence[Entry]] = {}
+        self._swept: dict[str, object] = {}
+        """By store: the roster that its rows were last held against."""
         self._outside_writes: int | None = None
 
     def place(self, session: Session) -> None:
@@ -54,11 +53,11 @@ class Mirror:
         """Each once. Rows go only when their own store was listed without them."""
         deleted: list[str] = []
         for store in self._corpus.stores:
-            listing = self._corpus.listings.get(store.location)
-            if store.transient or listing is None or listing is self._swept.get(store.location):
+            roster = self._corpus.rosters.get(store.location)
+            if store.transient or roster is None or roster is self._swept.get(store.location):
                 continue
-            self._swept[store.location], rows = listing, self._rows_of(store.location)
-            if gone := rows.keys() - {entry.key for entry in listing}:
+            self._swept[store.location], rows = roster, self._rows_of(store.location)
+            if gone := rows.keys() - {one.key for one in self._corpus.listings[store.location]}:
                 # Another process may have indexed a session that is newer than that listing.
                 with suppress(StoreError):
                     for key in gone - {entry.key for entry in store.entries()}:

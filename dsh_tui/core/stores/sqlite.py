@@ -31,6 +31,10 @@ from .stamps import stamp
 _HARNESS_INDEX_APPLICATION_ID = 0x44534851
 _PAGE_ROWS = 8192
 _DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
+_LISTED = "FROM sessions NOT INDEXED WHERE id IS NOT NULL"
+# A few long strings cost a third of what a row for each session does.
+_OUTLINE = f"""SELECT group_concat(id), group_concat(incarnation), total(created_at),
+    ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
 
 
 def schema_of(connection: apsw.Connection, path: str) -> int:
@@ -77,6 +81,14 @@ class _Page(Struct):
     skimmed: bool
 
 
+class _Listing(Struct):
+    roster: object = None
+    """Differs if sessions have come or gone."""
+    counters: list[str] = []
+    rows: list[Any] = []
+    entries: list[Entry] = []
+
+
 class SqliteStore(Store):
     transient = False
 
@@ -85,7 +97,7 @@ class SqliteStore(Store):
         self._database = Database(location)
         self._listed_at: object = None
         self._entries: list[Entry] = []
-        self._listed: tuple[str, list[Any], list[Entry]] = "", [], []
+        self._listed = _Listing()
 
     def entries(self) -> Sequence[Entry]:
         try:
@@ -157,16 +169,20 @@ class SqliteStore(Store):
     def _list(self, connection: apsw.Connection) -> list[Entry]:
         schema_of(connection, self.location)
         store, path = self._identity(connection), self.location
-        sql = "SELECT id, incarnation, revision, created_at FROM sessions WHERE id IS NOT NULL"
-        rows, (old_store, old_rows, entries) = connection.execute(sql).fetchall(), self._listed
-        if store != old_store or len(rows) != len(old_rows):
-            entries = [_entry(path, store, *row) for row in rows]
-        else:  # a listing seldom differs in more than one
-            entries = entries.copy()
-            for at in compress(range(len(rows)), map(ne, rows, old_rows)):
-                entries[at] = _entry(path, store, *rows[at])
-        self._listed = store, rows, entries
-        return entries
+        *roster, counters = connection.execute(_OUTLINE).get
+        old, new = self._listed, _Listing((store, roster), counters.split(","))
+        if new.roster != old.roster or len(new.counters) != len(old.rows):
+            new.rows = connection.execute(
+                f"SELECT id, incarnation, created_at {_LISTED}"
+            ).fetchall()
+            pairs = zip(new.rows, new.counters, strict=False)
+            new.entries = [_entry(path, store, *row, counter) for row, counter in pairs]
+        else:  # the usual change: a few sessions have grown
+            new.rows, new.entries = old.rows, old.entries.copy()
+            for at in compress(range(len(new.rows)), map(ne, new.counters, old.counters)):
+                new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
+        self._listed = new
+        return new.entries
 
     def _page(self, id: str, from_seq: int, skim: bool, db: apsw.Connection) -> _Page | None:
         sql = (
@@ -189,13 +205,14 @@ class SqliteStore(Store):
 
 
 def _entry(path: str, store: str, *row: Any) -> Entry:
-    id, incarnation, revision, created_at = row
+    id, incarnation, created_at, revision = row
     return Entry(f"{path}#{id}", path, id, f"{store}:{incarnation}:{revision}", created_at)
 
 
 def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
     """A page without its sound, uninformative chunks, which SQLite checks. None if it has a gap."""
-    sql = "SELECT count(*), max(seq) FROM events WHERE session_id = ? AND seq >= ? AND seq < ?"
+    page = "FROM events WHERE session_id = ?1 AND seq >= ?2 AND seq < ?3"
+    sql = f"SELECT (SELECT count(*) {page}), (SELECT max(seq) {page})"
     count, last = db.execute(sql, (id, from_seq, from_seq + _PAGE_ROWS)).get
     beyond = "SELECT 1 FROM events WHERE session_id = ? AND seq > ? LIMIT 1"
     if last != from_seq + count - 1 or (count < _PAGE_ROWS and db.execute(beyond, (id, last)).get):

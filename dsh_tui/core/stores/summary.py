@@ -119,6 +119,7 @@ def judge(
     running = held
     if held is None:
         now = time.time_ns() // 1_000_000
-        running = any(-_CLOCK_SKEW_MS <= now - at < QUIET_MS for at in (summary.last_time, grew_at))
+        running = -_CLOCK_SKEW_MS <= now - summary.last_time < QUIET_MS
+        running |= -_CLOCK_SKEW_MS <= now - grew_at < QUIET_MS
     stopped: SessionState = "torn" if summary.verdict == "torn" else "interrupted"
     return "running" if running else stopped, held is not None
