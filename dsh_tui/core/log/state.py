@@ -13,6 +13,8 @@ from .usage import UsageTally
 from .versions import interpret, retries_are_billed, surface_types
 
 _PROMPT_PREVIEW_CHARS = 120
+_UNNOTED = frozenset((p.StepStart, p.StepEnd, p.ToolCall, p.ToolResult))
+"""The commonest events, which would fail every case of `_note`."""
 
 
 class Step(Struct, gc=False):
@@ -59,7 +61,8 @@ class LogState(Struct, omit_defaults=True):
                 steps.append(Step(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
-            self._note(row, payload)
+            if type(payload) not in _UNNOTED:
+                self._note(row, payload)
             shadows = None
             if row.type in on_surface:
                 shadows = fold(self.surface, row)
@@ -82,8 +85,6 @@ class LogState(Struct, omit_defaults=True):
         ]
 
     def _note(self, event: Event, payload: p.Payload) -> None:
-        if isinstance(payload, (p.StepStart, p.StepEnd, p.ToolCall, p.ToolResult)):
-            return  # the commonest events, and none of them is noted
         match payload:
             case p.Reply():
                 self.usage.add(payload)

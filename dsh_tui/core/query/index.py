@@ -15,11 +15,11 @@ from ..stores.sqlite_access import MEMORY, database_uri
 from ..stores.summary import Summary
 from .documents import HARNESS_LAYERS, SHADOWED
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
-from .packing import SEPARATOR, DocumentRow
+from .packing import DocumentRow, Unpacking
 from .tokens import MARKS, may_be_unspaced, segment
 from .updates import Update
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to the tables, tokens or documents. The index is then rebuilt."""
 
 _SCHEMA = f"""
@@ -51,7 +51,7 @@ _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
 _MERGE_PAGES = 200
-_BLOCKS_PER_SLICE = 16
+_BLOCKS_PER_SLICE = 8
 _ALL_LAYERS = frozenset(range(8))
 
 Words = list[tuple[int, bytes | str]]
@@ -106,7 +106,7 @@ class Index:
         except BaseException:
             self.db.close()
             raise
-        self.unpack = zstandard.ZstdDecompressor().decompress
+        self.unpacking = Unpacking()
 
     def _set_up(self, journal_mode: str) -> None:
         db = self.db
@@ -208,11 +208,10 @@ class Index:
         sql = """SELECT d.*, first, text FROM documents d, blocks
             WHERE d.id = ?1 AND first <= ?1 ORDER BY first DESC LIMIT 1"""
         try:
-            ((_, _, *row, first, packed),) = self.select(sql, (id,))
-            text = self.unpack(packed).split(SEPARATOR, id - first + 1)[id - first]
+            (row,) = self.db.execute(sql, (id,))
+            return row[2:-2], self.unpacking.text(row[-1], id - row[-2]).decode()
         except (ValueError, IndexError, TypeError) as error:
             raise UnusableIndexError from error
-        return tuple(row), text.decode()
 
     def retract(self, number: int, update: Update) -> Iterator[None]:
         """Take back what the update no longer holds true."""
@@ -282,7 +281,7 @@ class Index:
         return self._words(first, packed, [layer for (layer,) in rows], wanted)
 
     def _words(self, first: int, packed: bytes, layers: list[int], wanted: Container[int]) -> Words:
-        texts = zip(self.unpack(packed).split(SEPARATOR), layers, strict=False)
+        texts = zip(self.unpacking.texts(packed), layers, strict=False)
         return [
             (id, segment(text.decode()) if may_be_unspaced(text) else text)
             for id, (text, layer) in enumerate(texts, first)

@@ -20,7 +20,6 @@ from .tokens import flatten, fold_case
 
 _HIDDEN, _WITHOUT_CLOSERS, _WHOLE = range(3)
 _SHOWN = "substr(:shown, session - :first + 1, 1)"
-_MATCH = "words MATCH :words AND w.rowid BETWEEN :low AND :high"
 _FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
 _CODES: dict[str, Sequence[tuple[str, ...]]] = {
     "type": [(name, current_type(name)) for name in d.TYPES],
@@ -40,6 +39,7 @@ class Scope:
         """For the count that follows a substring search."""
         self.shown = bytearray(max(self.sessions) - self.first + 1)
         """A byte for each session number from `first` on: cheaper than a list of numbers."""
+        self.is_single = len(self.shown) == 1
         for number, one in self.sessions.items():
             running = one.info.state == "running"
             self.shown[number - self.first] = _WITHOUT_CLOSERS if running else _WHOLE
@@ -48,7 +48,7 @@ class Scope:
         shown = self.shown.copy()
         for number in without:
             shown[number - self.first] = _HIDDEN
-        low, high = self.index.id_range(self.first) if len(shown) == 1 else (0, 2**62)
+        low, high = self.index.id_range(self.first) if self.is_single else (0, 2**62)
         return {"shown": bytes(shown), "first": self.first, "low": low, "high": high}
 
 
@@ -91,15 +91,11 @@ class Source(Struct, frozen=True):
     words: str
     is_indexed: bool
 
-    def shortlist(self, scope: Scope, size: int) -> "tuple[Source, bool]":
-        """The best scores alone, found without looking up any row; and whether that is all."""
-        if not self.is_indexed:
-            return self, True
-        sql = f"SELECT rowid, {self.score} FROM words w WHERE {_MATCH} ORDER BY 2 DESC LIMIT {size}"
-        rows = scope.index.select(sql, scope.values() | {"words": self.words})
-        if len(rows) < size:
-            return _listed(dict(rows)), True
-        return _listed({id: score for id, score in rows if score > rows[-1][1]}), False
+    def best(self, scope: Scope, size: int) -> list[tuple[int, int]]:
+        """Ids with their scores, the highest first. No document is looked up."""
+        sql = f"""SELECT rowid, {self.score} FROM words w WHERE {_match(scope)}
+            ORDER BY 2 DESC LIMIT {size}"""
+        return scope.index.select(sql, scope.values() | {"words": self.words})
 
     def select(
         self,
@@ -119,39 +115,46 @@ def sources_of(
     """The better matches first. The last source holds all that the others do."""
     if pattern.mode == "substring":
         if not (reuse and scope.last_scan[0] == pattern.needle):
-            scope.last_scan = pattern.needle, [_listed(_scan(scope, pattern, cancel))]
+            scope.last_scan = pattern.needle, [listed(_scan(scope, pattern, cancel))]
         return scope.last_scan[1]
     if not pattern.phrases:
         return []
     overlap = len(pattern.phrases) > 1 or pattern.phrases[0].can_overlap
-    whole = _indexed(pattern.phrases, "OR", "spans" if overlap else "occurrences")
-    return [whole, _indexed(pattern.words, "AND", "occurrences")] if pattern.words else [whole]
+    sources = [_indexed(scope, pattern.phrases, "OR", "spans" if overlap else "occurrences")]
+    if pattern.words:
+        sources.append(_indexed(scope, pattern.words, "AND", "occurrences"))
+    return sources
 
 
-def _indexed(phrases: list[Phrase], operator: str, counter: str) -> Source:
-    sql = f"words w CROSS JOIN documents d ON d.id = w.rowid WHERE {_MATCH}"
+def _match(scope: Scope) -> str:
+    return "words MATCH :words" + " AND w.rowid BETWEEN :low AND :high" * scope.is_single
+
+
+def _indexed(scope: Scope, phrases: list[Phrase], operator: str, counter: str) -> Source:
+    sql = f"words w CROSS JOIN documents d ON d.id = w.rowid WHERE {_match(scope)}"
     expression = f" {operator} ".join(phrase.expression for phrase in phrases)
     return Source(sql, f"{counter}(words)", expression, is_indexed=True)
 
 
-def _listed(scores: dict[int, int]) -> Source:
+def listed(scores: dict[int, int]) -> Source:
     sql = "json_each(:words) j CROSS JOIN documents d ON d.id = j.key + 0 WHERE true"
     return Source(sql, "j.value", jsontext.dumps(scores).decode(), is_indexed=False)
 
 
 def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
     """How often each document holds the substring."""
-    needle, found, unpack = pattern.needle, {}, scope.index.unpack
+    needle, found, frames_of = pattern.needle, {}, scope.index.unpacking.frames
     clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
     odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
     sql = f"""SELECT first, text FROM blocks
         WHERE first BETWEEN :low AND :high AND session >= :first AND {_SHOWN} > x'{_HIDDEN:02}'"""
-    for first, packed in scope.index.db.execute(sql, scope.values()):
-        block = unpack(packed)
-        if clue not in block.lower() and (block.isascii() or not any(one in block for one in odd)):
+    blocks = scope.index.db.execute(sql, scope.values())
+    frames = ((first + at, frame) for first, packed in blocks for at, frame in frames_of(packed))
+    for first, frame in frames:
+        if clue not in frame.lower() and (frame.isascii() or not any(one in frame for one in odd)):
             continue
         cancel.check()
-        for id, text in enumerate(fold_case(block.decode()).split(SEPARATOR.decode()), first):
+        for id, text in enumerate(fold_case(frame.decode()).split(SEPARATOR.decode()), first):
             if longest_word in text and (
                 count := (text if needle == longest_word else flatten(text)).count(needle)
             ):

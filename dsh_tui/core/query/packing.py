@@ -1,13 +1,19 @@
-"""Documents as the index stores them: a row each, and their text in small compressed blocks."""
+"""Documents as the index stores them: a row each, and their text in blocks of compressed frames."""
 
+from collections.abc import Iterator
+
+import msgspec
 import zstandard
 
 from .documents import ROLES, TYPES, Document
 from .tokens import without_reserved
 
 SEPARATOR = b"\0"
-_BLOCK_BYTES = 22_000
-"""Small enough to unpack one for each snippet, and large enough to compress and scan well."""
+_FRAME_BYTES = 8_000
+"""Small enough to unpack one for each snippet, and large enough to compress well."""
+_FRAMES_PER_BLOCK = 8
+"""A row for each frame would leave a tenth of the pages empty."""
+_SHORT_CHARS = 300
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
 _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
@@ -16,24 +22,30 @@ DocumentRow = tuple[int, int, int, int, int, int, int, int, str]
 Block = tuple[int, bool, bytes]
 """How many documents it holds, whether they are provisional, and their packed text."""
 
+_decode_frames = msgspec.msgpack.Decoder(list[tuple[int, memoryview]]).decode
+
 
 class Packing:
     def __init__(self) -> None:
         self.rows: list[DocumentRow] = []
         self.blocks: list[Block] = []
+        self._frames: list[tuple[int, bytes]] = []
+        """Each with the number of its documents."""
         self._texts: list[bytes] = []
         self._size = 0
         self._provisional = False
-        self._compress = zstandard.ZstdCompressor(write_checksum=True).compress
+        self.compress = zstandard.ZstdCompressor(write_checksum=True).compress
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
             text = without_reserved(one.text).encode()
-            if b"\n " in text:
+            if one.length > _SHORT_CHARS and b"\n " in text:
                 # No answer depends on the length of whitespace, and indentation is a sixth of code.
                 text = b" ".join(filter(None, map(bytes.lstrip, text.split(b"\n"))))
-            if self._size + len(text) > _BLOCK_BYTES:
-                self._end_block()
+            if self._size + len(text) > _FRAME_BYTES:
+                self._end_frame()
+                if len(self._frames) == _FRAMES_PER_BLOCK:
+                    self._end_block()
             kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], one.length
             self.rows.append(
                 (one.seq, one.surface, one.layer, length, one.time, kind, role, one.turn, one.tool)
@@ -47,8 +59,39 @@ class Packing:
         self.add(provisional)
         self._end_block()
 
-    def _end_block(self) -> None:
+    def _end_frame(self) -> None:
         if self._texts:
-            text = self._compress(SEPARATOR.join(self._texts))
-            self.blocks.append((len(self._texts), self._provisional, text))
+            self._frames.append((len(self._texts), self.compress(SEPARATOR.join(self._texts))))
             self._texts, self._size = [], 0
+
+    def _end_block(self) -> None:
+        self._end_frame()
+        if frames := self._frames:
+            count = sum(count for count, _ in frames)
+            self.blocks.append((count, self._provisional, msgspec.msgpack.encode(frames)))
+            self._frames = []
+
+
+class Unpacking:
+    """Reads the packed text of a block."""
+
+    def __init__(self) -> None:
+        self._decompress = zstandard.ZstdDecompressor().decompress
+
+    def frames(self, packed: bytes) -> Iterator[tuple[int, bytes]]:
+        """The position of each one's first document, and its texts with SEPARATOR between them."""
+        position = 0
+        for count, frame in _decode_frames(packed):
+            yield position, self._decompress(frame)
+            position += count
+
+    def texts(self, packed: bytes) -> list[bytes]:
+        return [text for _, frame in self.frames(packed) for text in frame.split(SEPARATOR)]
+
+    def text(self, packed: bytes, position: int) -> bytes:
+        for count, frame in _decode_frames(packed):
+            if position < count:
+                rest = self._decompress(frame).split(SEPARATOR, position)[position]
+                return rest.partition(SEPARATOR)[0]  # ten times as fast as `split` over a long text
+            position -= count
+        raise IndexError("the block has fewer documents")

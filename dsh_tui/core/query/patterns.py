@@ -1,7 +1,6 @@
 """A user's query as tokens to look up in the index, and as spans to find in a text."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, get_args
@@ -34,26 +33,32 @@ class Phrase:
         self.tokens, self.prefix = tokens, prefix
         # Tokens hold neither quotes nor spaces, so nothing in them is syntax.
         self.expression = f'"{" ".join(tokens)}"{" *" * prefix}'
-
-    @property
-    def can_overlap(self) -> bool:
+        self.can_overlap = any(tokens[0].startswith(token) for token in tokens[1:])
         """Whether one occurrence might begin inside another."""
-        return any(self.tokens[0].startswith(token) for token in self.tokens[1:])
 
-    def spans(self, folded: str, start: int = 0) -> Iterator[Span]:
-        search = (self._accented if ACCENT in folded else self._plain).search
-        while found := search(folded, start):
-            start, end = found.span()
-            stop = end
+    def find(self, folded: str, start: int) -> Span | None:
+        while found := self._letters(folded, start):
+            start, end = found
             if folded[start - 1 : start] == folded[end : end + 1] == " ":  # the usual case
-                yield start, end
-                start += 1
-                continue
+                return start, end
+            stop = end
             while _goes_on(folded, stop) and (self.prefix or stop == end):
                 stop += 1
             if not _goes_on(folded, start) and (self.prefix or stop == end):
-                yield start, stop
+                return start, stop
             start += 1
+        return None
+
+    def _letters(self, folded: str, start: int) -> Span | None:
+        """The next place that spells the tokens, though perhaps inside longer ones."""
+        if ACCENT in folded:
+            found = self._accented.search(folded, start)
+        elif len(self.tokens) > 1:
+            found = self._plain.search(folded, start)
+        else:  # compiling a pattern would take a quarter of a rare word's search
+            start = folded.find(token := self.tokens[0], start)
+            return None if start < 0 else (start, start + len(token))
+        return found.span() if found else None
 
     @cached_property
     def _plain(self) -> re.Pattern[str]:
@@ -120,11 +125,14 @@ class Pattern:
 
 
 class Substring:
+    can_overlap = False
+
     def __init__(self, needle: str) -> None:
         self._regex = re.compile(f"[{WHITESPACE}]+".join(map(re.escape, needle.split(" "))))
 
-    def spans(self, folded: str, start: int = 0) -> Iterator[Span]:
-        return (found.span() for found in self._regex.finditer(folded, start))
+    def find(self, folded: str, start: int) -> Span | None:
+        found = self._regex.search(folded, start)
+        return found.span() if found else None
 
 
 Finders = list[Phrase] | list[Substring]

@@ -1,7 +1,8 @@
 """Orders the matches of one index as the harness does."""
 
+from collections.abc import Iterator
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -9,12 +10,12 @@ from msgspec import Struct
 from ..log.surface import SURFACES
 from .corpus import Session
 from .documents import CLOSER, ROLES, TYPES
-from .matches import Conditions, Scope, Source
+from .matches import Conditions, Scope, Source, listed
 from .patterns import Pattern
 from .results import Hit
 from .snippets import snippet_of
 
-_ROWS_PER_SESSION = 12
+_ROWS_PER_SESSION = 8
 """A guess at how many of the best rows it takes to meet one more session."""
 _SPARE_ROWS = 16
 _GROWTH = 8
@@ -67,15 +68,27 @@ class Ranking:
 
     def first(self, sources: list[Source], count: int) -> list[Ranked]:
         """The first `count` hits or, with `per_session`, sessions by their best hit."""
-        size = min(count * (_ROWS_PER_SESSION if self._per_session else 1) + _SPARE_ROWS, 2**40)
         for tier, source in enumerate(sources[-1:] if self._by_time else sources):
-            is_all = False
-            if len(self._found) < count and not self._by_time:
-                shortlist, is_all = source.shortlist(self._scope, size + _SPARE_ROWS)
-                self._fill(shortlist, tier, count, size)
-            if not is_all:
-                self._fill(source, tier, count, size)
-        return sorted(self._found.values(), key=lambda one: one.rank)[:count]
+            stages = self._stages(source, min(count, 2**40))
+            while len(self._found) < count and (stage := next(stages, None)):
+                self._fill(stage[0], tier, count, stage[1])
+        return sorted(self._found.values(), key=attrgetter("rank"))[:count]
+
+    def _stages(self, source: Source, count: int) -> Iterator[tuple[Source, int]]:
+        """Ever more of the best scores, each with how many rows to ask of it at first."""
+        few = count + _SPARE_ROWS
+        many = few + count * _ROWS_PER_SESSION * self._per_session
+        if source.is_indexed and not self._by_time:
+            best = source.best(self._scope, many + _SPARE_ROWS)
+            if not (is_all := len(best) < many + _SPARE_ROWS):
+                best = [one for one in best if one[1] > best[-1][1]]  # its ties may be cut off
+            end = few
+            while end < len(best) and best[end][1] == best[end - 1][1]:
+                end += 1
+            yield from ((listed(dict(some)), few) for some in (best[:end], best[end:]) if some)
+            if is_all:
+                return
+        yield source, many
 
     def _fill(self, source: Source, tier: int, count: int, size: int) -> None:
         keys = "0, 0" if self._by_time else f"-{source.score}, length"

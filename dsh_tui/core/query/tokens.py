@@ -113,10 +113,13 @@ def _simple_case(character: str) -> str:
 
 
 _TOKENIZED, _CASELESS = _Folding(_as_tokenized), _Folding(_simple_case)
+_TOKENIZED_ASCII = "".join(map(_as_tokenized, map(chr, range(128)))).encode().ljust(256)
 
 
 def fold_tokens(text: str) -> str:
     """One character for each: as the index folds it, or a space for a separator."""
+    if text.isascii():  # bytes are three times as fast
+        return text.encode().translate(_TOKENIZED_ASCII).decode()
     return text.translate(_TOKENIZED)
 
 

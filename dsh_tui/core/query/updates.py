@@ -1,9 +1,9 @@
 """Reads what is new in a log, and packs it for the index. A child process may do this."""
 
-import zlib
 from collections.abc import Generator
 
 import msgspec
+import zstandard
 from msgspec import Struct, field
 
 from ..log.model import Header
@@ -43,8 +43,8 @@ _decode_checkpoint = msgspec.json.Decoder(Checkpoint).decode
 def read_update(store: Store, entry: Entry, saved: bytes | None) -> Generator[None, None, Update]:
     """Works in short slices."""
     try:
-        at = _decode_checkpoint(zlib.decompress(saved)) if saved else Checkpoint()
-    except (ValueError, zlib.error):
+        at = _decode_checkpoint(zstandard.decompress(saved)) if saved else Checkpoint()
+    except (ValueError, zstandard.ZstdError):
         at = Checkpoint()
     fresh = at.position is None
     known_seqs, packing, findings = at.log.next_seq, Packing(), Findings()
@@ -67,7 +67,7 @@ def read_update(store: Store, entry: Entry, saved: bytes | None) -> Generator[No
     return Update(
         "" if findings.damage and findings.damage.kind == "unreadable" else entry.revision,
         Summary.of(at.header, at.log, findings),
-        zlib.compress(msgspec.json.encode(at), 1) if at.position else None,
+        packing.compress(msgspec.json.encode(at)) if at.position else None,
         fresh,
         [seq for seq in shadowed if seq < known_seqs],
         rows,
