@@ -1,7 +1,9 @@
 """JSON as JavaScript writes it: strings may hold lone surrogates, which msgspec refuses."""
 
 import re
+from functools import cache
 from itertools import accumulate
+from types import GenericAlias
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -18,6 +20,7 @@ _ESCAPES = rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _LEVELS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
 _LONGEST_INTEGER = 300
+_PLAIN_DEPTH = 6
 
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
 
@@ -65,11 +68,24 @@ def dumps(value: Any) -> bytes:
         return text.encode(errors="backslashreplace")
 
 
-def dumps_each(values: list[Any]) -> list[bytes]:
+def dumps_plain(values: list[Any]) -> list[bytes] | None:
+    """Each as JSON, if their types alone show that they will read back the same."""
     try:
-        return _encoder.encode_lines(values).split(b"\n")[:-1]
-    except UnicodeEncodeError:
-        return list(map(dumps, values))
+        if msgspec.convert([values], _plain_values()).values == values:
+            return _encoder.encode_lines(values).split(b"\n")[:-1]
+    except (TypeError, ValueError, OverflowError):
+        pass
+    return None
+
+
+@cache
+def _plain_values() -> Any:
+    """Shallow and without floats. As a struct's field, the type is compiled only once."""
+    scalar: Any = None | bool | int | str
+    value = scalar
+    for _ in range(_PLAIN_DEPTH):
+        value = scalar | GenericAlias(list, value) | GenericAlias(dict, (str, value))
+    return msgspec.defstruct("Values", [("values", GenericAlias(list, value))], array_like=True)
 
 
 def checked(text: bytes) -> Raw:

@@ -42,13 +42,25 @@ class WritableDatabase:
             opened.callback(self._db.close)
             self.identity = self._set_up(journal_mode)
             """Tells this store from others, and from copies of its file."""
-            opened.enter_context(sqlite_access.lending(self.location, self._transaction))
+            loan = partial(self.transaction, explain=())  # readers judge damage themselves
+            opened.enter_context(sqlite_access.lending(self.location, loan))
             self._opened = opened.pop_all()
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[apsw.Connection]:
-        with self._explained(), self._transaction(write) as db:
-            yield db
+    def transaction(
+        self, *, write: bool = False, explain: _Failures = _SQL_FAILURES
+    ) -> Iterator[apsw.Connection]:
+        # Each takes all the file locks that it will need, so nothing after it can be busy.
+        begin = "BEGIN EXCLUSIVE" if write else "BEGIN; PRAGMA schema_version"
+        try:
+            self._patiently(self._begin, begin)
+            try:
+                yield self._db
+                self._db.execute("COMMIT")
+            finally:
+                self._end()
+        except explain as error:
+            raise self._explanation(error) from error
 
     def close(self) -> None:
         with self._explained(), sqlite_access.gate, self._lock:
@@ -59,25 +71,16 @@ class WritableDatabase:
         self._db.set_busy_timeout(_SQLITE_WAIT_MS)
         settings = "foreign_keys = ON", "synchronous = FULL", "trusted_schema = OFF"
         for setting in settings:
-            self._patiently(partial(self._db.execute, f"PRAGMA {setting}"))
-        with self._transaction() as db:
+            self._patiently(self._db.execute, f"PRAGMA {setting}")
+        with self.transaction() as db:
             store_id = store_id_of(db, self.location)
         if store_id is None:
-            with self._transaction(write=True) as db:
+            with self.transaction(write=True) as db:
                 store_id = store_id_of(db, self.location) or create_tables(db)
-        self._patiently(lambda: self._db.execute(f"PRAGMA journal_mode = {journal_mode}").get)
+        self._patiently(
+            lambda sql: self._db.execute(sql).get, f"PRAGMA journal_mode = {journal_mode}"
+        )
         return f"{store_id}:{'' if self.in_memory else os.stat(self.location).st_ino}"
-
-    @contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[apsw.Connection]:
-        # Each takes all the file locks that it will need, so nothing after it can be busy.
-        begin = "BEGIN EXCLUSIVE" if write else "BEGIN; PRAGMA schema_version"
-        self._patiently(partial(self._begin, begin))
-        try:
-            yield self._db
-            self._db.execute("COMMIT")
-        finally:
-            self._end()
 
     def _begin(self, sql: str) -> None:
         self._lock.acquire()
@@ -96,12 +99,14 @@ class WritableDatabase:
         finally:
             self._lock.release()
 
-    def _patiently(self, attempt: Callable[[], object]) -> None:
+    def _patiently(self, run: Callable[[str], object], sql: str) -> None:
         deadline = time.monotonic() + self._busy_timeout_ms / 1000
         while True:
-            with suppress(apsw.BusyError):
-                attempt()
+            try:
+                run(sql)
                 return
+            except apsw.BusyError:
+                pass
             if time.monotonic() >= deadline:
                 raise DatabaseBusyError(
                     f"another program kept {self.location} locked for {self._busy_timeout_ms} ms; "
@@ -113,16 +118,18 @@ class WritableDatabase:
     def _explained(self, failures: _Failures = _SQL_FAILURES) -> Iterator[None]:
         try:
             yield
-        except apsw.NotADBError as error:
-            raise refusal(self.location, "is not a SQLite database") from error
         except failures as error:
-            damaged = isinstance(error, apsw.CorruptError | UnicodeDecodeError)
-            advice = (
-                "run sqlite3's .recover on a copy"
-                if damaged
-                else "check the path, its permissions and the free space, then try again"
-            )
-            raise StorageError(f"cannot use {self.location}: {error}; {advice}") from error
+            raise self._explanation(error) from error
+
+    def _explanation(self, error: Exception) -> Exception:
+        if isinstance(error, apsw.NotADBError):
+            return refusal(self.location, "is not a SQLite database")
+        advice = (
+            "run sqlite3's .recover on a copy"
+            if isinstance(error, apsw.CorruptError | UnicodeDecodeError)
+            else "check the path, its permissions and the free space, then try again"
+        )
+        return StorageError(f"cannot use {self.location}: {error}; {advice}")
 
 
 def _screen(path: str) -> None:

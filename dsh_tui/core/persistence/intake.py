@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -29,6 +30,10 @@ class _Envelope(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
     surface_op: Any = None
     source_event_seqs: list[SafeInt] | None = None
     ignorable: bool = False
+
+
+class _Batch(Struct, array_like=True):
+    envelopes: list[_Envelope]
 
 
 def take_header(given: HeaderLike) -> Header:
@@ -85,6 +90,9 @@ def check_seqs(id: str, events: Sequence[Event], next_seq: int) -> None:
 
 
 def _envelopes(given: Iterable[EventLike]) -> list[_Envelope]:
+    with suppress(ValueError, RecursionError):  # the usual batch
+        if type(given) is list:
+            return msgspec.convert([given], _Batch).envelopes
     if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
         raise InvalidInputError(f"events must come as a list, not as a {type(given).__name__}")
     items: list[Any] = list(given)
@@ -111,10 +119,12 @@ def _marked_event(one: _Envelope, payload: bytes) -> Event:
 def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[bytes]:
     """Each value as JSON that gives it back exactly.
 
-    A round trip in C vouches for nearly every batch. Only a suspect one is walked in Python.
+    A round trip in C vouches for any but a suspect batch, which alone is walked in Python.
     """
+    if (plain := jsontext.dumps_plain(values)) and sum(map(len, plain)) <= MAX_LINE_BYTES:
+        return plain
     try:
-        texts = jsontext.dumps_each(values)
+        texts = list(map(jsontext.dumps, values))
         for text in [text for text in texts if len(text) > 2 * MAX_NESTING]:
             jsontext.check_nesting(text)
         whole = b"[%b]" % b",".join(texts)

@@ -215,12 +215,13 @@ class SqlitePersistence(Store):
     @contextmanager
     def _turn(self, id: str, cancel: Cancel | None = None) -> Iterator[None]:
         check_id(id)
-        writes = self._ledger.writes
+        writes, ticket = self._ledger.writes, object()
         try:
-            with self._turns.take(id, cancel):
-                self._queues.settle(id)
-                yield
+            self._turns.take(id, ticket, cancel)
+            self._queues.settle(id)
+            yield
         finally:
+            self._turns.leave(id, ticket)
             if self._ledger.writes != writes:
                 self._listeners.notify()
 

@@ -1,9 +1,7 @@
 """Runs the operations on each session id one at a time, in call order."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from ..cancel import Cancel
 from .errors import ClosedError
@@ -26,28 +24,29 @@ def wait_until(
 
 class Turns:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._lines: dict[str, deque[object]] = {}
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._lines: dict[str, list[object]] = {}
         self._closed = False
 
-    @contextmanager
-    def take(self, id: str, cancel: Cancel | None = None) -> Iterator[None]:
-        ticket = object()
-        with self._changed:
+    def take(self, id: str, ticket: object, cancel: Cancel | None = None) -> None:
+        """Join the line and wait. `leave` must follow, even if this raises."""
+        with self._lock:
             if self._closed:
                 raise ClosedError
-            line = self._lines.setdefault(id, deque())
+            line = self._lines.setdefault(id, [])
             line.append(ticket)
-        try:
-            if cancel or line[0] is not ticket:
-                wait_until(self._changed, lambda: line[0] is ticket, cancel)
-            yield
-        finally:
-            with self._changed:
+        if cancel or line[0] is not ticket:
+            wait_until(self._changed, lambda: line[0] is ticket, cancel)
+
+    def leave(self, id: str, ticket: object) -> None:
+        with self._lock:
+            if ticket in (line := self._lines.get(id, [])):
                 line.remove(ticket)
                 if not line:
                     del self._lines[id]
-                self._changed.notify_all()
+                if line or self._closed:
+                    self._changed.notify_all()
 
     def close(self) -> None:
         """Refuse new operations, and wait for those that were called already."""

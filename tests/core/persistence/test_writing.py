@@ -2,6 +2,8 @@ import datetime
 import json
 import pickle
 from decimal import Decimal
+from enum import Enum
+from types import MappingProxyType
 
 import pytest
 from hypothesis import given
@@ -161,6 +163,13 @@ def test_p9_input_is_copied_when_called(store):
     assert (view.meta.cwd, view.events[1].data) == ("/a", {"list": [1]})
 
 
+def test_p9_halves_that_json_would_join_fail_the_batch(store, path):
+    store.create(header())
+    with pytest.raises(errors.InvalidInputError, match="would not read back the same"):
+        store.append("a", [note(0, chr(0xD83D) + chr(0xDE00))])
+    assert dump(path) == []
+
+
 def nested(depth):
     return json.loads("[" * depth + "]" * depth)
 
@@ -186,6 +195,10 @@ CYCLE.append(CYCLE)
         (datetime.date(2026, 1, 1), "date"),
         (Raw(b"1\n2"), "Raw"),
         ({1: "one"}, "key 1"),
+        ({None: 1}, "key None"),
+        ([{"a": frozenset()}], "frozenset"),
+        (MappingProxyType({"a": 1}), "mappingproxy"),
+        (Enum("Colour", {"RED": "red"}).RED, "Colour"),
     ],
     ids=lambda value: type(value).__name__,
 )
