@@ -161,7 +161,7 @@ class Engine:
             self._watcher.aim(len(self.snapshot.sessions))
         if self._refusals.is_due:
             self._refusals.work()
-        else:
+        elif not self.query.tidy():
             self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
 
     def _publish(self) -> None:

@@ -40,7 +40,7 @@ CREATE VIRTUAL TABLE words USING fts5(
     text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
 INSERT INTO words (words, rank)
     VALUES ('pgsz', 4040), ('hashsize', {2**25}),
-        ('automerge', 64), ('crisismerge', 96);
+        ('usermerge', 16), ('automerge', 64), ('crisismerge', 96);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
@@ -50,7 +50,7 @@ _ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
-_MERGE_PAGES = 200
+_MERGE_PAGES = 100
 _BLOCKS_PER_SLICE = 8
 _ALL_LAYERS = frozenset(range(8))
 
@@ -294,16 +294,19 @@ class Index:
     def needs_scrub(self) -> bool:
         return self.path != MEMORY and bool(self.db.execute("SELECT scrubs FROM chores").get)
 
+    def merge(self, *, everything: bool = False) -> bool:
+        """Merge a few pages of FTS's segments, and say whether there were any to merge."""
+        pages = -_MERGE_PAGES if everything else _MERGE_PAGES
+        with self.transaction(patient=False):
+            before = self.db.total_changes()
+            self.db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+            return self.db.total_changes() - before >= 2
+
     def scrub(self) -> Iterator[None]:
         """Rewrite what still holds removed words. Raises apsw.BusyError; call it again later."""
         db = self.db
         owed = db.execute("SELECT scrubs FROM chores").get
-        while True:
-            with self.transaction(patient=False):
-                before = db.total_changes()
-                db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (-_MERGE_PAGES,))
-                if db.total_changes() - before < 2:  # FTS's sign that nothing was left to merge
-                    break
+        while self.merge(everything=True):
             yield
         with self._waiting(_READERS_WAIT_MS):
             db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

@@ -35,6 +35,7 @@ class Indexer:
         self._backlog = Backlog()
         self._removals: list[tuple[Index, str]] = []
         self._writing: Slices | None = None
+        self._untidy: set[Index] = set()
         self._all_layers = False
         self._rewriting = False
         """The open transaction has changed rows that searches use."""
@@ -90,6 +91,16 @@ class Indexer:
             backlog.rest()
             self._batch_seconds = _BATCH_SECONDS
         return self._has_work()
+
+    def tidy(self) -> bool:
+        """Each commit leaves FTS a segment. Left to pile up, all are merged in one long commit."""
+        while self._untidy and not self._writing:
+            index = self._untidy.pop()
+            with suppress(apsw.BusyError):  # whoever is writing will tidy up
+                if index.merge():
+                    self._untidy.add(index)
+                    return True
+        return False
 
     def add_all_layers(self) -> None:
         if not self._all_layers:
@@ -220,6 +231,7 @@ class Indexer:
                         break
             for job, row in written:
                 self._commit(job, row, index)
+            self._untidy.add(index)
             self._note_chores()
         finally:
             self._rewriting = False

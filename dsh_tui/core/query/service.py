@@ -221,6 +221,10 @@ class SessionQuery(ExactReads):
         """Index for about this long, newest sessions first. Say whether more remains."""
         return self._indexing(lambda indexer: indexer.work(seconds))
 
+    def tidy(self) -> bool:
+        """A few milliseconds of upkeep for idle moments. Say whether more may remain."""
+        return self._indexing(Indexer.tidy)
+
     def rebuild(self) -> None:
         """Have every stored session read again."""
         self._must_reread = True

@@ -1,6 +1,8 @@
 import queue
 import shutil
+import sqlite3
 import threading
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -17,7 +19,7 @@ PATIENCE = 60
 
 
 @contextmanager
-def engine_on(path):
+def engine_on(path, index=":memory:"):
     """The engine, and a function that waits until what it has posted meets a condition."""
     changes = queue.Queue()
 
@@ -27,7 +29,7 @@ def engine_on(path):
             assert not isinstance(change, Exception), change
 
     with closing(open_store(path)) as store:
-        engine = Engine(store, ":memory:")
+        engine = Engine(store, index)
         engine.start(changes.put)
         try:
             engine.settle().result(PATIENCE)
@@ -148,3 +150,18 @@ def test_follow_yields_after_each_change(tmp_path):
         assert next(changes).log.state.turns == 1
         session.turn("two").save(tmp_path)
         assert next(changes).log.state.turns == 2
+
+
+def test_the_segments_of_many_small_commits_are_merged_at_rest(tmp_path):
+    root, index = tmp_path / "sessions", tmp_path / "index.db"
+    session = Session("a").turn("first")
+    session.save(root)
+    with engine_on(root, str(index)) as (engine, _), closing(sqlite3.connect(index)) as db:
+        for number in range(20):
+            session.turn(f"word{number}").save(root)
+            engine.settle().result(PATIENCE)
+        deadline = time.monotonic() + PATIENCE
+        while db.execute("SELECT count(DISTINCT segid) FROM words_idx").fetchall()[0][0] >= 16:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        assert [found(engine, word) for word in ("first", "word0", "word19")] == [["a"]] * 3
