@@ -32,7 +32,8 @@ CREATE TABLE documents (
     id INTEGER PRIMARY KEY, session INTEGER, seq INTEGER, surface INTEGER, layer INTEGER,
     length INTEGER, time INTEGER, type INTEGER, role INTEGER, turn INTEGER, tool TEXT);
 CREATE TABLE blocks (
-    first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, text BLOB);
+    first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, edges BLOB,
+    text BLOB);
 CREATE INDEX blocks_by_session ON blocks (session, provisional, last);
 CREATE TABLE chores (scrubs INTEGER, all_layers INTEGER);
 INSERT INTO chores VALUES (0, false);
@@ -51,7 +52,7 @@ _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
 _MERGE_PAGES = 100
-_BLOCKS_PER_SLICE = 8
+_BLOCKS_PER_SLICE = 4
 _ALL_LAYERS = frozenset(range(8))
 
 Words = list[tuple[int, bytes | str]]
@@ -204,13 +205,18 @@ class Index:
         low, high = self.db.execute(sql, (number,)).get
         return low, high
 
-    def document(self, id: int) -> tuple[DocumentRow, str]:
-        sql = """SELECT d.*, first, text FROM documents d, blocks
-            WHERE d.id = ?1 AND first <= ?1 ORDER BY first DESC LIMIT 1"""
+    def documents(self, ids: list[int]) -> Iterator[tuple[DocumentRow, str]]:
+        """In the same order, with one text unpacked at a time. There must be at least one."""
+        sql = """SELECT d.*, first, edges FROM json_each(?) j
+            CROSS JOIN documents d ON d.id = j.value
+            CROSS JOIN blocks ON first = (SELECT max(first) FROM blocks WHERE first <= d.id)"""
+        rows = {row[0]: row for row in self.select(sql, (str(ids),))}
         try:
-            (row,) = self.db.execute(sql, (id,))
-            return row[2:-2], self.unpacking.text(row[-1], id - row[-2]).decode()
-        except (ValueError, IndexError, TypeError) as error:
+            with self.db.blob_open("main", "blocks", "text", rows[ids[0]][-2], False) as packed:
+                for row in map(rows.__getitem__, ids):
+                    packed.reopen(first := row[-2])
+                    yield row[2:-2], self.unpacking.text(row[-1], packed, row[0] - first).decode()
+        except (ValueError, LookupError, TypeError) as error:
             raise UnusableIndexError from error
 
     def retract(self, number: int, update: Update) -> Iterator[None]:
@@ -231,12 +237,12 @@ class Index:
         add_row = f"INSERT INTO documents VALUES (NULL, {number}, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
             start, words, blocks = done, [], []
-            for count, provisional, text in update.blocks[at : at + _BLOCKS_PER_SLICE]:
-                blocks.append((base + done, base + done + count - 1, number, provisional, text))
+            for count, provisional, *packed in update.blocks[at : at + _BLOCKS_PER_SLICE]:
+                blocks.append((base + done, base + done + count - 1, number, provisional, *packed))
                 layers = [row[2] for row in update.rows[done : done + count]]
-                words += self._words(base + done, text, layers, wanted)
+                words += self._words(base + done, packed, layers, wanted)
                 done += count
-            db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", blocks)
+            db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)", blocks)
             db.executemany(add_row, update.rows[start:done])
             db.executemany(_ADD_WORDS, words)
             yield
@@ -276,12 +282,14 @@ class Index:
             self.db.execute("UPDATE chores SET all_layers = true")
 
     def _stored_words(self, first: int, last: int, wanted: Container[int]) -> Words:
-        packed = self.db.execute("SELECT text FROM blocks WHERE first = ?", (first,)).get
+        packed = self.db.execute("SELECT edges, text FROM blocks WHERE first = ?", (first,)).get
         rows = self.select("SELECT layer FROM documents WHERE id BETWEEN ? AND ?", (first, last))
         return self._words(first, packed, [layer for (layer,) in rows], wanted)
 
-    def _words(self, first: int, packed: bytes, layers: list[int], wanted: Container[int]) -> Words:
-        texts = zip(self.unpacking.texts(packed), layers, strict=False)
+    def _words(
+        self, first: int, packed: list[bytes], layers: list[int], wanted: Container[int]
+    ) -> Words:
+        texts = zip(self.unpacking.texts(*packed), layers, strict=False)
         return [
             (id, segment(text.decode()) if may_be_unspaced(text) else text)
             for id, (text, layer) in enumerate(texts, first)

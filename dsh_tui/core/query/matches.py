@@ -146,10 +146,10 @@ def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
     needle, found, frames_of = pattern.needle, {}, scope.index.unpacking.frames
     clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
     odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
-    sql = f"""SELECT first, text FROM blocks
+    sql = f"""SELECT first, edges, text FROM blocks
         WHERE first BETWEEN :low AND :high AND session >= :first AND {_SHOWN} > x'{_HIDDEN:02}'"""
     blocks = scope.index.db.execute(sql, scope.values())
-    frames = ((first + at, frame) for first, packed in blocks for at, frame in frames_of(packed))
+    frames = ((first + at, frame) for first, *block in blocks for at, frame in frames_of(*block))
     for first, frame in frames:
         if clue not in frame.lower() and (frame.isascii() or not any(one in frame for one in odd)):
             continue

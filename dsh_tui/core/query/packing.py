@@ -1,7 +1,10 @@
 """Documents as the index stores them: a row each, and their text in blocks of compressed frames."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
+import apsw
 import msgspec
 import zstandard
 
@@ -11,7 +14,7 @@ from .tokens import without_reserved
 SEPARATOR = b"\0"
 _FRAME_BYTES = 8_000
 """Small enough to unpack one for each snippet, and large enough to compress well."""
-_FRAMES_PER_BLOCK = 8
+_FRAMES_PER_BLOCK = 16
 """A row for each frame would leave a tenth of the pages empty."""
 _SHORT_CHARS = 300
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
@@ -19,18 +22,19 @@ _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
 DocumentRow = tuple[int, int, int, int, int, int, int, int, str]
 """Seq, surface, layer, length, time, type, role, turn and tool."""
-Block = tuple[int, bool, bytes]
-"""How many documents it holds, whether they are provisional, and their packed text."""
+Block = tuple[int, bool, bytes, bytes]
+"""How many documents it holds, whether they are provisional, its edges and its frames."""
 
-_decode_frames = msgspec.msgpack.Decoder(list[tuple[int, memoryview]]).decode
+_decode_edges = msgspec.msgpack.Decoder(tuple[list[int], list[int]]).decode
+"""The document and the byte at which each frame begins, and at which the last one ends."""
 
 
 class Packing:
     def __init__(self) -> None:
         self.rows: list[DocumentRow] = []
         self.blocks: list[Block] = []
-        self._frames: list[tuple[int, bytes]] = []
-        """Each with the number of its documents."""
+        self._frames: list[bytes] = []
+        self._counts: list[int] = []
         self._texts: list[bytes] = []
         self._size = 0
         self._provisional = False
@@ -61,15 +65,19 @@ class Packing:
 
     def _end_frame(self) -> None:
         if self._texts:
-            self._frames.append((len(self._texts), self.compress(SEPARATOR.join(self._texts))))
+            self._frames.append(self.compress(SEPARATOR.join(self._texts)))
+            self._counts.append(len(self._texts))
             self._texts, self._size = [], 0
 
     def _end_block(self) -> None:
         self._end_frame()
-        if frames := self._frames:
-            count = sum(count for count, _ in frames)
-            self.blocks.append((count, self._provisional, msgspec.msgpack.encode(frames)))
-            self._frames = []
+        if self._frames:
+            sizes = self._counts, map(len, self._frames)
+            edges = msgspec.msgpack.encode([list(accumulate(some, initial=0)) for some in sizes])
+            self.blocks.append(
+                (sum(self._counts), self._provisional, edges, b"".join(self._frames))
+            )
+            self._frames, self._counts = [], []
 
 
 class Unpacking:
@@ -78,20 +86,20 @@ class Unpacking:
     def __init__(self) -> None:
         self._decompress = zstandard.ZstdDecompressor().decompress
 
-    def frames(self, packed: bytes) -> Iterator[tuple[int, bytes]]:
+    def frames(self, edges: bytes, packed: bytes) -> Iterator[tuple[int, bytes]]:
         """The position of each one's first document, and its texts with SEPARATOR between them."""
-        position = 0
-        for count, frame in _decode_frames(packed):
-            yield position, self._decompress(frame)
-            position += count
+        positions, offsets = _decode_edges(edges)
+        for position, (start, end) in zip(positions, pairwise(offsets), strict=False):
+            yield position, self._decompress(packed[start:end])
 
-    def texts(self, packed: bytes) -> list[bytes]:
-        return [text for _, frame in self.frames(packed) for text in frame.split(SEPARATOR)]
+    def texts(self, edges: bytes, packed: bytes) -> list[bytes]:
+        return [text for _, frame in self.frames(edges, packed) for text in frame.split(SEPARATOR)]
 
-    def text(self, packed: bytes, position: int) -> bytes:
-        for count, frame in _decode_frames(packed):
-            if position < count:
-                rest = self._decompress(frame).split(SEPARATOR, position)[position]
-                return rest.partition(SEPARATOR)[0]  # ten times as fast as `split` over a long text
-            position -= count
-        raise IndexError("the block has fewer documents")
+    def text(self, edges: bytes, packed: apsw.Blob, position: int) -> bytes:
+        """Reads no frame but the document's own."""
+        positions, offsets = _decode_edges(edges)
+        at = bisect_right(positions, position) - 1
+        packed.seek(offsets[at])
+        frame, before = packed.read(offsets[at + 1] - offsets[at]), position - positions[at]
+        rest = self._decompress(frame).split(SEPARATOR, before)[before]
+        return rest.partition(SEPARATOR)[0]  # ten times as fast as `split` over a long text

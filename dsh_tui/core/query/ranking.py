@@ -7,13 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..log.surface import SURFACES
 from .corpus import Session
-from .documents import CLOSER, ROLES, TYPES
 from .matches import Conditions, Scope, Source, listed
-from .patterns import Pattern
-from .results import Hit
-from .snippets import snippet_of
 
 _ROWS_PER_SESSION = 8
 """A guess at how many of the best rows it takes to meet one more session."""
@@ -30,29 +25,6 @@ class Ranked(Struct, gc=False):
     @property
     def session(self) -> Session:
         return self.scope.sessions[self.number]
-
-    def hit(self, pattern: Pattern, snippet_chars: int) -> Hit:
-        info = self.session.info
-        (seq, surface, layer, _, time, kind, role, turn, tool), text = self.scope.index.document(
-            self.id
-        )
-        snippet, highlights = snippet_of(text, pattern, snippet_chars)
-        return Hit(
-            session_id=info.id,
-            seq=seq,
-            type=TYPES[kind],
-            time=time,
-            surface=SURFACES[surface],
-            snippet=snippet,
-            highlights=highlights,
-            key=info.key,
-            path=info.entry.path,
-            role=ROLES[role],
-            tool=tool,
-            turn=turn,
-            inherited=info.summary is not None and seq < info.summary.inherited,
-            synthetic=layer == CLOSER,
-        )
 
 
 class Ranking:

@@ -19,11 +19,12 @@ from .documents import HARNESS_LAYERS
 from .errors import QueryError, whole_number
 from .exact import ExactReads
 from .filters import EVENT_KINDS, SESSION_KINDS, Filters, check_budget, parse_filters
+from .hits import hits_of
 from .indexer import Indexer
 from .keeper import IndexKeeper
 from .patterns import Mode, Pattern
 from .ranking import Ranked
-from .results import Counts, EventPage, Progress, SessionMatch, SessionPage
+from .results import Counts, EventPage, Hit, Progress, SessionMatch, SessionPage
 from .searcher import Order, Request, Selection
 
 T = TypeVar("T")
@@ -134,8 +135,9 @@ class SessionQuery(ExactReads):
             with selection.reading(stop):
                 generation = self._corpus.generation
                 found, more = self._page(request, selection, None, generation, size, cursor, stop)
+                hits = hits_of(found, request.pattern, self._snippet_chars)
                 return SessionPage(
-                    [self._session_match(one, request) for one in found],
+                    list(map(_session_match, found, hits)),
                     next_cursor=more,
                     mode=request.pattern.mode,
                     incomplete=selection.incomplete(indexer.lagging),
@@ -177,7 +179,7 @@ class SessionQuery(ExactReads):
                 )
                 return EventPage(
                     session.record(session.info.header).header,
-                    [one.hit(request.pattern, self._snippet_chars) for one in found],
+                    hits_of(found, request.pattern, self._snippet_chars),
                     next_cursor=more,
                     mode=request.pattern.mode,
                     incomplete=selection.incomplete(indexer.lagging),
@@ -371,10 +373,11 @@ class SessionQuery(ExactReads):
         more = make_cursor(identity, generation, start + size) if found[start + size :] else None
         return found[start : start + size], more
 
-    def _session_match(self, ranked: Ranked, request: Request) -> SessionMatch:
-        one = ranked.session.record(ranked.session.info.header)
-        hit = ranked.hit(request.pattern, self._snippet_chars)
-        return SessionMatch(one.header, one.live, one.persisted, one.key, one.path, hit)
+
+def _session_match(ranked: Ranked, hit: Hit) -> SessionMatch:
+    session = ranked.session
+    one = session.record(session.info.header)
+    return SessionMatch(one.header, one.live, one.persisted, one.key, one.path, hit)
 
 
 @contextmanager
