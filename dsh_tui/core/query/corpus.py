@@ -73,6 +73,8 @@ class Corpus:
         self.rosters: dict[str, object] = {}
         """By location: a token that is replaced when sessions come or go."""
         self.problems: dict[str, StoreError] = {}
+        self._busy: set[Store] = set()
+        """Those that a writer kept from being listed again."""
         self.generation = 0
         """Moves whenever a search could give another answer."""
         self.shape = 0
@@ -121,6 +123,11 @@ class Corpus:
         now = {entry.key for entry in self.live.entries()} if self.live else set()
         return any(entry.key not in now for entry in self._live_listing)
 
+    def unverified(self) -> set[Session]:
+        """Sessions that may have grown unseen."""
+        busy = self._busy
+        return {one for one in self.sessions.values() if one.store in busy} if busy else set()
+
     def infos(self) -> list[SessionInfo]:
         if self._infos is None:
             self._infos = [session.info for session in self.sessions.values()]
@@ -131,13 +138,16 @@ class Corpus:
         # Live ones first: a session that closes meanwhile is in the store by the time of its turn.
         live = self.live.entries() if self.live else ()
         differs, self._live_listing = live != self._live_listing, live
+        self._busy = set()
         for store in self.stores:
             before = self.listings.get(store.location)
             try:
                 whole = changed is None or before is None or store.location in self.problems
                 listing = store.entries() if whole or not changed else store.entries_after(changed)
             except StoreError as error:
-                if before is None or not isinstance(error, StoreBusyError):
+                if before is not None and isinstance(error, StoreBusyError):
+                    self._busy.add(store)
+                else:
                     self.problems[store.location] = error
                 continue
             self.problems.pop(store.location, None)

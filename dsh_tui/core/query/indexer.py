@@ -50,6 +50,11 @@ class Indexer:
         total = len(self.corpus.sessions)
         return Progress(max(total - len(self._backlog), 0), total)
 
+    @property
+    def behind(self) -> set[Session]:
+        """Sessions that may have text that the index lacks."""
+        return self.lagging | self.corpus.unverified()
+
     def refresh(self, changed: Set[str] | None = None) -> None:
         self.corpus.observe(changed)
         if changed is None:  # reading the lock table can sleep, and would delay a new event

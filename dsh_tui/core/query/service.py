@@ -140,7 +140,7 @@ class SessionQuery(ExactReads):
                     list(map(_session_match, found, hits)),
                     next_cursor=more,
                     mode=request.pattern.mode,
-                    incomplete=selection.incomplete(indexer.lagging),
+                    incomplete=selection.incomplete(indexer.behind),
                 )
 
         return self._search(answer, wait, cancel)
@@ -182,7 +182,7 @@ class SessionQuery(ExactReads):
                     hits_of(found, request.pattern, self._snippet_chars),
                     next_cursor=more,
                     mode=request.pattern.mode,
-                    incomplete=selection.incomplete(indexer.lagging),
+                    incomplete=selection.incomplete(indexer.behind),
                 )
 
         return self._search(answer, wait, cancel)

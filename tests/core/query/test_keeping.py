@@ -23,9 +23,11 @@ from dsh_tui.core import (
     StoreError,
     open_store,
 )
+from dsh_tui.core.errors import StoreBusyError
 from dsh_tui.core.query import indexer
 from dsh_tui.core.query.index import Index
 from dsh_tui.core.query.location import clear_index
+from dsh_tui.core.stores.sqlite import SqliteStore
 from tests.builders import Session
 from tests.cli.running import COMMAND
 from tests.core.query.support import (
@@ -427,3 +429,21 @@ def test_paths_that_are_not_utf8(tmp_path):
     saying("b", "word").save(folder / "sessions")
     with query_on(folder, index=folder / "index.db") as query:
         assert sorted(ids(query, "word")) == ["a", "b"]
+
+
+def test_a_store_too_busy_to_list_has_its_sessions_named_as_incomplete(tmp_path, monkeypatch):
+    session = saying("a", "word", version=0)
+    store = SqliteStore(str(session.save_sqlite(tmp_path / "s.db")))
+
+    def busy():
+        raise StoreBusyError("it kept changing")
+
+    with SessionQuery(store, ":memory:") as query:
+        assert query.search_sessions("word").incomplete == ()
+        session.say("later").save_sqlite(tmp_path / "s.db")
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "entries", busy)
+            page = query.search_sessions("later")
+        assert (page.items, [info.id for info in page.incomplete]) == ([], ["a"])
+        page = query.search_sessions("later")
+        assert (len(page.items), page.incomplete) == (1, ())

@@ -202,3 +202,23 @@ def test_a_writer_killed_between_the_wal_header_and_its_first_frame(tmp_path, mo
     assert stored(logs_of(copy / "s.db")[session.id]) == session.events
     assert fingerprint(copy) == before
     assert not any("readonly_shm" in uri for uri in uris)  # SQLite would retry for ten seconds
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE sessions SET revision = revision + 9 WHERE id = 'b'",
+        "UPDATE sessions SET incarnation = 'reborn' WHERE id = 'b'",
+        "UPDATE sessions SET id = 'a,b' WHERE id = 'b'",
+        "UPDATE sessions SET created_at = 5 WHERE id = 'c'",
+        "DELETE FROM sessions WHERE id = 'a'",
+        "DELETE FROM sessions",
+    ],
+)
+def test_a_listing_that_builds_on_the_last_equals_a_fresh_one(tmp_path, sql):
+    path = database(tmp_path, *(Session(id, version=0).turn("hi") for id in "abc"))
+    with closing(open_store(path)) as store:
+        before = list(store.entries())
+        change(path, sql)
+        with closing(open_store(path)) as fresh:
+            assert list(store.entries()) == list(fresh.entries()) != before
