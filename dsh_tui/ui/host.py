@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 from textual.dom import DOMNode
+from textual.events import Event
 from textual.notifications import SeverityLevel
 from textual.signal import Signal
 
@@ -17,6 +18,7 @@ from ..core.stores.summary import SessionInfo
 from ..core.transcript.session import OpenSession
 from ..render.prose import load_renderers
 from ..render.safe import safe_line
+from .key_order import KeyOrder
 from .preferences import Preferences
 
 T = TypeVar("T")
@@ -28,9 +30,14 @@ class Host(App[str]):
         self.engine = engine
         self.preferences = preferences
         self.snapshot = Snapshot()
+        self._key_order = KeyOrder(self)
         self.snapshot_changed: Signal[Snapshot] = Signal(self, "snapshot")
         self.sessions_changed: Signal[dict[str, SessionInfo]] = Signal(self, "sessions")
         self.session_changed: Signal[OpenSession] = Signal(self, "session")
+
+    async def on_event(self, event: Event) -> None:
+        if self._key_order.admits(event):
+            await super().on_event(event)
 
     @property
     def store(self) -> Store:

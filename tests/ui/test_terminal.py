@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.builders import Session, fingerprint
+from tests.builders import START, Session, fingerprint
 from tests.cli.running import COMMAND
 from tests.terminal import Terminal
 
@@ -60,6 +60,27 @@ def test_searching_lands_on_tool_output_and_no_escape_from_the_log_gets_out(tmp_
     assert not re.search(rb"\x1b\]0;owned|owned\x07|\xc2\x9b", seen)
     assert b"[/bold] [red]" in seen
     assert fingerprint(tmp_path / "store") == before
+
+
+@pytest.mark.parametrize(
+    ("bursts", "shown"),
+    [
+        (["fquery"], "No session matches"),
+        (["/库存"], "1 hit"),
+        (["/库存\r"], "only one"),
+        (["/coupon", "\x15库存\r"], "only one"),
+    ],
+)
+def test_keys_that_arrive_together_act_in_order(tmp_path, bursts, shown):
+    Session("a").turn("hi", "only one").turn("最后一件库存", "sold out").save(tmp_path)
+    Session("b", time=START + 10**6).turn("a coupon", "half off").save(tmp_path)
+    with Terminal(*PROGRAM, tmp_path, cwd=tmp_path, size=(80, 24)) as terminal:
+        terminal.wait_for("a coupon")
+        for keys in bursts[:-1]:
+            terminal.send(keys)
+            terminal.wait_for("1 hit")
+        terminal.send(bursts[-1])
+        terminal.wait_for(shown)
 
 
 def test_quitting_in_mid_index_leaves_no_process(tmp_path):

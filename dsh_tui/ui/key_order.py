@@ -1,0 +1,69 @@
+"""Keys that arrive together, as over a slow link, take effect one after another.
+
+Textual routes each key as it comes. One could then overtake the key before it, or reach the widget
+that this key is about to take the focus from: the `q` of a filter's text would quit.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from textual.app import App
+from textual.events import Event, Key, Paste
+from textual.message_pump import MessagePump
+
+_MANY = 5
+"""With so many waiting, nothing is painted: a held key must not outrun the screen."""
+_PATIENCE_SECONDS = 1.0
+"""A widget that closes may never answer."""
+
+
+class KeyOrder:
+    def __init__(self, app: App[Any]) -> None:
+        self._app = app
+        self._keys: deque[Event] = deque()
+        """The first is taking effect."""
+
+    def admits(self, event: Event) -> bool:
+        """If not, the event is posted again in its turn."""
+        if not isinstance(event, Key | Paste) or event.is_forwarded:
+            return True
+        if not self._keys:
+            self._app.run_worker(self._release(), group="keys")
+        if not self._keys or event is not self._keys[0]:
+            self._keys.append(event)
+        return event is self._keys[0]
+
+    async def _release(self) -> None:
+        await self._finish_first()
+        while 0 < len(self._keys) < _MANY:
+            await self._release_first()
+        if self._keys:
+            with self._app.batch_update():
+                while self._keys:
+                    await self._release_first()
+            for screen in self._app.screen_stack:
+                screen.refresh()  # the end of a batch does not paint what it held back
+
+    async def _release_first(self) -> None:
+        self._app.post_message(self._keys[0])
+        await self._finish_first()
+
+    async def _finish_first(self) -> None:
+        """Follow the key up from the focus, and again wherever it has moved the focus to."""
+        app, followed = self._app, None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await _caught_up(app)
+                while app.screen_stack and followed is not (start := app.focused or app.screen):
+                    for node in (*start.ancestors_with_self, app):
+                        await _caught_up(node)
+                    followed = start
+        self._keys.popleft()
+
+
+async def _caught_up(node: MessagePump) -> None:
+    done = asyncio.Event()
+    if node.call_later(done.set):
+        await done.wait()
