@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn, Self
 
 from ..cancel import Cancel
-from ..limits import MAX_SAFE_INTEGER
+from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..log.closers import closers_of
 from ..log.model import Header
 from ..stores.protocol import Batch, Entry, Position, Store
@@ -57,11 +57,12 @@ class SqlitePersistence(Store):
         if journal_mode not in JOURNAL_MODES:
             modes = ", ".join(JOURNAL_MODES)
             raise InvalidConfigError(f"journal_mode must be one of {modes}, not {journal_mode!r}")
-        _check_range(
-            "prepared_session_cache_size", prepared_session_cache_size, 1, MAX_SAFE_INTEGER
-        )
-        _check_range("write_batch_max_delay_ms", write_batch_max_delay_ms, 1, _MAX_MS)
-        _check_range("busy_timeout_ms", busy_timeout_ms, 0, _MAX_MS)
+        for option, value, low, high in (
+            ("prepared_session_cache_size", prepared_session_cache_size, 1, MAX_SAFE_INTEGER),
+            ("write_batch_max_delay_ms", write_batch_max_delay_ms, 1, _MAX_MS),
+            ("busy_timeout_ms", busy_timeout_ms, 0, _MAX_MS),
+        ):
+            whole_number(InvalidConfigError, option, value, low, high)
         if not isinstance(sessions, LiveSessions | None):
             raise InvalidConfigError(f"sessions must be a LiveSessions, not {sessions!r}")
 
@@ -136,7 +137,7 @@ class SqlitePersistence(Store):
 
     def read_from(self, id: str, from_seq: int, *, cancel: Cancel | None = None) -> SessionView:
         """The stored events from `from_seq` on, without closers."""
-        _check_range("from_seq", from_seq, 0, MAX_SAFE_INTEGER, InvalidInputError)
+        whole_number(InvalidInputError, "from_seq", from_seq, 0, MAX_SAFE_INTEGER)
         with self._turn(id, cancel):
             log = read_log(self._database, id, from_seq)
         _check(cancel)
@@ -267,10 +268,3 @@ class _MemoryRows(SqliteStore):
 def _check(cancel: Cancel | None) -> None:
     if cancel:
         cancel.check()
-
-
-def _check_range(
-    name: str, value: object, low: int, high: int, error: type[Exception] = InvalidConfigError
-) -> None:
-    if type(value) is not int or not low <= value <= high:
-        raise error(f"{name} must be an integer from {low} to {high}, not {value!r}")

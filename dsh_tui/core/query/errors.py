@@ -1,5 +1,7 @@
 """Why a query fails."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from ..errors import DshError
@@ -34,7 +36,5 @@ class QueryError(DshError):
         return str(self.args[1])
 
 
-def whole_number(cause: Cause, name: str, value: object, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise QueryError(cause, f"{name} must be an integer from {low} to {high}, not {value!r}")
-    return value
+def failing(cause: Cause) -> Callable[[str], QueryError]:
+    return partial(QueryError, cause)

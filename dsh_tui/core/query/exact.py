@@ -9,6 +9,7 @@ from msgspec import field
 
 from ..cancel import Cancel
 from ..errors import StoreError
+from ..limits import whole_number
 from ..log import payloads as p
 from ..log.model import CHUNK, Event, Header
 from ..log.text import searchable_text
@@ -17,7 +18,7 @@ from ..stores.loaded import SessionLog
 from ..stores.summary import judge
 from . import results as r
 from .corpus import Corpus, Session
-from .errors import QueryError, whole_number
+from .errors import QueryError, failing
 from .family import trace_family
 from .filters import EXACT_KINDS, SESSION_KINDS, Clause, Filters, admits_session, parse_filters
 from .tokens import flatten, fold_case
@@ -127,8 +128,8 @@ class ExactReads:
         after: int = 0,
         cancel: Cancel | None = None,
     ) -> r.EventWindow:
-        whole_number("INVALID_WINDOW", "before", before, 0, self._read_window_max)
-        whole_number("INVALID_WINDOW", "after", after, 0, self._read_window_max)
+        whole_number(failing("INVALID_WINDOW"), "before", before, 0, self._read_window_max)
+        whole_number(failing("INVALID_WINDOW"), "after", after, 0, self._read_window_max)
         log = self._log(session_id, cancel)
         target = log.event(seq)
         start, end = max(seq - before, 0), min(seq + after, log.length - 1)

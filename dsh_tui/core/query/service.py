@@ -9,14 +9,14 @@ import apsw
 
 from ..cancel import Cancel
 from ..errors import StoreError
-from ..limits import MAX_SAFE_INTEGER
+from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..stores.protocol import Store
 from ..stores.sqlite_access import JOURNAL_MODES
 from ..stores.summary import SessionInfo
 from .corpus import Corpus
 from .cursors import cursor_offset, make_cursor
 from .documents import HARNESS_LAYERS
-from .errors import QueryError, whole_number
+from .errors import QueryError, failing
 from .exact import ExactReads
 from .filters import EVENT_KINDS, SESSION_KINDS, Filters, check_budget, parse_filters
 from .hits import hits_of
@@ -67,7 +67,7 @@ class SessionQuery(ExactReads):
             ("read_window_max", read_window_max, 0, MAX_SAFE_INTEGER),
             ("persisted_inspect_concurrency", persisted_inspect_concurrency, 1, MAX_SAFE_INTEGER),
         ):
-            whole_number("INVALID_CONFIG", name, value, low, high)
+            whole_number(failing("INVALID_CONFIG"), name, value, low, high)
         super().__init__(Corpus(live), read_window_max)
         self._default_limit, self._max_limit = default_limit, max_limit
         self._snippet_chars, self._disabled = snippet_chars, open_at == "never"
@@ -291,7 +291,7 @@ class SessionQuery(ExactReads):
     def _limit(self, limit: int | None) -> int:
         if limit is None:
             return self._default_limit
-        return whole_number("INVALID_LIMIT", "limit", limit, 1, self._max_limit)
+        return whole_number(failing("INVALID_LIMIT"), "limit", limit, 1, self._max_limit)
 
     def _refresh(self, indexer: Indexer, changed: Set[str] | None = None) -> None:
         indexer.refresh(changed)
