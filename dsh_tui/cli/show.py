@@ -34,9 +34,16 @@ def warn_of_damage(now: Moment) -> None:
         warn(f"reading stops at seq {damage.seq}: {damage.detail}; see `dsh-tui inspect`")
 
 
+def warn_of_garbling(now: Moment) -> None:
+    if now.log.findings.garbling:
+        warn("some of this log is not UTF-8, and is garbled; see `dsh-tui inspect`")
+
+
 def _print_events(moments: Iterator[Moment]) -> None:
     printed, closed = 0, False
     for now in moments:
+        if not printed:
+            warn_of_garbling(now)
         if now.events > printed or not closed:
             warn_of_damage(now)
             sys.stdout.buffer.writelines(map(str.encode, event_lines(now, printed)))
@@ -54,6 +61,7 @@ def _print_conversation(moments: Iterator[Moment], args: Namespace) -> None:
     printer = Printer(width, colour, DETAILS.index(args.tools), args.reasoning)
     for count, now in enumerate(moments):
         if not count:
+            warn_of_garbling(now)
             sys.stdout.write(printer.title(now))
         sys.stdout.writelines(printer.news(now))
         sys.stdout.flush()

@@ -197,7 +197,12 @@ class Corpus:
     def note_change(self, session: Session) -> None:
         self.generation += 1
         session.changes, row = self.generation, session.row
-        facts = row and (row.number, row.summary.header, row.summary.damage is None)
+        facts = row and (
+            row.number,
+            row.summary.header,
+            row.summary.damage is None,
+            row.summary.garbled,
+        )
         outline = session.index, facts, session.info.state, session.persisted
         if session.outline != outline:
             session.outline, self.shape = outline, self.shape + 1

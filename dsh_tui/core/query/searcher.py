@@ -51,7 +51,8 @@ class Selection:
         for session in self._sessions:
             if session.index and session.row:
                 by_index.setdefault(session.index, []).append(session)
-                if session.row.summary.damage and session.info.state != "running":
+                summary, running = session.row.summary, session.info.state == "running"
+                if summary.garbled or (summary.damage and not running):
                     self._damaged.add(session)
         self.scopes = [Scope(index, some) for index, some in by_index.items()]
 

@@ -5,10 +5,11 @@ from collections.abc import Generator
 import msgspec
 import zstandard
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..log.model import Header
 from ..log.state import LogState
-from ..stores.findings import Findings
+from ..stores.findings import Findings, Quirk
 from ..stores.protocol import Entry, Position, Store
 from ..stores.summary import Summary
 from .documents import SHADOWED, Extractor
@@ -22,6 +23,7 @@ class Checkpoint(Struct):
     header: Header | None = None
     log: LogState = field(default_factory=lambda: LogState(0))
     extractor: Extractor = field(default_factory=Extractor)
+    garbling: Quirk | None = None
 
 
 class Update(Struct):
@@ -61,6 +63,8 @@ def read_update(store: Store, entry: Entry, saved: bytes | None) -> Generator[No
         if batch.findings is None:
             yield
     packing.end(at.extractor.provisional(at.log))
+    if garbling := at.garbling or findings.garbling:
+        at.garbling, findings = garbling, replace(findings, quirks=[garbling])
     rows = packing.rows
     if shadowed:
         rows = [(row[0], SHADOWED, *row[2:]) if row[0] in shadowed else row for row in rows]

@@ -13,6 +13,7 @@ CauseKind = Literal[
     "invalid-event",
     "bracketing",
     "conversion",
+    "renamed",
     "wrong-name",
     "wrong-folder",
     "duplicate-id",

@@ -66,6 +66,22 @@ def _is_at(path: str, right: str, root: str) -> bool:
     return path == right or os.path.realpath(path) == os.path.realpath(right)
 
 
+def hidden_by_name(info: SessionInfo) -> Cause | None:
+    """For a renamed log in a session's folder, unless it is a copy beside the real one."""
+    path, header = info.entry.path, info.header
+    if info.entry.key != path or header is None:
+        return None
+    folder = os.path.dirname(path)
+    if not _is_project(os.path.basename(os.path.dirname(folder))):
+        return None
+    if any(named_version(os.path.basename(one)) is not None for one in _files(folder)):
+        return None
+    right = os.path.basename(harness_path(header, not path.endswith(".jsonl")))
+    return Cause(
+        "renamed", "The harness does not see a log of this name.", f"Rename it to {right}."
+    )
+
+
 def by_root(sessions: Iterable[SessionInfo]) -> dict[str, list[tuple[SessionInfo, Place]]]:
     """The sessions of each sessions root. Loose logs, exports and databases are in none."""
     roots = defaultdict(list)

@@ -87,7 +87,8 @@ def build_report(
     place = placement.place_of(info.entry.path, header)
     own = [fault.cause for fault in survey.faults if fault.path == info.entry.path]
     in_root = bool(place and (place.in_project or own))
-    refusals = list(dict.fromkeys(own + reading.causes))
+    hidden = placement.hidden_by_name(info)
+    refusals = list(dict.fromkeys(own + ([hidden] if hidden else []) + reading.causes))
     if in_root and header and (container == "zstd") != info.entry.path.endswith(".zstd"):
         detail = "The file's name and its contents disagree on whether it is compressed."
         refusals.append(Cause("wrong-name", detail, "Restore the file that the harness wrote."))

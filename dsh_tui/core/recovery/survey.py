@@ -30,7 +30,7 @@ class Survey(Struct, frozen=True):
 def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Survey]:
     """Looks into each folder and at each header. Works in short slices."""
     faults: list[Fault] = []
-    unlisted: dict[str, Cause] = {}
+    unlisted = {info.key: cause for info in sessions if (cause := placement.hidden_by_name(info))}
     for root, logs in placement.by_root(sessions).items():
         faults += placement.listed_faults(logs)
         known = {fault.path for fault in faults}
@@ -57,6 +57,6 @@ def _ranked(
             faults.append(Fault(_DAMAGED_DATABASE, path))
     causes = causes | {fault.key: fault.cause for fault in reversed(faults) if fault.key}
     ranks = {state: rank for rank, state in enumerate(NEEDS_ATTENTION)}
-    attention = [info for info in sessions if info.state in ranks or info.entry.key in causes]
+    attention = [info for info in sessions if info.needs_attention or info.entry.key in causes]
     attention.sort(key=lambda info: (ranks.get(info.state, len(ranks)), -info.updated_at, info.key))
     return Survey(attention, faults, causes)

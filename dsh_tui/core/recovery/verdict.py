@@ -21,6 +21,11 @@ def _some(number: int, noun: str) -> str:
 
 def verdict_of(report: Report) -> Verdict:
     headline, meaning = _what_happened(report)
+    if garbling := report.findings.garbling:
+        meaning += (
+            f" Bytes that are not UTF-8, first at seq {garbling.seq}, show as \ufffd here and in "
+            "the harness, and cannot be searched."
+        )
     if report.children:
         meaning += f" {_some(len(report.children), 'subagent')} of it did not end cleanly."
     if report.refusals:
@@ -54,6 +59,9 @@ def _what_happened(report: Report) -> tuple[str, str]:
         meaning = "Its harness has gone." if info.certain else "It may only be waiting."
         refused = ", and the harness will not open it" * bool(report.refusals)
         return f"This session stopped in turn {turn}{refused}.", f"{meaning} No event is damaged."
+    if report.findings.garbling:
+        refused = ", and the harness will not open it" * bool(report.refusals)
+        return f"Some of this log's text is garbled{refused}.", f"Its {events} can be read."
     if report.refusals:
         return "This log is intact, but the harness will not open it.", f"Its {events} can be read."
     if report.dropped:
@@ -74,6 +82,8 @@ def _next_step(report: Report) -> tuple[str, str]:
         advice = "Check the file and its permissions, or restore it from a backup."
         return advice if damage.kind == "unreadable" else "Try it in the harness itself.", ""
     steps = []
+    if report.findings.garbling:
+        steps.append("If an editor saved it in another encoding, such as GBK, save it as UTF-8.")
     if report.faults:
         steps.append(f"Deal with {report.faults[0].path}: it breaks the harness's whole list.")
     if report.dropped:

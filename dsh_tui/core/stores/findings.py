@@ -21,6 +21,7 @@ QuirkKind = Literal[
     "bom",
     "crlf",
     "blank-line",
+    "not-utf8",  # such bytes read as U+FFFD, as they do in the harness
     "no-final-newline",
     "late-header",  # blank lines precede the header
     "unended-header",  # the log is a header without its newline
@@ -61,6 +62,10 @@ class Findings(Struct, omit_defaults=True):
     """The first of each kind in the part just read."""
     stranded: list[Event] = field(default_factory=list)
     """Rows that parse but lie beyond the damage, in stored order."""
+
+    @property
+    def garbling(self) -> Quirk | None:
+        return next((quirk for quirk in self.quirks if quirk.kind == "not-utf8"), None)
 
 
 class OverLimitError(ValueError):

@@ -67,7 +67,7 @@ class LineReader:
 
     def _clean_rows(self, text: bytes) -> list[Event] | None:
         """All the rows in one call, if nothing about them is unusual."""
-        if self._scan.damage:
+        if self._scan.damage or not _is_utf8(text):
             return None
         # One pass tells how many lines there are, and whether any could be blank or too deep.
         openers = text.translate(_AS_BRACES, _NOT_OPENERS)
@@ -147,6 +147,8 @@ class LineReader:
             kind, detail = "bad-row", f"a line is not a valid event ({error})"
         else:
             at_gap = not scan.damage and row.seq != scan.next_seq
+            if not (at_gap or _is_utf8(line)):
+                scan.note("not-utf8")
             return row if scan.accept(row, locate(at) if at_gap else None) else None
         if not scan.damage:
             scan.fail(kind, detail, locate(at))
@@ -174,9 +176,18 @@ class LineReader:
             return start
         if line.endswith(b"\r\n"):
             scan.note("crlf")
+        if not _is_utf8(line):
+            scan.note("not-utf8")
         self.header = read_header(fields, scan)
         self.exhausted = self.header is not None and scan.damage is not None  # a newer format
         return start + len(line)
+
+
+def _is_utf8(text: bytes) -> bool:
+    try:
+        return text.isascii() or bool(text.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def _check_nesting(text: bytes, openers: bytes) -> None:

@@ -37,6 +37,8 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     turn_open: bool = False
     verdict: LogVerdict = "ok"
     damage: Damage | None = None
+    garbled: bool = False
+    """Some of its bytes are not UTF-8."""
 
     @classmethod
     def of(cls, header: Header | None, state: LogState, findings: Findings) -> "Summary":
@@ -56,6 +58,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
             turn_open=state.open_turn.turn is not None,
             verdict=findings.verdict,
             damage=findings.damage,
+            garbled=findings.garbling is not None,
         )
 
     @property
@@ -78,6 +81,10 @@ class SessionInfo(Struct, frozen=True, gc=False):
     @property
     def key(self) -> str:
         return self.entry.key
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.state in NEEDS_ATTENTION or (self.summary is not None and self.summary.garbled)
 
     @property
     def header(self) -> Header | None:

@@ -54,7 +54,8 @@ def report_sheet(report: Report, width: int) -> Sheet:
 def _add_verdict(sheet: Sheet, report: Report) -> None:
     verdict = verdict_of(report)
     mark, style = STATE_MARKS[report.info.state]
-    if report.refusals or (report.info.state == "ok" and (report.dropped or report.faults)):
+    doubts = report.dropped or report.faults or report.findings.garbling
+    if report.refusals or (report.info.state == "ok" and doubts):
         mark, style = STATE_MARKS["corrupt" if report.refusals else "torn"]
     parts = [Part("text", f"{mark} {verdict.headline}", style=style), Part("text", verdict.meaning)]
     sheet.add(Entry(Card("row", parts=parts)))

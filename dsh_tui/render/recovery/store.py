@@ -60,6 +60,8 @@ def session_entry(info: SessionInfo, cause: str = "") -> Entry:
         cause = f"seq {damage.seq}: {damage.detail}"
     elif info.state == "interrupted":
         cause = "stopped in mid-turn" if info.certain else "stopped, or only waiting"
+    elif not cause and info.summary and info.summary.garbled:
+        state, style, cause = "▲ garbled", "warn", "some of its text is not UTF-8"
     else:
         state, style = "✗ refused", "bad"
     card = Card("row", cells=[cell(state, 13, style), (safe_line(info.label[:200]), "bold")])

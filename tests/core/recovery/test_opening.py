@@ -113,6 +113,17 @@ def test_a_renamed_log_is_told_where_it_belongs(tmp_path):
     assert (report.refusals, verdict_of(report).command) == ([], "")
 
 
+@pytest.mark.parametrize("keep_original", [False, True])
+def test_a_log_renamed_in_its_folder_is_hidden_unless_it_is_a_copy(tmp_path, keep_original):
+    log = Session().turn("hi").save(tmp_path)
+    backup = log.with_name("backup.jsonl.zstd")
+    (shutil.copy if keep_original else shutil.move)(log, backup)
+    remedies = [cause.remedy for cause in report_on(backup).refusals]
+    assert remedies == [f"Rename it to {log.name}."] * (not keep_original)
+    survey = finish(survey_files([now.info for now in moments(tmp_path)]))
+    assert (len(survey.attention), survey.faults) == (len(remedies), [])
+
+
 def old():
     return Session(version=0).begin("hi")
 

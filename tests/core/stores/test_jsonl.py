@@ -90,6 +90,7 @@ def test_a_bad_row_stops_reading_at_its_byte(tmp_path, bad):
 def test_odd_payloads_are_not_damage(tmp_path, data, value):
     log = read_bytes(tmp_path, HEADER + b'{"type":"x","seq":0,"time":1,"data":%s}\n' % data)
     assert (log.findings.verdict, log.rows[0].data) == ("ok", value)
+    assert log.summary().garbled == (value == "\ufffd")
 
 
 HANDLED = {
