@@ -115,7 +115,12 @@ def _search(parser: ArgumentParser) -> None:
         help="only events that the model sees, no longer sees, or never saw; repeatable",
     )
     add("--type", action="append", metavar="T", help="only this event type; repeatable")
-    _add_path(parser, "--cwd", metavar="DIR", help="only sessions started in or below this folder")
+    _add_path(
+        parser,
+        "--cwd",
+        metavar="DIR",
+        help="only sessions in or below this folder, or of this project",
+    )
     add("--since", metavar="WHEN", help=f"only events from {_WHEN_HELP}")
     add("--until", metavar="WHEN", help="only events up to this time, or through this day")
     add("--reasoning", action="store_true", help="search the model's reasoning too")

@@ -10,14 +10,18 @@ from ..core.transcript.saving import FileExists, save
 from ..core.transcript.session import OpenSession
 from ..render.export import FORMATS, export
 from .output import stores_of
-from .show import warn_of_damage
+from .show import warn_of_damage, warn_of_garbling
+
+_OTHER_SUFFIXES = {"htm": "html", "json": "jsonl", "ndjson": "jsonl"}
 
 
 def run(args: Namespace) -> int:
     with closing(stores_of(args)) as stores:
         now = OpenSession.read(*find_session(stores, args.id)).now
         warn_of_damage(now)
+        warn_of_garbling(now)
         suffix = (args.output or "").rpartition(".")[2].lower()
+        suffix = _OTHER_SUFFIXES.get(suffix, suffix)
         content = export(now, args.format or (suffix if suffix in FORMATS else "md"))
         if args.output in (None, "-"):
             sys.stdout.buffer.writelines(content)

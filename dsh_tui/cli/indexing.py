@@ -1,5 +1,6 @@
 """Opens the index for a command and brings it up to date, with progress on a terminal."""
 
+import os
 import sys
 import time
 from argparse import Namespace
@@ -31,9 +32,16 @@ def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[St
         for message in (*query.problems, *query.warnings):
             warn(message)
         if not query.sessions():
-            places = ", ".join(args.store or default_locations())
-            warn(f"found no sessions in {places}; name a store with --store PATH")
+            warn(_no_sessions(args.store))
         yield store, query
+
+
+def _no_sessions(given: list[str] | None) -> str:
+    if given:
+        advice = "give a harness home or its sessions folder, not a folder above them"
+        return f"found no sessions in {', '.join(given)}; {advice}"
+    places = (path + " (missing)" * (not os.path.exists(path)) for path in default_locations())
+    return f"found no sessions in {', '.join(places)}; name a store with --store PATH"
 
 
 def _work_off_backlog(query: SessionQuery) -> None:

@@ -15,10 +15,13 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if sys.stdout is None:
+        print("dsh-tui: standard output is closed; send it to a file instead", file=sys.stderr)
+        return _ERROR
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if argv and argv[0] in COMMANDS:
-        args = command_parser(argv[0]).parse_intermixed_args(argv[1:])
+    if (at := _command_position(argv)) is not None:
+        args = command_parser(argv[at]).parse_intermixed_args(argv[:at] + argv[at + 1 :])
     else:
         args = browser_parser().parse_intermixed_args(argv)
 
@@ -42,3 +45,12 @@ def main(argv: list[str] | None = None) -> int:
         return _ERROR
     gc.freeze()  # spares the collection at exit
     return status
+
+
+def _command_position(argv: list[str]) -> int | None:
+    """The options that all commands share may come before it."""
+    at = 0
+    while at < len(argv) and argv[at].partition("=")[0] in ("--store", "--index"):
+        at += 1 if "=" in argv[at] else 2
+    is_command = at < len(argv) and argv[at] in COMMANDS
+    return at if is_command and not (at and os.path.exists(argv[at])) else None

@@ -6,10 +6,20 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.engine.search import Search, best_hits, count_hits, helpful_changes, session_hits
+from ..core.engine.search import (
+    Search,
+    best_hits,
+    count_hits,
+    helpful_changes,
+    offered_sessions,
+    session_hits,
+)
 from ..core.errors import DshError
 from ..core.log.surface import SURFACES
+from ..core.log.versions import current_type
+from ..core.query.documents import TYPES
 from ..core.query.results import EventPage, Hit, SessionPage
+from ..core.query.service import SessionQuery
 from ..core.slices import finish
 from ..core.stores.lookup import find_session, short_ids
 from ..core.stores.summary import SessionInfo
@@ -27,6 +37,7 @@ _WIDER = {
     "words": "with --mode words",
     "substring": "with --mode substring",
     "reasoning": "with --reasoning",
+    "spaces": "with spaces between the words: {}",
 }
 
 
@@ -46,6 +57,7 @@ def run(args: Namespace) -> int:
             since=since,
             until=until,
         )
+        _warn_of_void_filters(search, args.cwd)
         page: SessionPage | EventPage
         if args.session:
             page = session_hits(query, search, find_session(store, args.session)[1].key, limit)
@@ -55,8 +67,7 @@ def run(args: Namespace) -> int:
             counts = count_hits(query, search).by_session if page.items else {}
             hits = [(item.best_match, counts.get(item.key)) for item in page.items]
         if not hits and not args.session and sys.stderr.isatty():
-            for change in finish(helpful_changes(query, search)):
-                warn(f"nothing matches, but something does {_WIDER[change]}")
+            _advise(query, search)
     ids = {} if args.json else short_ids(info.id for info in sessions.values())
     for number, (hit, count) in enumerate(hits):
         info = sessions[hit.key]
@@ -76,6 +87,22 @@ def run(args: Namespace) -> int:
     if page.next_cursor and not args.json:
         warn(f"these are the first {limit:,}; --limit 0 shows all")
     return 0 if hits else _NOTHING_FOUND
+
+
+def _advise(query: SessionQuery, search: Search) -> None:
+    for change, other in finish(helpful_changes(query, search)).items():
+        warn(f"nothing matches, but something does {_WIDER[change].format(other.text)}")
+    for info in offered_sessions(query.sessions(), search):
+        warn(f"no event matches, but the title or id of {info.id} does: {safe_line(info.label)}")
+
+
+def _warn_of_void_filters(search: Search, folder: str) -> None:
+    if search.projects == ():
+        warn(f"no session was started in {folder}; `dsh-tui list` shows the projects")
+    known = dict.fromkeys(map(current_type, TYPES))
+    for name in search.types:
+        if current_type(name) not in known:
+            warn(f"no event of type {name!r} has text; these do: {', '.join(known)}")
 
 
 def _period(args: Namespace) -> tuple[int | None, int | None]:
@@ -98,9 +125,9 @@ def _projects_in(folder: str, sessions: Iterable[SessionInfo]) -> tuple[str, ...
 
     local = os.path.abspath(os.path.expanduser(folder))
     prefixes = tuple(map(as_prefix, (folder, local, os.path.realpath(local))))
-    return tuple(
-        {info.cwd for info in sessions if info.cwd and as_prefix(info.cwd).startswith(prefixes)}
-    )
+    names = {info.cwd: info.project for info in sessions if info.cwd}
+    below = tuple(cwd for cwd in names if as_prefix(cwd).startswith(prefixes))
+    return below or tuple(cwd for cwd, name in names.items() if name == folder)
 
 
 def _record(hit: Hit, info: SessionInfo, count: int | None) -> dict[str, Any]:

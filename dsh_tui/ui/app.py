@@ -100,7 +100,7 @@ class Browser(Host):
         self.snapshot_changed.publish(snapshot)
         if not snapshot.sessions and not before.listed:
             self.push_screen(WelcomeScreen(self._places))
-        elif snapshot.sessions:
+        elif snapshot.sessions or before.sessions:
             if any(isinstance(screen, WelcomeScreen) for screen in self.screen_stack):
                 self._back_to_main()
             for problem in set(snapshot.problems) - set(before.problems):

@@ -9,8 +9,9 @@ import pytest
 
 from dsh_tui import __version__
 from dsh_tui.cli.when import parse_when
-from tests.builders import START, Session, fingerprint
+from tests.builders import START, Session, fingerprint, lines
 from tests.cli.running import COMMAND, dsh_tui, records
+from tests.terminal import Terminal
 
 DAY = 86_400_000
 
@@ -131,7 +132,7 @@ def test_a_crashed_store_is_searched_and_left_as_it_was(reference, tmp_path, sto
         ("search x --store home --session nobody", "no session has the id"),
         ("list --store home --index notes.txt", "notes.txt"),
         ("index --clear --index notes.txt", "notes.txt"),
-        ("--store home list", "start with `dsh-tui list`"),
+        ("home list", "start with `dsh-tui list`"),
         ("serach", "start with `dsh-tui search`"),
         ("home", "needs a terminal"),
         ("home --demo", "makes its own sessions"),
@@ -184,3 +185,60 @@ def test_times_as_people_type_them():
     assert parse_when("2026-05-28", end_of_day=True) == parse_when("2026-05-29") - 1
     assert parse_when("today") - parse_when("yesterday") == DAY
     assert round((parse_when("12h") - parse_when("2d")) / DAY, 1) == 1.5
+
+
+def test_a_log_saved_as_gbk_is_named_wherever_its_text_is_missed(tmp_path):
+    root, session = tmp_path / "sessions", Session().turn("hi").turn("库存不足")
+    log = session.save(root, compressed=False)
+    log.write_bytes(session.text().decode().encode("gbk"))
+    for _ in range(2):
+        missed = dsh_tui("search", "库存", "--store", root)
+        assert (missed.returncode, "1 session could not be fully" in missed.stderr) == (1, True)
+        known = len(session.events)
+        with log.open("ab") as file:
+            file.write(lines(session.turn("more").events[known:]))
+    assert "garbled" in dsh_tui("inspect", "--store", root).stdout
+    (report,) = records("inspect", "--store", root)
+    assert ("garbled" in report["verdict"], "UTF-8" in report["nextStep"]) == (True, True)
+    for command in (["show"], ["show", "--json"], ["export"]):
+        assert dsh_tui(*command, "a", "--store", root).stderr.count("not UTF-8") == 1
+    log.write_bytes(session.text())
+    assert (
+        dsh_tui("search", "库存", "--store", root).stderr,
+        records("inspect", "--store", root),
+    ) == ("", [])
+
+
+def test_shared_options_may_precede_the_command(home):
+    found = records(f"--store={home}", "--index", ":memory:", "search", "缓存")
+    assert [one["sessionId"] for one in found] == ["orders"]
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "warning"),
+    [
+        ("--cwd=订单", 0, ""),
+        ("--cwd=nowhere", 1, "no session was started in nowhere"),
+        ("--type=user", 1, "these do: assistant/message"),
+    ],
+)
+def test_a_filter_that_can_match_nothing_says_so(home, option, status, warning):
+    done = dsh_tui("search", "缓存", option, "--store", home)
+    assert (done.returncode, warning in done.stderr, bool(done.stderr)) == (status, True, status)
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(
+    ("text", "hint"), [("缓存问题", "words: 缓存 问题"), ("[cart] fix", "session-cart does: Fix")]
+)
+def test_an_empty_search_tells_a_person_what_would_be_found(home, text, hint):
+    with Terminal(*COMMAND, "search", text, "--store", home) as terminal:
+        terminal.wait_for(hint)
+        assert terminal.wait_for_exit() == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_closed_standard_output_is_an_error_line(home):
+    command = ["sh", "-c", '"$@" >&-', "sh", *COMMAND, "list", "--store", home]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n"), "closed" in done.stderr) == (2, 1, True)

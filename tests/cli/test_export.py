@@ -46,3 +46,9 @@ def test_a_missing_folder_is_named(home, tmp_path):
     refused = export(home, "-o", tmp_path / "no/out.md")
     assert refused.returncode == 2
     assert "no/out.md" in refused.stderr
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.json", "{"), ("a.HTM", "<!doc"), ("a.txt", "# ")])
+def test_the_suffix_picks_the_format(home, tmp_path, name, start):
+    assert dsh_tui("export", "a", "--store", home, "-o", tmp_path / name).returncode == 0
+    assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)

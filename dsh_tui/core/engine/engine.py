@@ -1,6 +1,7 @@
 """The worker thread. It takes requests first, keeps the index current between them, and posts
 what changed."""
 
+import os
 import threading
 import time
 from collections import deque
@@ -16,7 +17,7 @@ from ..cancel import Cancel
 from ..errors import DshError, StoreBusyError
 from ..query.service import SessionQuery
 from ..stores.protocol import Store
-from ..stores.summary import NEEDS_ATTENTION, SessionInfo
+from ..stores.summary import SessionInfo
 from ..transcript.session import OpenSession
 from .attention import Refusals
 from .requests import RequestQueue, Work
@@ -66,7 +67,7 @@ class Engine:
         self._wake = threading.Event()
         self._has_listed = threading.Event()
         self._started_at = 0.0
-        self._stopping = False
+        self._stopping = self._had_sessions = False
         self._listed: list[SessionInfo] | None = None
         self._refusals = Refusals()
         self._posted_at = 0.0
@@ -175,8 +176,8 @@ class Engine:
             self._refusals.notice(listed)
         refused = self._refusals.keys
         if sessions is not old.sessions or refused is not old.refused:
-            attention = sum(i.state in NEEDS_ATTENTION or i.entry.key in refused for i in listed)
-        problems = (*self.query.problems, *self.query.warnings)
+            attention = sum(i.needs_attention or i.entry.key in refused for i in listed)
+        problems = (*self.query.problems, *self.query.warnings, *self._loss(listed))
         new = Snapshot(
             sessions,
             True,
@@ -196,6 +197,13 @@ class Engine:
             info = sessions.get(key)
             if info and key not in self._loading and info != self._caught_up.get(key):
                 self._loading = {key: self._catch_up(session, info), **self._loading}
+
+    def _loss(self, listed: list[SessionInfo]) -> list[str]:
+        """Says why a list that had sessions is empty, if the store itself has gone."""
+        self._had_sessions = self._had_sessions or bool(listed)
+        if listed or not self._had_sessions or os.path.exists(self.store.location):
+            return []
+        return [f"The store was moved or deleted: {self.store.location}"]
 
     def _open_session(self, key: str) -> OpenSession:
         session = self._open.get(key)

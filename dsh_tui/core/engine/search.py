@@ -1,6 +1,7 @@
 """A search as people put it, for the search screen and the command line."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from itertools import combinations, pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -12,10 +13,12 @@ from ..query.patterns import Mode
 from ..query.results import Counts, EventPage, SessionPage
 from ..query.searcher import Order
 from ..query.service import SessionQuery
+from ..query.tokens import is_unspaced
 from ..stores.summary import SessionInfo
 from .outline import matches
 
 _OFFERS = 3
+_MOST_CHARS_TO_PART = 12
 
 
 class Search(Struct, frozen=True):
@@ -121,17 +124,29 @@ def offered_sessions(sessions: Iterable[SessionInfo], search: Search) -> list[Se
 
 def helpful_changes(
     query: SessionQuery, search: Search, cancel: Cancel | None = None
-) -> Generator[None, None, list[str]]:
+) -> Generator[None, None, dict[str, Search]]:
     """Which changes would make a search that finds nothing find something. Works in slices."""
-    wider = {
-        "filters": search.unfiltered(),
-        "words": replace(search, mode="words"),
-        "reasoning": replace(search, role=search.role or "reasoning"),
-        "substring": replace(search, mode="substring"),
-    }
-    helpful = []
-    for change, other in wider.items():
-        if other != search and best_hits(query, other, 1, cancel).items:
-            helpful.append(change)
+    wider = [
+        ("filters", search.unfiltered()),
+        ("words", replace(search, mode="words")),
+        ("reasoning", replace(search, role=search.role or "reasoning")),
+        ("substring", replace(search, mode="substring")),
+        *(("spaces", replace(search, mode="words", text=text)) for text in _spacings(search.text)),
+    ]
+    helpful: dict[str, Search] = {}
+    for change, other in wider:
+        if other != search and change not in helpful and best_hits(query, other, 1, cancel).items:
+            helpful[change] = other
         yield
     return helpful
+
+
+def _spacings(text: str) -> Iterator[str]:
+    """Ways to part Chinese that was typed without spaces: once, then twice, into likely words."""
+    if len(text) > _MOST_CHARS_TO_PART:
+        return
+    gaps = [at for at in range(2, len(text) - 1) if any(map(is_unspaced, text[at - 1 : at + 1]))]
+    for cuts in (*combinations(gaps, 1), *combinations(gaps, 2)):
+        words = [text[start:end].strip() for start, end in pairwise((0, *cuts, len(text)))]
+        if min(map(len, words)) > 1:
+            yield " ".join(words)

@@ -21,14 +21,16 @@ _WHERE = {
     "words": "as words in any order: ^r changes the mode",
     "substring": "as a substring: ^r changes the mode",
     "reasoning": "in the model's reasoning: ^n changes the kind",
+    "spaces": "with spaces between the words: {}",
 }
 
 
-def advice_lines(search: Search, helpful: list[str] | None) -> list[Text]:
+def advice_lines(search: Search, helpful: dict[str, Search] | None) -> list[Text]:
     """`helpful` names the changes that would find something; None while those are tried."""
     lines = [Text(f"Nothing matches “{safe_line(search.text)}”."), Text()]
     if helpful:
-        return [*lines, Text("It is found"), *(Text(f"  {_WHERE[one]}") for one in helpful)]
+        ways = (_WHERE[change].format(safe_line(other.text)) for change, other in helpful.items())
+        return [*lines, Text("It is found"), *(Text(f"  {way}") for way in ways)]
     if helpful is not None:
         lines.append(Text("Other modes find nothing either. Try fewer words.", "dim"))
     return lines

@@ -128,7 +128,7 @@ class Finder(Vertical):
                 self.results.redraw()
             self.post_message(self.Updated())
             if not self.found.rows:
-                helpful: list[str] = await app.request(
+                helpful: dict[str, Search] = await app.request(
                     partial(helpful_changes, app.engine.query, search)
                 )
                 self.results.placeholder = advice_lines(search, helpful)

@@ -172,7 +172,8 @@ class SessionsPane(Vertical):
     def _why_empty(self) -> list[Text]:
         sessions = host(self).sessions.values()
         if not sessions:
-            return [Text("No sessions. New ones show by themselves.")]
+            problems = (Text(safe_line(problem)) for problem in host(self).snapshot.problems)
+            return [Text("No sessions. New ones show by themselves."), *problems]
         hints = {
             "Esc clears the filter.": self.view.text,
             "p shows all projects.": self.view.project,

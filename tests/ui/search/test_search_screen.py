@@ -84,6 +84,8 @@ def test_each_surface_has_its_count_and_a_click_toggles_it(root):
         ("memoised", [], "reasoning"),
         ("stale", ["f3"], "without the filters"),
         ("stale cache", ["ctrl+r"], "in any order"),
+        ("缓存问题", [], "with spaces between the words: 缓存 问题"),
+        ("修复cache问题", [], "修复 cache 问题"),
         ("[/x] absent", [], "Try fewer words"),
     ],
 )

@@ -159,3 +159,15 @@ def test_a_session_that_the_harness_refuses_is_marked_and_counted(tmp_path):
             await until(pilot, lambda: "No sessions." in screen_text(pilot.app))
 
     asyncio.run(scenario())
+
+
+def test_a_store_that_goes_away_is_not_taken_for_an_empty_one(home):
+    async def scenario():
+        async with running(home / "sessions") as pilot:
+            (home / "sessions").rename(home / "elsewhere")
+            await until(pilot, lambda: "The store was moved" in screen_text(pilot.app))
+            (home / "elsewhere").rename(home / "sessions")
+            await until(pilot, lambda: "cart" in listed(pilot.app))
+            assert pilot.app.snapshot.problems == ()
+
+    asyncio.run(scenario())
