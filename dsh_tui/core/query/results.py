@@ -11,7 +11,7 @@ from .documents import Role
 from .patterns import Mode, Span
 
 
-class SessionRecord(Struct, frozen=True):
+class SessionRecord(Struct, frozen=True, gc=False):
     header: Header
     live: bool
     persisted: bool

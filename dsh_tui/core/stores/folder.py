@@ -13,7 +13,7 @@ from . import locks
 from .jsonl import file_revision, opening, read_file, unreadable
 from .naming import LOG_SUFFIXES, named_version, unescape
 from .protocol import Batch, Entry, Position, Store
-from .stamps import Stamp, is_settled, stamp
+from .stamps import Stamp, is_settled, stamp, stamp_of
 
 _DEPTH = 2
 _EXPORTED_CHILDREN = "subagents"
@@ -37,6 +37,8 @@ class _Folder(Struct):
     newest: list[str]
     """Its logs of the highest generation: two, if one was unpacked beside the other."""
     renamed: list[str]
+    log: tuple[Stamp, Entry] | None = None
+    """Its session as last listed, and the stamp that the log had."""
 
 
 class FolderStore(Store):
@@ -102,8 +104,8 @@ class FolderStore(Store):
         if folder is None or folder.stamp != now:
             folder = _list_folder(path, now if is_settled(now) else None)
         seen[path] = folder
-        if folder.newest:
-            found += _session_entry(path, folder.newest)
+        if folder.newest and (entry := _session_entry(path, folder)):
+            found.append(entry)
         for log in folder.renamed:
             found += self._renamed_entry(log)
         for subfolder in folder.subfolders:
@@ -149,13 +151,16 @@ def _list_folder(path: str, taken: Stamp | None) -> _Folder:
     return folder
 
 
-def _session_entry(folder: str, logs: list[str]) -> list[Entry]:
+def _session_entry(path: str, folder: _Folder) -> Entry | None:
     """Of a log and its unpacked copy, the compressed one wins: the harness goes on writing it."""
     try:
-        stat = os.stat(logs[-1])
+        stat = os.stat(log := folder.newest[-1])
     except FileNotFoundError:
-        return []
-    return [log_entry(folder, logs[-1], unescape(os.path.basename(folder)), stat)]
+        return None
+    now = stamp_of(stat)
+    if folder.log is None or folder.log[0] != now:
+        folder.log = now, log_entry(path, log, unescape(os.path.basename(path)), stat)
+    return folder.log[1]
 
 
 class FileStore(Store):

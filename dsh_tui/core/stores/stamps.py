@@ -11,9 +11,12 @@ _COARSE_TICK_NS = 2_000_000_000
 
 def stamp(path: str) -> Stamp | None:
     try:
-        stat = os.stat(path)
+        return stamp_of(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def stamp_of(stat: os.stat_result) -> Stamp:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
