@@ -63,7 +63,7 @@ class WritableDatabase:
             raise self._explanation(error) from error
 
     def close(self) -> None:
-        with self._explained(), sqlite_access.gate, self._lock:
+        with self._explained(_SQL_FAILURES), sqlite_access.gate, self._lock:
             self._closed = True
             self._opened.close()
 
@@ -115,7 +115,7 @@ class WritableDatabase:
             time.sleep(0.001)
 
     @contextmanager
-    def _explained(self, failures: _Failures = _SQL_FAILURES) -> Iterator[None]:
+    def _explained(self, failures: _Failures) -> Iterator[None]:
         try:
             yield
         except failures as error:

@@ -1,7 +1,7 @@
 """One index database, in a file or in memory: its tables, and every write to them."""
 
 from collections.abc import Container, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from operator import attrgetter
 from typing import Any
 
@@ -212,11 +212,13 @@ class Index:
             CROSS JOIN blocks ON first = (SELECT max(first) FROM blocks WHERE first <= d.id)"""
         rows = {row[0]: row for row in self.select(sql, (str(ids),))}
         try:
-            with self.db.blob_open("main", "blocks", "text", rows[ids[0]][-2], False) as packed:
+            blob = self.db.blob_open("main", "blocks", "text", rows[ids[0]][-2], False)
+            # An interrupted blob closes itself, and its own `with` would then hide the interrupt.
+            with closing(blob) as packed:
                 for row in map(rows.__getitem__, ids):
                     packed.reopen(first := row[-2])
                     yield row[2:-2], self.unpacking.text(row[-1], packed, row[0] - first).decode()
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise UnusableIndexError from error
 
     def retract(self, number: int, update: Update) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
 from typing import Any
 
 from msgspec import Struct
@@ -143,23 +144,25 @@ def listed(scores: dict[int, int]) -> Source:
 
 def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
     """How often each document holds the substring."""
-    needle, found, frames_of = pattern.needle, {}, scope.index.unpacking.frames
+    needle, found = pattern.needle, {}
     clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
     odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
     sql = f"""SELECT first, edges, text FROM blocks
         WHERE first BETWEEN :low AND :high AND session >= :first AND {_SHOWN} > x'{_HIDDEN:02}'"""
-    blocks = scope.index.db.execute(sql, scope.values())
-    frames = ((first + at, frame) for first, *block in blocks for at, frame in frames_of(*block))
-    for first, frame in frames:
-        if clue not in frame.lower() and (frame.isascii() or not any(one in frame for one in odd)):
-            continue
-        cancel.check()
-        for id, text in enumerate(fold_case(frame.decode()).split(SEPARATOR.decode()), first):
-            if longest_word in text and (
-                count := (text if needle == longest_word else flatten(text)).count(needle)
-            ):
-                found[id] = count
-    return found
+    # While a statement stays open, a cancel's interrupt would fail every later one too.
+    with closing(scope.index.db.execute(sql, scope.values())) as blocks:
+        frames_of = scope.index.unpacking.frames
+        frames = ((id + at, frame) for id, *block in blocks for at, frame in frames_of(*block))
+        for first, frame in frames:
+            if clue in frame.lower() or not (frame.isascii() or all(o not in frame for o in odd)):
+                cancel.check()
+                texts = fold_case(frame.decode()).split(SEPARATOR.decode())
+                for id, text in enumerate(texts, first):
+                    if longest_word in text:
+                        found[id] = (text if needle == longest_word else flatten(text)).count(
+                            needle
+                        )
+    return {id: count for id, count in found.items() if count}
 
 
 def _clue(needle: str) -> bytes:

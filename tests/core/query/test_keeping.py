@@ -9,6 +9,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
+from itertools import count
 
 import apsw
 import psutil
@@ -447,3 +449,31 @@ def test_a_store_too_busy_to_list_has_its_sessions_named_as_incomplete(tmp_path,
         assert (page.items, [info.id for info in page.incomplete]) == ([], ["a"])
         page = query.search_sessions("later")
         assert (len(page.items), page.incomplete) == (1, ())
+
+
+@pytest.mark.parametrize("mode", ["phrase", "words", "substring"])
+def test_q32_a_cancel_at_any_step_of_the_sql_costs_only_that_search(root, index, mode):
+    sessions = [saying(id, "needle in hay " * 700, "needle in") for id in "abc"]
+    with query_on(root, *sessions, index=index) as query:
+        expected, db = query.search_sessions("needle in", mode=mode), query._keeper._indexer.file.db
+        kept = []  # a traceback keeps alive whatever the search had open
+        for steps in count():
+            cancel, left = Cancel(), count(steps, -1)
+            db.set_progress_handler(partial(cancel_at_zero, cancel, left), 1)
+            try:
+                query.search_sessions("needle in", mode=mode, cancel=cancel, wait=False)
+            except QueryError as error:
+                kept.append(error)
+            db.set_progress_handler(None)
+            if not cancel.cancelled:
+                break
+            assert not db.in_transaction
+            assert query.search_sessions("needle in", mode=mode) == expected
+        assert {error.code for error in kept} == {"SESSION_QUERY_ABORTED"}
+        assert query._keeper.openings == 1
+
+
+def cancel_at_zero(cancel, left):
+    if next(left) == 0:
+        cancel.cancel()
+    return False

@@ -130,6 +130,9 @@ DAMAGE = {
     "another version": lambda path: run_sql(path, "PRAGMA user_version = 99"),
     "a lost table": lambda path: run_sql(path, "DROP TABLE blocks"),
     "bad text": lambda path: run_sql(path, "UPDATE blocks SET text = x'00'"),
+    "bad edges": lambda path: run_sql(
+        path, "UPDATE blocks SET edges = x'9292000192cf0000010000000000cf0000010000000009'"
+    ),
     "lost text": lambda path: run_sql(path, "DELETE FROM blocks"),
     "bad summaries": lambda path: run_sql(path, "UPDATE sessions SET summary = x'00'"),
     "cut short": lambda path: os.truncate(path, 6000),
