@@ -62,7 +62,7 @@ class Search(Struct, frozen=True):
             "mode": self.mode,
             "prefix": self.typing and not self.text[-1:].isspace(),
             "extended": True,
-            "reasoning": self.reasoning or self.role == "reasoning",
+            "reasoning": self.reasoning,
             "wait": False,
             "cancel": cancel,
         }

@@ -164,7 +164,7 @@ class Validator:
         keys = ("startSeq", "endSeq") if self._header.version >= 3 else ("start", "end")
         ends = replaced_range(op)
         if not ends or op.keys() != {"op", *keys} or any(type(end) is not int for end in ends):
-            return "has no valid surfaceOp"
+            return 'has no valid surfaceOp, such as "append"'
         try:
             start, last = map(nodes.index, ends)
         except ValueError:

@@ -150,7 +150,7 @@ class ExactReads:
         """A failure affects only its own id."""
         outcomes, listed = [], False
         with self._reading(cancel) as stop:
-            for id in dict.fromkeys(session_ids):
+            for id in dict.fromkeys([session_ids] if isinstance(session_ids, str) else session_ids):
                 stop.check()
                 try:
                     with self._reading(stop):

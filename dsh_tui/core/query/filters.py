@@ -62,6 +62,8 @@ def _clause(given: object, kinds: tuple[str, ...]) -> Clause:
             _refuse("a text clause needs text that is not blank")
         return Clause(kind, frozenset((needle,)))
     if kind in _RANGES:
+        if strays := given.keys() - {"kind", "from", "to"}:  # it would admit everything
+            _refuse(f"a {kind} clause takes `from` and `to`, not {strays.pop()!r}")
         for bound in (given[end] for end in ("from", "to") if end in given):
             if type(bound) is not int and not (type(bound) is float and math.isfinite(bound)):
                 _refuse(f"a bound of {kind} must be a finite number, not {bound!r}")

@@ -283,6 +283,7 @@ class SessionQuery(ExactReads):
         pattern = Pattern(query, mode, prefix=prefix, lenient=extended)
         if order not in get_args(Order):
             raise QueryError("INVALID_QUERY", f"order must be relevance or newest, not {order!r}")
+        reasoning = reasoning or any(c.kind == "role" and c.admits("reasoning") for c in events)
         request = Request(pattern, sessions, events, bool(extended), bool(reasoning), order)
         if not request.conditions().layers <= HARNESS_LAYERS:
             self._keeper.all_layers = True

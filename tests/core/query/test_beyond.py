@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import LiveSessions, SessionQuery
 from tests.builders import Session, text_block
-from tests.core.query.support import clause, header, ids, query_on, say, saying, seqs
+from tests.core.query.support import clause, fails, header, ids, query_on, say, saying, seqs
 
 
 def marked(hit):
@@ -126,6 +126,24 @@ def test_reasoning_is_added_to_a_shared_index_once_and_then_kept_up_by_all(tmp_p
         assert seqs(deep, "a", "why", reasoning=True) == [0]
         session.reply("x", "why").save(root)
         assert seqs(plain, "a", "x") == seqs(deep, "a", "why", reasoning=True) == [1, 0]
+
+
+def test_a_role_filter_that_names_reasoning_searches_it(tmp_path):
+    with query_on(tmp_path, Session().begin("hi").reply("Yes", reasoning="perhaps")) as query:
+        assert ids(query, "perhaps", event_filters=[clause("role", "reasoning")]) == ["session-a"]
+        assert ids(query, "perhaps", event_filters=[clause("role", "reply")]) == []
+
+
+def test_a_range_with_a_misnamed_bound_is_refused(tmp_path):
+    with query_on(tmp_path) as query, fails("INVALID_FILTER") as caught:
+        query.search_sessions("hi", event_filters=[{"kind": "time", "since": 5}])
+    assert "'since'" in str(caught.value)
+
+
+def test_one_id_for_many_titles_is_not_taken_letter_by_letter(tmp_path):
+    with query_on(tmp_path, Session("one").turn("hi")) as query:
+        (outcome,) = query.read_title_snapshots("one")
+    assert (outcome.session_id, outcome.status) == ("one", "fulfilled")
 
 
 def test_a_hit_says_whether_it_was_inherited(tmp_path):
