@@ -13,6 +13,7 @@ from ..core.transcript.calls import (
     arguments_of,
     as_text,
     listing_of,
+    parse_arguments,
     result_of,
     summarise_call,
 )
@@ -29,6 +30,9 @@ _SHELLS = {"bash": "bash", "pwsh": "powershell"}
 _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 _PROSE_RESULTS = ("subagent", "report", "skill", "web_")
 
+Answers = dict[str, list[str]]
+"""By question id: the options that the user chose, and what they wrote themselves."""
+
 
 def call_card(call: Call, running: bool) -> Card:
     arguments = arguments_of(call)
@@ -44,7 +48,8 @@ def call_card(call: Call, running: bool) -> Card:
             if not (change and key in EDIT_ARGUMENTS)
             and not (key != "command" and value == card.summary[:_SUMMARY_ALWAYS_FITS])
         }
-    card.parts += argument_parts(call.name, arguments)
+    answers = _answers(result) if call.name == "ask_user_question" else {}
+    card.parts += argument_parts(call.name, arguments, answers)
     if asked := call.of_type("approval/asked"):
         reason, outcome = approval(asked, call.of_type("approval/decided"))
         card.parts.append(Part("text", f"Approval: {reason}", 2, style="warn"))
@@ -54,7 +59,7 @@ def call_card(call: Call, running: bool) -> Card:
         counts = (("+", "+", "good"), ("-", "−", "bad")) if not call.failed else ()
         card.facts += [(f"{s}{n}", style) for sign, s, style in counts if (n := change.count(sign))]
     if result:
-        said_already = bool(change) or call.name == "todo_write"
+        said_already = bool(change or answers) or call.name == "todo_write"
         parts = _result_parts(call, result, path, said_already and not call.failed)
         card.parts += (replace(part, is_result=True) for part in parts)
         sizes = (part.text.count("\n") + 1 for part in card.parts if part.first_line)
@@ -78,7 +83,7 @@ def _outcome(call: Call, result: Result | None, running: bool) -> Iterator[Span]
         yield "✓", "good"
 
 
-def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
+def argument_parts(name: str, arguments: Any, answers: Answers | None = None) -> Iterator[Part]:
     if not isinstance(arguments, dict):
         yield Part("code", as_text(arguments))
         return
@@ -87,7 +92,7 @@ def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
         if key == "todos" and isinstance(value, list):
             yield todos_part(value)
         elif key == "questions" and isinstance(value, list):
-            yield Part("code", "\n".join(_questions(value)), _LIST_ROWS)
+            yield Part("code", "\n".join(_questions(value, answers or {})), _LIST_ROWS)
         elif not isinstance(value, str):
             continue
         elif key == "command" and name in _SHELLS:
@@ -105,13 +110,31 @@ def argument_parts(name: str, arguments: Any) -> Iterator[Part]:
         yield Part("text", "\n".join(f"{k}: {as_text(v)}" for k, v in rest.items()), style="faint")
 
 
-def _questions(questions: list[Any]) -> Iterator[str]:
+def _answers(result: Result | None) -> Answers:
+    given = fields_of(parse_arguments(result.text)).get("answers") if result else None
+    return {
+        as_text(one.get("id")): [
+            *map(as_text, _items(one.get("selected"))),
+            as_text(one.get("custom")),
+        ]
+        for one in map(fields_of, _items(given))
+    }
+
+
+def _questions(questions: list[Any], answers: Answers) -> Iterator[str]:
     for question in map(fields_of, questions):
         yield as_text(question.get("question"))
-        options = question.get("options")
-        for option in map(fields_of, options if isinstance(options, list) else ()):
-            words = (as_text(option.get(key)) for key in ("label", "description"))
-            yield "  ○ " + ": ".join(filter(None, words))
+        chosen, labels = answers.get(as_text(question.get("id")), []), {""}
+        for option in map(fields_of, _items(question.get("options"))):
+            label, description = (as_text(option.get(key)) for key in ("label", "description"))
+            labels.add(label)
+            mark = "●" if label and label in chosen else "○"
+            yield f"  {mark} " + ": ".join(filter(None, (label, description)))
+        yield from (f"  ● {own}" for own in chosen if own not in labels)
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def todos_part(todos: list[Any]) -> Part:

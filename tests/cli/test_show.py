@@ -91,3 +91,13 @@ def test_following_as_json(tmp_path):
         session.turn("Two").save(tmp_path)
         seqs += [json.loads(process.stdout.readline())["seq"] for _ in range(6)]
     assert seqs == list(range(12))
+
+
+def test_an_answered_question_marks_the_choice(tmp_path):
+    options = [{"label": "Red"}, {"label": "Blue", "description": "calm"}]
+    questions = {"questions": [{"id": "q", "question": "Which?", "options": options}]}
+    answers = '{"answers": [{"id": "q", "selected": ["Blue"], "custom": "或者绿色"}]}'
+    log = Session().begin("Go").tool("ask_user_question", questions, answers).save(tmp_path)
+    text = dsh_tui("show", "a", "--store", log).stdout
+    shown = [line.strip(" │") for line in text.splitlines() if "○" in line or "●" in line]
+    assert (shown[-3:], '"answers"' in text) == (["○ Red", "● Blue: calm", "● 或者绿色"], False)
