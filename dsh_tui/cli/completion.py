@@ -14,4 +14,6 @@ def run(args: Namespace) -> int:
         # shtab leaves out a command that has no help.
         define_command(command, commands.add_parser(command, help=command))
     print(shtab.complete(parser, args.shell))
+    if args.shell == "bash":  # shtab cannot offer both commands and paths in one place
+        print(f"compopt -o default {parser.prog}")
     return 0

@@ -178,6 +178,10 @@ def test_bash_completes_commands_and_their_options():
         ask = f"COMP_WORDS=(dsh-tui {words}); COMP_CWORD={len(words.split())}; _shtab_dsh_tui"
         command = ["bash", "-c", f'{script}\n{ask}; echo "${{COMPREPLY[@]}}"']
         assert subprocess.check_output(command, text=True).split() == [expected]
+    registered = subprocess.check_output(
+        ["bash", "-c", f"{script}\ncomplete -p dsh-tui"], text=True
+    )
+    assert "-o default" in registered  # file names, where there is nothing else to offer
 
 
 def test_times_as_people_type_them():

@@ -214,7 +214,9 @@ class CardView(Scroller):
             self._matches = asked, await host(self).ask(lambda: _matching(source, marks, every))
         matches = self._matches[1]
         if self.port.cursor in matches:
-            self._report(f"match {matches.index(self.port.cursor) + 1:,} of {len(matches):,}")
+            self._report(
+                f"found in item {matches.index(self.port.cursor) + 1:,} of {len(matches):,}"
+            )
 
     def _report(self, status: str) -> None:
         self.status = status

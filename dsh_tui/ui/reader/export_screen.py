@@ -58,6 +58,9 @@ class ExportScreen(ModalScreen[None]):
         self._format = following
 
     def on_input_changed(self) -> None:
+        typed, offered = os.path.splitext(self._path.value)
+        if offered[1:] in FORMATS and os.path.splitext(typed)[1][1:].lower() in FORMATS:
+            self._path.value = typed  # a suffix typed before the offered one replaces it
         suffix = self._path.value.strip().rpartition(".")[2].lower()
         self._format = suffix if suffix in FORMATS else self._format
         choices = (

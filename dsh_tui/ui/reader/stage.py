@@ -75,6 +75,7 @@ class Stage(Widget):
         self._detailed: object = None
         self._landed: Landing | None = None
         """Until the user moves. The pane often gets its size only after a landing."""
+        self._before_overview: Landing | None = None
         self._width = self._height = 0
         self._presented_at = 0.0
         self._building = False
@@ -120,18 +121,23 @@ class Stage(Widget):
         if self.detail.has_focus:
             self.screen.set_focus(self.main)
         self.session, self.lens, self._landing = session, lens, landing
-        self._untouched, self._landed = landing is None, None
+        self._untouched, self._landed, self._before_overview = landing is None, None, None
         self.set_class(lens.view == "events" and session is not None, "-events")
         self.present()
 
     def change_lens(self, lens: Lens) -> None:
-        """Keeps the place in the log, except in the overview, which is read from its top."""
-        landing, seq, following = self._landing, self.main.seq, self.main.following
+        """Keeps the place in the log. The overview is read from its top, and hands it on."""
+        # The place that was asked for, since this view may have had only something near it.
+        landing, seq, following = self._landing or self._landed, self.main.seq, self.main.following
         if landing:
             landing = Landing(landing.seq, follow=landing.follow)
         elif seq is not None and (following or not self._untouched):
             landing = Landing(seq, follow=following)
-        self.open(self.session, lens, None if lens.view == "overview" else landing)
+        else:
+            landing = self._before_overview
+        in_overview = lens.view == "overview"
+        self.open(self.session, lens, None if in_overview else landing)
+        self._before_overview = landing if in_overview else None
 
     def present(self) -> None:
         self._presented_at = time.monotonic()

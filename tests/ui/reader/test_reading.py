@@ -237,6 +237,27 @@ async def test_export_asks_before_it_overwrites(tmp_path, monkeypatch):
 
 
 @in_loop
+async def test_a_typed_suffix_replaces_the_offered_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with reading(tmp_path / "store", Session().turn("hi")) as (pilot, _):
+        await press(pilot, "e")
+        await press(pilot, "ctrl+u", *"report.html", "enter")
+        await until(pilot, lambda: not pilot.app.screen.is_modal)
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+
+
+@in_loop
+async def test_a_round_of_the_views_comes_back_to_the_same_place(tmp_path):
+    session = Session().turn("first").turn("hidden", "middle reply").compact("Summary").turn("last")
+    seq = next(one["seq"] for one in session.events if "middle reply" in str(one))
+    async with reading(tmp_path, session) as (pilot, _):
+        await press(pilot, "colon", *str(seq), "enter")
+        for _ in range(4):
+            await press(pilot, "v")
+        assert "middle reply" in at_cursor(pilot)
+
+
+@in_loop
 async def test_nothing_between_is_rendered(tmp_path, monkeypatch):
     made, card = set(), Conversation.card
     monkeypatch.setattr(Conversation, "card", lambda self, at: made.add(at) or card(self, at))
