@@ -61,6 +61,11 @@ class Backlog:
         is_reading = self._here or self._away or self._waiting
         return self._urgent or not is_reading or len(self.ready) >= _MOST_AHEAD // 2
 
+    @property
+    def is_only_waiting(self) -> bool:
+        """Whether nothing can be done until a child process has read a log."""
+        return bool(self._away and not self._here and not self.ready)
+
     def add(self, sessions: list[Session]) -> None:
         """Before all that wait already, and the newest first."""
         new = {one for one in sessions if one not in self._queued and one not in self._taken}

@@ -45,8 +45,8 @@ INSERT INTO words (words, rank)
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
-_PAGE_BYTES = 2048
-"""Small pages waste little beside blocks of any size, and keep the writes of an append small."""
+_PAGE_BYTES = 4096
+"""A page holds one of FTS's leaves, whose size is `pgsz`."""
 _ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5

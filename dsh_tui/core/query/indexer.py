@@ -15,6 +15,7 @@ from .results import Progress
 _BATCH_SECONDS = 0.05
 _LONGEST_BATCH_SECONDS = 1.2
 """The first sessions of a build show soon. Later batches grow, which keeps FTS small."""
+_LULL_SECONDS = 0.005
 _JUDGE_SECONDS = 0.5
 _SCRUB_AGAIN_SECONDS = 2.0
 _PATIENCE_SECONDS = 5.0
@@ -219,14 +220,14 @@ class Indexer:
                 self.corpus.note_change(session)
 
     def _write(self, index: Index | None) -> Slices:
-        """One transaction, which goes on for a while if updates keep coming."""
+        """One transaction, which goes on for a while if more updates are on their way."""
         assert index
         backlog, taken, written = self._backlog, list[Job](), list[tuple[Job, Row]]()
         self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
         try:
             with index.transaction(patient=False):
                 deadline = time.monotonic() + self._batch_seconds
-                while jobs := backlog.take(index):
+                while (jobs := backlog.take(index)) or backlog.is_only_waiting:
                     taken += jobs
                     claimed = [(job, row) for job in jobs if (row := self._claim(index, job))]
                     written += claimed
@@ -234,6 +235,9 @@ class Indexer:
                     yield from _apply(index, claimed)
                     if self._rewriting or time.monotonic() > deadline:
                         break
+                    if not jobs:
+                        backlog.collect(_LULL_SECONDS)
+                        yield
             for job, row in written:
                 self._commit(job, row, index)
             self._untidy.add(index)

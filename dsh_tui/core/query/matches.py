@@ -152,7 +152,9 @@ def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
     # While a statement stays open, a cancel's interrupt would fail every later one too.
     with closing(scope.index.db.execute(sql, scope.values())) as blocks:
         frames_of = scope.index.unpacking.frames
-        frames = ((id + at, frame) for id, *block in blocks for at, frame in frames_of(*block))
+        frames = (
+            (id + at.start, frame) for id, *block in blocks for at, frame in frames_of(*block)
+        )
         for first, frame in frames:
             if clue in frame.lower() or not (frame.isascii() or all(o not in frame for o in odd)):
                 cancel.check()

@@ -86,14 +86,16 @@ class Unpacking:
     def __init__(self) -> None:
         self._decompress = zstandard.ZstdDecompressor().decompress
 
-    def frames(self, edges: bytes, packed: bytes) -> Iterator[tuple[int, bytes]]:
-        """The position of each one's first document, and its texts with SEPARATOR between them."""
-        positions, offsets = _decode_edges(edges)
-        for position, (start, end) in zip(positions, pairwise(offsets), strict=False):
-            yield position, self._decompress(packed[start:end])
+    def frames(self, edges: bytes, packed: bytes) -> Iterator[tuple[range, bytes]]:
+        """The positions of each one's documents, and their texts with SEPARATOR between them."""
+        positions, offsets = map(pairwise, _decode_edges(edges))
+        for held, (start, end) in zip(positions, offsets, strict=False):
+            yield range(*held), self._decompress(packed[start:end])
 
     def texts(self, edges: bytes, packed: bytes) -> list[bytes]:
-        return [text for _, frame in self.frames(edges, packed) for text in frame.split(SEPARATOR)]
+        """Told how many there are, `split` does not walk through the last, which may be long."""
+        frames = self.frames(edges, packed)
+        return [text for ids, frame in frames for text in frame.split(SEPARATOR, len(ids) - 1)]
 
     def text(self, edges: bytes, packed: apsw.Blob, position: int) -> bytes:
         """Reads no frame but the document's own."""

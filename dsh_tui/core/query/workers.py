@@ -18,6 +18,7 @@ from queue import Empty, SimpleQueue
 from ..errors import StoreBusyError
 from ..slices import finish
 from ..stores.protocol import Entry, Store
+from ..stores.sqlite_access import Database
 from .updates import Update, read_update
 
 Task = tuple[Callable[[str], Store], str, Entry, bytes | None]
@@ -100,6 +101,7 @@ def _serve() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)
+    Database.may_stay_open = True
     stores: dict[str, Store] = {}
     with ExitStack() as opened, suppress(EOFError):
         while True:

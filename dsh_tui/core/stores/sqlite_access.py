@@ -9,7 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 import apsw
@@ -68,8 +68,12 @@ def damaged_databases() -> list[str]:
 
 
 class Database:
+    may_stay_open = False
+    """Only for a short-lived process that never writes to a store: see `gate`."""
+
     def __init__(self, path: str) -> None:
         self._path = os.path.realpath(path)
+        self._at_rest: tuple[Stamps, apsw.Connection] | None = None
         self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
 
     def stamps(self) -> Stamps:
@@ -103,6 +107,7 @@ class Database:
         raise StoreBusyError(f"{self._path} kept changing while it was read; try again")
 
     def close(self) -> None:
+        self._let_go()
         if self._copy:
             self._copy[1].cleanup()
             self._copy = None
@@ -124,7 +129,7 @@ class Database:
                 if in_place and not has_copy and any(0 <= age < _ABANDONED_NS for age in ages):
                     raise StoreBusyError
                 return _run(query, database_uri(self._private_copy(before), "mode=rw"))
-            result = _run(query, database_uri(self._path, "immutable=1"))
+            result = self._read_at_rest(query, before)
         except (apsw.Error, OSError) as error:
             if isinstance(error, apsw.ProtocolError) and in_place:
                 return self._try(query, in_place=False)  # SQLite has waited long already
@@ -138,6 +143,23 @@ class Database:
         if self.stamps() != before:
             raise StoreBusyError
         return result
+
+    def _read_at_rest(self, query: Callable[[apsw.Connection], T], stamps: Stamps) -> T:
+        """It takes no lock and notices no change, so a connection serves one state of the file."""
+        if self._at_rest is None or self._at_rest[0] != stamps:
+            self._let_go()
+            self._at_rest = stamps, _connect(database_uri(self._path, "immutable=1"))
+        reusable = self.may_stay_open and all(map(is_settled, stamps))
+        try:
+            return query(self._at_rest[1])
+        finally:
+            if not reusable:
+                self._let_go()
+
+    def _let_go(self) -> None:
+        if self._at_rest:
+            self._at_rest[1].close()
+            self._at_rest = None
 
     def _has_hot_journal(self) -> bool:
         try:
@@ -182,8 +204,16 @@ def database_uri(path: str, options: str) -> str:
     return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
 
 
-def _run(query: Callable[[apsw.Connection], T], uri: str) -> T:
+def _connect(uri: str) -> apsw.Connection:
     access = apsw.SQLITE_OPEN_READWRITE if uri.endswith("mode=rw") else apsw.SQLITE_OPEN_READONLY
-    with closing(apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)) as connection:
+    with ExitStack() as unless_ready:
+        connection = apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)
+        unless_ready.callback(connection.close)
         connection.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 64; BEGIN")
+        unless_ready.pop_all()
+    return connection
+
+
+def _run(query: Callable[[apsw.Connection], T], uri: str) -> T:
+    with closing(_connect(uri)) as connection:
         return query(connection)

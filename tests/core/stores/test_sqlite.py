@@ -222,3 +222,21 @@ def test_a_listing_that_builds_on_the_last_equals_a_fresh_one(tmp_path, sql):
         change(path, sql)
         with closing(open_store(path)) as fresh:
             assert list(store.entries()) == list(fresh.entries()) != before
+
+
+@pytest.mark.parametrize("journal", ["wal", "delete"])
+def test_a_connection_that_stays_open_holds_no_lock_and_no_stale_page(
+    tmp_path, monkeypatch, journal
+):
+    monkeypatch.setattr(sqlite_access.Database, "may_stay_open", True)
+    path = database(tmp_path, Session(version=0).turn("hi"), journal_mode=journal)
+    os.utime(path, (1000, 1000))
+
+    def look(connection):
+        return connection, connection.execute("SELECT count(*) FROM events").get
+
+    with closing(sqlite_access.Database(str(path))) as reader:
+        first, count = reader.read(look)
+        assert reader.read(look) == (first, count)
+        subprocess.run([sys.executable, "-c", WRITER, path], input=ONE_MORE, text=True, check=True)
+        assert reader.read(look)[1] == count + 1
