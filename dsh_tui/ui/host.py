@@ -9,6 +9,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.events import Event
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 from textual.signal import Signal
 
 from ..core.engine.engine import Engine, Snapshot
@@ -38,6 +39,13 @@ class Host(App[str]):
     async def on_event(self, event: Event) -> None:
         if self._key_order.admits(event):
             await super().on_event(event)
+
+    @property
+    def _background_screens(self) -> list[Screen[Any]]:
+        """Textual would repaint an opaque screen whenever the one that it hides changes."""
+        stack = self._screen_stack
+        is_covered = len(stack) > 1 and stack[-1].styles.background.a == 1
+        return [] if is_covered else super()._background_screens
 
     @property
     def store(self) -> Store:

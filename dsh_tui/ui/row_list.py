@@ -73,6 +73,13 @@ class RowList(ScrollView, Generic[R], can_focus=True):
             self._inks[name] = self.get_component_rich_style(f"row--{name}", partial=True) + blended
         return self._inks[name]
 
+    @property
+    def _base(self) -> Style:
+        """Textual works it out from every ancestor at each use."""
+        if "" not in self._inks:
+            self._inks[""] = self.rich_style
+        return self._inks[""]
+
     def set_rows(self, rows: Sequence[R], *, from_top: bool = False) -> None:
         """Unless `from_top`, the cursor stays on its row, and that row where it is on screen."""
         before, in_view = self._current_key(), self._in_view()
@@ -155,9 +162,10 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         width = self.scrollable_content_region.width
         line = y + self.scroll_offset.y
         index = self._index_at(line)
+        if not self.rows and y < len(self.placeholder):
+            return self._strip(Text(" ") + self.placeholder[y], width, self._base)
         if index >= len(self.rows):
-            hint = self.placeholder[y] if not self.rows and y < len(self.placeholder) else Text()
-            return self._strip(Text(" ") + hint, width, self.rich_style)
+            return Strip.blank(width, self._base)
         strips = self._drawn.get(index)
         if strips is None or strips[0].cell_length != width:
             if len(self._drawn) > 4 * self.size.height:
@@ -167,7 +175,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
 
     def _draw_row(self, index: int, width: int) -> list[Strip]:
         row, selected = self.rows[index], index == self.cursor
-        base = self.get_component_rich_style("row--cursor") if selected else self.rich_style
+        base = self.get_component_rich_style("row--cursor") if selected else self._base
         # The bar shows the cursor where there is no colour.
         bar = Text.assemble(("▌", self.ink("bar"))) if selected else Text(" ")
         lines = [*self.draw(row, max(1, width - 2)), *[Text()] * self.row_height(row)]

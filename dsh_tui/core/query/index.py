@@ -51,7 +51,7 @@ _ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
-_MERGE_PAGES = 100
+_MERGE_PAGES = 32
 _BLOCKS_PER_SLICE = 4
 _ALL_LAYERS = frozenset(range(8))
 
@@ -115,7 +115,7 @@ class Index:
             raise PermissionError("it is read-only")
         db.set_busy_timeout(_OPENING_WAIT_MS)
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
-        db.execute(f"PRAGMA wal_autocheckpoint = {2**24 // _PAGE_BYTES}").fetchall()
+        db.execute(f"PRAGMA wal_autocheckpoint = {2**22 // _PAGE_BYTES}").fetchall()
         db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
         if db.pragma("user_version") != VERSION or not db.pragma("application_id"):
             db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import ClassVar
 
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 from textual import events
 from textual.binding import BindingType
 from textual.message import Message
@@ -28,6 +29,8 @@ with open(os.path.join(os.path.dirname(__file__), "reader.tcss"), encoding="utf-
 _GUTTER, _MARGIN = 2, 2
 _NARROWEST = 8
 _WHEEL_ROWS = 3
+_KEPT_ROWS = 256
+"""Most moves leave most rows as they were painted."""
 
 
 class Scroller(Widget, can_focus=True):
@@ -64,6 +67,7 @@ class Scroller(Widget, can_focus=True):
         self.match: Spot | None = None
         self._spots: list[Spot] | None = None
         self._painter: Console | None = None
+        self._strip = lru_cache(_KEPT_ROWS)(self._paint)
         self._thumb = range(0)
         self._dragging = False
 
@@ -170,6 +174,7 @@ class Scroller(Widget, can_focus=True):
     def notify_style_update(self) -> None:
         super().notify_style_update()
         self._painter = None
+        self._strip.cache_clear()
 
     @property
     def spots(self) -> list[Spot]:
@@ -190,14 +195,19 @@ class Scroller(Widget, can_focus=True):
         return self._painter
 
     def render_line(self, y: int) -> Strip:
-        paints, width, spots = self._paints(), self.size.width, self.spots
-        spot = spots[y] if y < len(spots) else None
+        spot = self.spots[y] if y < len(self.spots) else None
         line = self.port.line(spot) if spot else None
         row = self._row(spot, line, y) if spot and line else Text()
-        strip = Strip(row.render(paints)).adjust_cell_length(max(width - 1, 0))
-        thumb = Segment("▐" if y in self._thumb else " ", paints.get_style("faint"))
-        strip = Strip([*strip, thumb], width).apply_style(paints.get_style("base"))
+        thumb = "▐" if y in self._thumb else " "
+        strip = self._strip(row.plain, tuple(row.spans), thumb, self.size.width)
         return strip.apply_offsets(0, self.port.origin + y)
+
+    def _paint(self, text: str, spans: tuple[Span, ...], thumb: str, width: int) -> Strip:
+        paints = self._paints()
+        body = Strip(Text(text, spans=list(spans)).render(paints))
+        edge = Segment(thumb, paints.get_style("faint"))
+        strip = Strip([*body.adjust_cell_length(max(width - 1, 0)), edge], width)
+        return strip.apply_style(paints.get_style("base"))
 
     def _row(self, spot: Spot, line: Line, y: int) -> Text:
         card, is_cursor = self.layout_of(spot.card).card, spot.card == self.port.cursor

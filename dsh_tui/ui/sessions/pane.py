@@ -50,7 +50,7 @@ class SessionsPane(Vertical):
     def on_mount(self) -> None:
         if (order := host(self).preferences.get("order")) in ORDERS:
             self.view = replace(self.view, order=order)
-        host(self).sessions_changed.subscribe(self, lambda _: self._rearrange())
+        host(self).sessions_changed.subscribe(self, lambda _: self.catch_up())
         host(self).snapshot_changed.subscribe(self, self._mark_refused)
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
@@ -66,6 +66,11 @@ class SessionsPane(Vertical):
     def is_seeking(self) -> bool:
         """Whether the cursor is still on its way to a session given to `select`."""
         return self._wanted is not None
+
+    def catch_up(self) -> None:
+        """Sorting a list that nobody sees would hold back the search in front of it."""
+        if self.screen.is_current:
+            self._rearrange()
 
     def select(self, key: str) -> None:
         """Put the cursor on a session, undoing whatever hides it."""

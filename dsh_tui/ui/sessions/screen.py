@@ -48,6 +48,9 @@ class MainScreen(Screen[None]):
         self.set_class(self.app.size.width < WIDE_CELLS, "-narrow")
         self.call_after_refresh(self._follow_cursor)
 
+    def on_screen_resume(self) -> None:
+        self.sessions.catch_up()
+
     def go_to(self, key: str, seq: int | None, marks: Sequence[str]) -> None:
         self._show(key, seq, marks)
         self.sessions.select(key)

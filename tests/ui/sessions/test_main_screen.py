@@ -171,3 +171,32 @@ def test_a_store_that_goes_away_is_not_taken_for_an_empty_one(home):
             assert pilot.app.snapshot.problems == ()
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("cover", [["slash"], ["i"], ["slash", "f1"], ["f1"]])
+def test_a_covered_list_catches_up_with_the_store_and_the_size(home, cover):
+    async def scenario():
+        async with running(home) as pilot:
+            await press(pilot, *cover)
+            Session("new", time=START + 9 * HOUR).turn("Fresh").save(home / "sessions")
+            await pilot.resize_terminal(*NARROW)
+            await until(pilot, lambda: len(pilot.app.sessions) == 5)
+            await press(pilot, *["escape"] * len(cover))
+            assert listed(pilot.app) == ["new", "cart", "orders"]
+            assert pilot.app.main.sessions.outer_size.width == NARROW[0]
+            assert "5 sessions" in screen_text(pilot.app)
+
+    asyncio.run(scenario())
+
+
+def test_a_change_behind_the_search_does_not_repaint_it(home):
+    async def scenario():
+        async with running(home) as pilot:
+            await press(pilot, "slash")
+            repaints = []
+            pilot.app.screen.refresh = lambda *regions, **_: repaints.extend(regions)
+            pilot.app.main.sessions.list.redraw()
+            await pilot.pause(0.1)
+            assert repaints == []
+
+    asyncio.run(scenario())
