@@ -117,6 +117,12 @@ def median_ms(work, runs=5):
     return statistics.median(elapsed_ms(work) for _ in range(runs))
 
 
+def substring_ms(query, text):
+    """A whole scan: another substring comes first, since the last one's matches are kept."""
+    query.scan("\N{SNOWMAN}", 0)
+    return elapsed_ms(lambda: query.search_sessions(text, mode="substring"))
+
+
 def command_ms(*command, runs=9):
     """A whole process, after one run to warm the caches."""
 

@@ -3,30 +3,39 @@
 The stores are v4, with a hundredth of `--sessions`, that many, and ten times as many. Commands are
 whole processes, and the app runs in a pseudo-terminal, timed until the text is written. Each row
 has the largest store as its figure and the middle one as its baseline; the smallest is in its name.
+The sizes take turns, and each figure is the median of three rounds.
 """
 
 import statistics
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks.suites.indexing import first_index
-from benchmarks.support import DSH_TUI, command_ms, median_ms
+from benchmarks.support import DSH_TUI, command_ms, median_ms, substring_ms
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.ui.preferences import preferences_path
 from tests.terminal import Terminal
 
 GROWTH = 10
+ROUNDS = 3
 LIMITS = {"First index": 13, "First index, memory": 2}
 UNITS = {"First index": "s", "First index, memory": "MB"}
 
 
 def run(bench):
     sizes = bench.sessions // 100, bench.sessions, bench.sessions * GROWTH
-    small, middle, large = (dict(measure(bench, size)) for size in sizes)
-    for work, figure in large.items():
+    samples = defaultdict(lambda: [[] for _ in sizes])
+    for _ in range(ROUNDS):
+        # In step, so that each figure has its baseline right beside it.
+        for figures in zip(*(measure(bench, size) for size in sizes), strict=True):
+            for column, (_, figure) in zip(samples[figures[0][0]], figures, strict=True):
+                column.append(figure)
+    for work, columns in samples.items():
+        small, middle, large = map(statistics.median, columns)
         unit = UNITS.get(work, "ms")
-        name = f"{work} ({small[work]:,.{1 if small[work] < 10 else 0}f} {unit} for {sizes[0]})"
-        bench.report(name, figure, middle[work], unit, at_most=LIMITS.get(work, GROWTH))
+        name = f"{work} ({small:,.{1 if small < 10 else 0}f} {unit} for {sizes[0]})"
+        bench.report(name, large, middle, unit, at_most=LIMITS.get(work, GROWTH))
 
 
 def measure(bench, size):
@@ -37,13 +46,11 @@ def measure(bench, size):
         calls = {
             "`search_sessions`, rare": lambda: query.search_sessions("deadlock"),
             "`search_sessions`, common": lambda: query.search_sessions("self"),
-            "`search_sessions`, substring": lambda: query.search_sessions(
-                "eadlo", mode="substring"
-            ),
             "`search_events`": lambda: query.search_events(id, "error"),
             "`list_sessions`": query.list_sessions,
             "`trace_session`": lambda: query.trace_session(id),
         }
+        yield "Library: `search_sessions`, substring", substring_ms(query, "eadlo")
         for name, call in calls.items():
             yield f"Library: {name}", median_ms(call)
         id = query.list_sessions()[-1].header.id  # the same session in every store
@@ -51,10 +58,8 @@ def measure(bench, size):
     where = ["--store", store, "--index", index]
     for command in ("list", "search deadlock", "inspect", "inspect ID", "show ID", "export ID"):
         words = command.replace("export ID", "export ID --format html").replace("ID", id).split()
-        yield f"Command: `{command}`", command_ms(DSH_TUI, *words, *where, runs=3)
-    runs = [dict(browse(where, size)) for _ in range(3)]
-    for name in runs[0]:
-        yield f"App: {name}", statistics.median(one[name] for one in runs)
+        yield f"Command: `{command}`", command_ms(DSH_TUI, *words, *where, runs=1)
+    yield from [(f"App: {name}", ms) for name, ms in browse(where, size)]
 
 
 def browse(where, size):

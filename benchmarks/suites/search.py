@@ -10,7 +10,7 @@ import statistics
 import time
 from contextlib import closing
 
-from benchmarks.support import command_ms, elapsed_ms, median_ms, peer_on, phrases_in
+from benchmarks.support import command_ms, elapsed_ms, median_ms, peer_on, phrases_in, substring_ms
 from benchmarks.writing import Writer
 from dsh_tui.core import SessionQuery, open_store
 
@@ -91,6 +91,6 @@ def substring(bench):
         for text in random.Random(bench.seed).sample(
             ["eadloc", "maphor", "ecksu", "=> ", "zipf"], 2
         ):
-            ours = median_ms(lambda: query.search_sessions(text, mode="substring"))  # noqa: B023
+            ours = statistics.median(substring_ms(query, text) for _ in range(5))
             grep = command_ms("rg", "-z", "-i", "-F", "-l", text, path, runs=5)
             bench.report(f"Substring `{text}`, against `rg -z`, jsonl-v4", ours, grep, at_least=2)

@@ -39,13 +39,16 @@ def run(bench):
     bench.report("The same with no index yet", cold, bare, at_most=3)
 
     for word in random.Random(bench.seed).sample(WORDS, 3):
-        ours = command_ms(DSH_TUI, "search", word, *where)
-        grep = command_ms("rg", "-z", "-l", word, store, runs=5)
+        ours, grep = in_turns((DSH_TUI, "search", word, *where), ("rg", "-z", "-l", word, store))
         bench.report(f"`dsh-tui search {word}`, against `rg -z -l`", ours, grep, at_least=8)
-    python = command_ms(sys.executable, "-c", "pass", runs=21)
     for option in ("--help", "--version"):
-        ours = command_ms(DSH_TUI, option, runs=21)
+        ours, python = in_turns((DSH_TUI, option), (sys.executable, "-c", "pass"))
         bench.report(f"`dsh-tui {option}`, against `python -c pass`", ours, python, at_most=4)
+
+
+def in_turns(*commands):
+    rounds = [[command_ms(*command, runs=1) for command in commands] for _ in range(RUNS)]
+    return map(statistics.median, zip(*rounds, strict=True))
 
 
 def first_sight(text, *command):

@@ -18,6 +18,7 @@ from ..stores.summary import SessionInfo
 from .outline import matches
 
 _OFFERS = 3
+_SCAN_SECONDS = 0.015
 _MOST_CHARS_TO_PART = 12
 
 
@@ -135,7 +136,13 @@ def helpful_changes(
     ]
     helpful: dict[str, Search] = {}
     for change, other in wider:
-        if other != search and change not in helpful and best_hits(query, other, 1, cancel).items:
+        if other == search or change in helpful:
+            continue
+        while other.mode == "substring" and query.scan(
+            other.text, _SCAN_SECONDS, other.session_filters()
+        ):
+            yield
+        if best_hits(query, other, 1, cancel).items:
             helpful[change] = other
         yield
     return helpful

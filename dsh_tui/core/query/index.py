@@ -16,6 +16,7 @@ from ..stores.summary import Summary
 from .documents import HARNESS_LAYERS, SHADOWED
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
 from .packing import DocumentRow, Unpacking
+from .substring import Scanner
 from .tokens import MARKS, may_be_unspaced, segment
 from .updates import Update
 
@@ -107,7 +108,8 @@ class Index:
         except BaseException:
             self.db.close()
             raise
-        self.unpacking = Unpacking()
+        self._unpacking = Unpacking()
+        self.scanner = Scanner(self.db, self._unpacking)
 
     def _set_up(self, journal_mode: str) -> None:
         db = self.db
@@ -217,7 +219,7 @@ class Index:
             with closing(blob) as packed:
                 for row in map(rows.__getitem__, ids):
                     packed.reopen(first := row[-2])
-                    yield row[2:-2], self.unpacking.text(row[-1], packed, row[0] - first).decode()
+                    yield row[2:-2], self._unpacking.text(row[-1], packed, row[0] - first).decode()
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise UnusableIndexError from error
 
@@ -291,7 +293,7 @@ class Index:
     def _words(
         self, first: int, packed: list[bytes], layers: list[int], wanted: Container[int]
     ) -> Words:
-        texts = zip(self.unpacking.texts(*packed), layers, strict=False)
+        texts = zip(self._unpacking.texts(*packed), layers, strict=False)
         return [
             (id, segment(text.decode()) if may_be_unspaced(text) else text)
             for id, (text, layer) in enumerate(texts, first)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
 from typing import Any
 
 from msgspec import Struct
@@ -15,13 +14,10 @@ from . import documents as d
 from .corpus import Session
 from .filters import Clause
 from .index import Index
-from .packing import SEPARATOR
 from .patterns import Pattern, Phrase
-from .tokens import flatten, fold_case
 
 _HIDDEN, _WITHOUT_CLOSERS, _WHOLE = range(3)
 _SHOWN = "substr(:shown, session - :first + 1, 1)"
-_FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
 _CODES: dict[str, Sequence[tuple[str, ...]]] = {
     "type": [(name, current_type(name)) for name in d.TYPES],
     "surface": [(name,) for name in SURFACES],
@@ -36,8 +32,6 @@ class Scope:
         self.index = index
         self.sessions = {one.row.number: one for one in sessions if one.row}
         self.first = min(self.sessions)
-        self.last_scan: tuple[str, list[Source]] = "", []
-        """For the count that follows a substring search."""
         self.shown = bytearray(max(self.sessions) - self.first + 1)
         """A byte for each session number from `first` on: cheaper than a list of numbers."""
         self.is_single = len(self.shown) == 1
@@ -110,14 +104,10 @@ class Source(Struct, frozen=True):
         return scope.index.select(sql, scope.values(without) | {"words": self.words})
 
 
-def sources_of(
-    scope: Scope, pattern: Pattern, cancel: Cancel, *, reuse: bool = False
-) -> list[Source]:
+def sources_of(scope: Scope, pattern: Pattern, cancel: Cancel) -> list[Source]:
     """The better matches first. The last source holds all that the others do."""
     if pattern.mode == "substring":
-        if not (reuse and scope.last_scan[0] == pattern.needle):
-            scope.last_scan = pattern.needle, [listed(_scan(scope, pattern, cancel))]
-        return scope.last_scan[1]
+        return [listed(scope.index.scanner.counts(pattern.needle, scope.sessions, cancel))]
     if not pattern.phrases:
         return []
     overlap = len(pattern.phrases) > 1 or pattern.phrases[0].can_overlap
@@ -140,34 +130,3 @@ def _indexed(scope: Scope, phrases: list[Phrase], operator: str, counter: str) -
 def listed(scores: dict[int, int]) -> Source:
     sql = "json_each(:words) j CROSS JOIN documents d ON d.id = j.key + 0 WHERE true"
     return Source(sql, "j.value", jsontext.dumps(scores).decode(), is_indexed=False)
-
-
-def _scan(scope: Scope, pattern: Pattern, cancel: Cancel) -> dict[int, int]:
-    """How often each document holds the substring."""
-    needle, found = pattern.needle, {}
-    clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
-    odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
-    sql = f"""SELECT first, edges, text FROM blocks
-        WHERE first BETWEEN :low AND :high AND session >= :first AND {_SHOWN} > x'{_HIDDEN:02}'"""
-    # While a statement stays open, a cancel's interrupt would fail every later one too.
-    with closing(scope.index.db.execute(sql, scope.values())) as blocks:
-        frames_of = scope.index.unpacking.frames
-        frames = (
-            (id + at.start, frame) for id, *block in blocks for at, frame in frames_of(*block)
-        )
-        for first, frame in frames:
-            if clue in frame.lower() or not (frame.isascii() or all(o not in frame for o in odd)):
-                cancel.check()
-                texts = fold_case(frame.decode()).split(SEPARATOR.decode())
-                for id, text in enumerate(texts, first):
-                    if longest_word in text:
-                        found[id] = (text if needle == longest_word else flatten(text)).count(
-                            needle
-                        )
-    return {id: count for id, count in found.items() if count}
-
-
-def _clue(needle: str) -> bytes:
-    """The longest part that can be sought in UTF-8 with only ASCII's case folded."""
-    plain = "".join(c if c.isascii() or c.upper() == c.lower() else " " for c in needle)
-    return max(plain.encode().split(b" "), key=len)

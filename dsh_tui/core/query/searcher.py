@@ -47,7 +47,7 @@ class Selection:
     def __init__(self, sessions: Iterable[Session]) -> None:
         self._sessions = set(sessions)
         by_index: dict[Index, list[Session]] = {}
-        self._damaged, self._generation = set(), -1
+        self._damaged = set()
         for session in self._sessions:
             if session.index and session.row:
                 by_index.setdefault(session.index, []).append(session)
@@ -62,13 +62,6 @@ class Selection:
         if clauses:
             sessions = (s for s in sessions if admits_session(clauses, s.record(s.info.header)))
         return cls(sessions)
-
-    def move_to(self, generation: int) -> None:
-        """The same sessions may hold other text now."""
-        if self._generation != generation:
-            self._generation = generation
-            for scope in self.scopes:
-                scope.last_scan = "", []
 
     def incomplete(self, lagging: set[Session]) -> tuple[SessionInfo, ...]:
         sessions = self._damaged | (lagging & self._sessions)
@@ -95,12 +88,16 @@ class Selection:
             found += ranking.first(sources_of(scope, request.pattern, cancel), count)
         return sorted(found, key=attrgetter("rank"))[:count]
 
+    def scan(self, needle: str, cancel: Cancel) -> Iterator[None]:
+        for scope in self.scopes:
+            yield from scope.index.scanner.catch_up(needle, scope.sessions, cancel)
+
     def counts(self, request: Request, cancel: Cancel) -> Counts:
         by_session: dict[str, int] = {}
         by_surface = dict.fromkeys(SURFACES, 0)
         conditions, wider = request.conditions(), request.conditions(without="surface")
         for scope in self.scopes:
-            for source in sources_of(scope, request.pattern, cancel, reuse=True)[-1:]:
+            for source in sources_of(scope, request.pattern, cancel)[-1:]:
                 shown = _tally(source, scope, conditions)
                 by_session |= {scope.sessions[row[0]].entry.key: sum(row[1:]) for row in shown}
                 tallies = (

@@ -1,6 +1,7 @@
 """`SessionQuery`: searches that keep their own index current."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from typing import Literal, Self, TypeVar, get_args
@@ -18,7 +19,7 @@ from .cursors import cursor_offset, make_cursor
 from .documents import HARNESS_LAYERS
 from .errors import QueryError, failing
 from .exact import ExactReads
-from .filters import EVENT_KINDS, SESSION_KINDS, Filters, check_budget, parse_filters
+from .filters import EVENT_KINDS, SESSION_KINDS, Clause, Filters, check_budget, parse_filters
 from .hits import hits_of
 from .indexer import Indexer
 from .keeper import IndexKeeper
@@ -131,7 +132,7 @@ class SessionQuery(ExactReads):
         size = self._limit(limit)
 
         def answer(indexer: Indexer, stop: Cancel) -> SessionPage:
-            selection = self._selection(request)
+            selection = self._selection(request.session_clauses)
             with selection.reading(stop):
                 generation = self._corpus.generation
                 found, more = self._page(request, selection, None, generation, size, cursor, stop)
@@ -207,7 +208,7 @@ class SessionQuery(ExactReads):
 
         def answer(_: Indexer, stop: Cancel) -> Counts:
             check_budget(request.session_clauses + request.event_clauses, one_session=False)
-            selection = self._selection(request)
+            selection = self._selection(request.session_clauses)
             with selection.reading(stop):
                 return selection.counts(request, stop)
 
@@ -222,6 +223,20 @@ class SessionQuery(ExactReads):
     def work(self, seconds: float) -> bool:
         """Index for about this long, newest sessions first. Say whether more remains."""
         return self._indexing(lambda indexer: indexer.work(seconds))
+
+    def scan(self, substring: str, seconds: float, session_filters: Filters | None = None) -> bool:
+        """Do a part of a search for `substring` ahead of it. Say whether more may remain."""
+        needle = Pattern(substring, "substring", prefix=False, lenient=False).needle
+        clauses, deadline = (
+            parse_filters(session_filters, SESSION_KINDS),
+            time.monotonic() + seconds,
+        )
+
+        def answer(_: Indexer, stop: Cancel) -> bool:
+            with (selection := self._selection(clauses)).reading(stop):
+                return any(time.monotonic() > deadline for _ in selection.scan(needle, stop))
+
+        return self._search(answer, wait=False, cancel=None)
 
     def tidy(self) -> bool:
         """A few milliseconds of upkeep for idle moments. Say whether more may remain."""
@@ -350,11 +365,10 @@ class SessionQuery(ExactReads):
             if not self._corpus.lost_a_live_session():
                 return
 
-    def _selection(self, request: Request) -> Selection:
-        wanted = self._corpus.shape, request.session_clauses
+    def _selection(self, clauses: list[Clause]) -> Selection:
+        wanted = self._corpus.shape, clauses
         if self._selected is None or self._selected[0] != wanted:
-            self._selected = wanted, Selection.of(self._corpus, request.session_clauses)
-        self._selected[1].move_to(self._corpus.generation)
+            self._selected = wanted, Selection.of(self._corpus, clauses)
         return self._selected[1]
 
     def _page(

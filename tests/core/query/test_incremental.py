@@ -127,3 +127,25 @@ def test_the_incremental_index_answers_as_a_fresh_one(tmp_path, monkeypatch, see
                 for ours, expected in zip(answers(query), answers(fresh), strict=True):
                     assert ours == expected
         writer.change()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_substring_that_stays_open_or_is_typed_further_answers_as_a_fresh_one(
+    tmp_path, monkeypatch, seed
+):
+    monkeypatch.setattr("dsh_tui.core.stores.summary.QUIET_MS", -10_000)
+    (home := tmp_path / "home").mkdir()
+    writer, index, length = Writer(home, seed), tmp_path / "index.db", 1
+    with (
+        SessionQuery(open_store(home), index) as query,
+        SessionQuery(open_store(home), index) as other,
+    ):
+        for _ in range(40):
+            writer.change()
+            writer.random.choice([query, other]).search_sessions("ant")
+            length = max((length + writer.random.choice([-1, 0, 0, 1, 3])) % 16, 1)
+            text = "nt cat 缓存 bee ant"[:length]
+            query.scan(text, 0)
+            other.search_sessions("\N{SNOWMAN}", mode="substring")  # so that it reads afresh
+            ours, fresh = (one.count_matches(text, mode="substring") for one in (query, other))
+            assert ours == fresh

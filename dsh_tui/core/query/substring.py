@@ -1,0 +1,80 @@
+"""Counts a substring in the text of one index, and reads no session twice for the same one."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import apsw
+
+from ..cancel import Cancel
+from .packing import SEPARATOR, Unpacking
+from .tokens import flatten, fold_case
+
+_FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
+
+
+class Scanner:
+    """An open search is repeated whenever a log grows, and a whole scan would hold that back."""
+
+    def __init__(self, db: apsw.Connection, unpacking: Unpacking) -> None:
+        self._db, self._unpacking = db, unpacking
+        self._needle = ""
+        self._read_at: dict[int, int] = {}
+        """By session number: its count of writes when it was read."""
+        self._counts: dict[int, dict[int, int]] = {}
+        """By session number and document id. Sessions without a match are left out."""
+
+    def counts(self, needle: str, numbers: Collection[int], cancel: Cancel) -> dict[int, int]:
+        """How often each document of these sessions holds it. Call it inside a transaction."""
+        for _ in self.catch_up(needle, numbers, cancel):
+            pass
+        sessions = (counts for number, counts in self._counts.items() if number in numbers)
+        return {id: count for counts in sessions for id, count in counts.items()}
+
+    def catch_up(self, needle: str, numbers: Collection[int], cancel: Cancel) -> Iterator[None]:
+        """Yields after each session that it had to read, and may be left there."""
+        if needle != self._needle:
+            # What is typed further can only be where its beginning was.
+            spared = self._read_at.keys() - self._counts if self._needle in needle else ()
+            self._read_at = {number: self._read_at[number] for number in spared}
+            self._needle, self._counts = needle, {}
+        writes = dict(self._select("SELECT number, writes FROM sessions"))
+        for number, _ in self._read_at.items() - writes.items():
+            del self._read_at[number]
+            self._counts.pop(number, None)
+        for number in sorted((writes.keys() - self._read_at).intersection(numbers)):
+            if counts := dict(self._matches(number, cancel)):
+                self._counts[number] = counts
+            self._read_at[number] = writes[number]
+            yield
+
+    def _matches(self, number: int, cancel: Cancel) -> Iterator[tuple[int, int]]:
+        needle = self._needle
+        clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
+        odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
+        for first, frame in self._frames(number, cancel):
+            if clue in frame.lower() or not (frame.isascii() or all(o not in frame for o in odd)):
+                for id, text in enumerate(
+                    fold_case(frame.decode()).split(SEPARATOR.decode()), first
+                ):
+                    if longest_word in text:
+                        whole = text if needle == longest_word else flatten(text)
+                        if count := whole.count(needle):
+                            yield id, count
+
+    def _frames(self, number: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:
+        """Each with the id of its first document."""
+        for (first,) in self._select("SELECT first FROM blocks WHERE session = ?", number):
+            cancel.check()
+            [block] = self._select("SELECT edges, text FROM blocks WHERE first = ?", first)
+            for positions, frame in self._unpacking.frames(*block):
+                yield first + positions.start, frame
+
+    def _select(self, sql: str, *values: int) -> list[Any]:
+        """While a statement stays open, a cancel's interrupt would fail every later one too."""
+        return self._db.execute(sql, values).fetchall()
+
+
+def _clue(needle: str) -> bytes:
+    """The longest part that can be sought in UTF-8 with only ASCII's case folded."""
+    plain = "".join(c if c.isascii() or c.upper() == c.lower() else " " for c in needle)
+    return max(plain.encode().split(b" "), key=len)
