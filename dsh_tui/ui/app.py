@@ -21,9 +21,6 @@ from .welcome import WelcomeScreen
 if TYPE_CHECKING:
     from .search.screen import SearchScreen
 
-_LISTING_SECONDS = 0.2
-"""Alone, the engine lists a store many times faster than beside a thread that builds screens."""
-
 
 class EngineChanged(Message):
     def __init__(self, change: Change) -> None:
@@ -73,7 +70,7 @@ class Browser(Host):
         return self.main
 
     def on_load(self) -> None:
-        self.engine.start(lambda change: self.post_message(EngineChanged(change)), _LISTING_SECONDS)
+        self.engine.start(lambda change: self.post_message(EngineChanged(change)))
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)

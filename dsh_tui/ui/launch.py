@@ -4,13 +4,18 @@ import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from ..core.engine.engine import Engine
 from ..core.stores.protocol import Store
-from .app import Browser
 from .preferences import Preferences, preferences_path
 
+if TYPE_CHECKING:
+    from .app import Browser
+
 DEMO_NAME = "Demo: made-up sessions"
+_LISTING_SECONDS = 0.2
+"""Alone, the engine lists a store many times faster than beside a thread that builds screens."""
 
 
 @contextmanager
@@ -21,10 +26,13 @@ def browser(
     places: Sequence[str] = (),
     start_at: str | None = None,
     demo: bool = False,
-) -> Iterator[Browser]:
+) -> Iterator["Browser"]:
     """An app that is ready to run. Its engine stops when the block ends."""
     engine = Engine(store, None if index is None else os.fspath(index))
     try:
+        engine.prepare(_LISTING_SECONDS)
+        from .app import Browser  # meanwhile, child processes start
+
         preferences = Preferences(None if demo else preferences_path())
         name = DEMO_NAME if demo else store.location
         with _short_pauses():

@@ -26,6 +26,8 @@ from .watch import Watcher
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.015
+_HEAD_START_SECONDS = 0.1
+"""With no index yet, this is enough for the first rows of the list."""
 _BACKLOG_POST_SECONDS = 0.25
 _WATCH_AFTER_SECONDS = 0.6
 """Setting up the watches sooner would hold back the first screen."""
@@ -62,7 +64,8 @@ class Engine:
         self.store = store
         self.query = SessionQuery(store, index, index_everything=True, max_limit=_ANY_PAGE_SIZE)
         self.snapshot = Snapshot()
-        self._post: Callable[[Change], object] = lambda _: None
+        self._listener: Callable[[Change], object] = lambda _: None
+        self._has_listener = threading.Event()
         self._requests = RequestQueue()
         self._wake = threading.Event()
         self._has_listed = threading.Event()
@@ -79,11 +82,17 @@ class Engine:
         self._caught_up: dict[str, SessionInfo] = {}
         self._thread = threading.Thread(target=self._run, name="dsh-tui engine", daemon=True)
 
-    def start(self, post: Callable[[Change], object], wait_seconds: float = 0) -> None:
-        """`post` is called on the engine's thread. Wait at most so long for the first listing."""
-        self._post, self._started_at = post, time.monotonic()
-        self._thread.start()
+    def prepare(self, wait_seconds: float) -> None:
+        """List the store and read its newest logs. Wait at most so long for that."""
+        if self._thread.ident is None:
+            self._thread.start()
         self._has_listed.wait(wait_seconds)
+
+    def start(self, post: Callable[[Change], object]) -> None:
+        """`post` is called on the engine's thread."""
+        self._listener, self._started_at = post, time.monotonic()
+        self._has_listener.set()
+        self.prepare(0)
 
     def ask(self, work: Work[T]) -> Future[T]:
         """Run `work` before any background work. Cancelling the future interrupts it."""
@@ -116,6 +125,7 @@ class Engine:
         self._stopping = True
         self._requests.cancel_all()
         self._wake.set()
+        self._has_listener.set()
         if self._thread.ident is None:
             self.query.close()
         else:
@@ -133,6 +143,11 @@ class Engine:
             self._post(error)
         self._requests.cancel_all()
 
+    def _post(self, change: Change) -> None:
+        self._has_listed.set()
+        self._has_listener.wait()
+        self._listener(change)
+
     def _turn(self) -> None:
         self._wake.clear()
         self._requests.run_round()
@@ -143,8 +158,8 @@ class Engine:
             if polled := changed is None:
                 self._watcher.polled(time.thread_time() - started)
         if not self.snapshot.listed:
+            self.query.work(_HEAD_START_SECONDS)
             self._publish()
-            self._has_listed.set()
             return
         if self._loading:
             self._load_slice()

@@ -24,6 +24,8 @@ _MANY = 32
 _SLOW_SECONDS = 0.06
 _MOST_AHEAD = 96
 """Bounds the updates that are in memory at once."""
+_AT_ONCE = 10
+"""So many new logs are written together. The first are read here, to show before any child's."""
 _BUSY_TRIES = 3
 
 
@@ -50,6 +52,7 @@ class Backlog:
         self._here: list[tuple[Job, Generator[None, None, Update]]] = []
         self._away: dict[int, Job] = {}
         self._workers: Workers | None = None
+        self._started = 0
         self._busy: dict[Session, int] = {}
 
     def __len__(self) -> int:
@@ -76,9 +79,11 @@ class Backlog:
         self._queued.discard(session)
 
     def take(self, index: Index) -> list[Job]:
-        """The updates for this index that are ready. Each is `done` once it is committed."""
-        jobs = [job for job in self.ready if job.session.index is index]
-        self.ready = [job for job in self.ready if job.session.index is not index]
+        """Updates for this index that are ready. Each is `done` once it is committed."""
+        ready = [job for job in self.ready if job.session.index is index]
+        later = [job for job in ready if not job.row][_AT_ONCE:]
+        jobs = [job for job in ready if job not in later]
+        self.ready = [job for job in self.ready if job not in jobs]
         self._urgent = False
         return jobs
 
@@ -93,7 +98,8 @@ class Backlog:
             session = self._waiting.pop()
             if session not in self._queued:
                 continue
-            many = len(self._queued) >= _MANY or bool(self._away)
+            self._started += 1
+            many = self._started > _AT_ONCE and (len(self._queued) >= _MANY or bool(self._away))
             self._queued.remove(session)
             self._taken.add(session)
             row, index, saved = session.row, session.index, None
@@ -113,7 +119,8 @@ class Backlog:
         except StopIteration as stop:
             job.update = stop.value
             self.ready.append(job)
-            self._urgent = self._urgent or bool(job.checkpoint and len(self._queued) < _MANY)
+            is_growth = bool(job.checkpoint and len(self._queued) < _MANY)
+            self._urgent = self._urgent or is_growth or self._started == _AT_ONCE
             self._busy.pop(job.session, None)
         except StoreBusyError:
             self._retry(job)
