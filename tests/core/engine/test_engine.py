@@ -128,7 +128,11 @@ def test_a_long_request_lets_others_in_and_a_failure_stays_with_its_request(tmp_
     assert long.cancelled()
 
 
-def test_a_request_goes_before_the_backlog(tmp_path):
+@pytest.mark.parametrize(("head_start", "read_at_first"), [(0, 0), (PATIENCE, 5)])
+def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_head_start(
+    tmp_path, monkeypatch, head_start, read_at_first
+):
+    monkeypatch.setattr("dsh_tui.core.engine.engine._HEAD_START_SECONDS", head_start)
     for number in range(5):
         Session(f"s{number}").turn("hi").save(tmp_path)
     engine = Engine(open_store(tmp_path), ":memory:")
@@ -138,8 +142,18 @@ def test_a_request_goes_before_the_backlog(tmp_path):
     engine.settle().result(PATIENCE)
     engine.stop()
     assert read_so_far.result() == 0
-    assert [info.summary for info in posted[0].sessions.values()] == [None] * 5
+    assert len(posted[0].sessions) == 5
+    assert sum(bool(info.summary) for info in posted[0].sessions.values()) == read_at_first
     assert all(info.summary.turns == 1 for info in posted[-1].sessions.values())
+
+
+def test_an_engine_that_was_prepared_and_never_started_stops(tmp_path):
+    Session().turn("hi").save(tmp_path)
+    engine = Engine(open_store(tmp_path), ":memory:")
+    engine.prepare(PATIENCE)
+    assert len(engine.snapshot.sessions) == 1
+    engine.stop()
+    assert "dsh-tui engine" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_follow_yields_after_each_change(tmp_path):

@@ -332,8 +332,8 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
     before = psutil.Process().children()
     with query_on(root) as query:
         query.refresh()
-        query.work(0)
-        assert psutil.Process().children() != before
+        while psutil.Process().children() == before:
+            assert query.work(0), "the build ended without a child process"
         assert query.count_matches("word").hits == 80
         assert psutil.Process().children() == before
     for broken in (str(root / "missing"), shutil.which("false") or str(root)):
