@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _SLICE_SECONDS = 0.015
 _HEAD_START_SECONDS = 0.1
-"""With no index yet, this is enough for the first rows of the list."""
+"""With no index yet, the list waits at most so long for its first titles."""
 _BACKLOG_POST_SECONDS = 0.25
 _WATCH_AFTER_SECONDS = 0.6
 """Setting up the watches sooner would hold back the first screen."""
@@ -158,7 +158,7 @@ class Engine:
             if polled := changed is None:
                 self._watcher.polled(time.thread_time() - started)
         if not self.snapshot.listed:
-            self.query.work(_HEAD_START_SECONDS)
+            self._read_newest()
             self._publish()
             return
         if self._loading:
@@ -168,6 +168,13 @@ class Engine:
             self._publish()
         if not (self._busy or self._loading or self._requests or self._stopping):
             self._rest(aim=polled)
+
+    def _read_newest(self) -> None:
+        """Until the first batch is in, so that the first screen has titles."""
+        deadline, before = time.monotonic() + _HEAD_START_SECONDS, self.query.progress.done
+        while self.query.progress.done == before and time.monotonic() < deadline:
+            if not self.query.work(_SLICE_SECONDS / 5):
+                return
 
     def _rest(self, *, aim: bool) -> None:
         if (early := self._started_at + _WATCH_AFTER_SECONDS - time.monotonic()) > 0:

@@ -43,7 +43,7 @@ class Job(Struct, eq=False):
 class Backlog:
     def __init__(self) -> None:
         self.ready: list[Job] = []
-        self._urgent = False
+        self.urgent = False
         """Whether `ready` holds a job that should not wait for a batch to fill."""
         self._waiting: list[Session] = []
         """The next one is last."""
@@ -62,7 +62,7 @@ class Backlog:
     def should_flush(self) -> bool:
         """Whether waiting for more updates to join `ready` is of no use."""
         is_reading = self._here or self._away or self._waiting
-        return self._urgent or not is_reading or len(self.ready) >= _MOST_AHEAD // 2
+        return self.urgent or not is_reading or len(self.ready) >= _MOST_AHEAD // 2
 
     @property
     def is_only_waiting(self) -> bool:
@@ -84,7 +84,7 @@ class Backlog:
         later = [job for job in ready if not job.row][_AT_ONCE:]
         jobs = [job for job in ready if job not in later]
         self.ready = [job for job in self.ready if job not in jobs]
-        self._urgent = False
+        self.urgent = False
         return jobs
 
     def done(self, job: Job) -> None:
@@ -120,7 +120,7 @@ class Backlog:
             job.update = stop.value
             self.ready.append(job)
             is_growth = bool(job.checkpoint and len(self._queued) < _MANY)
-            self._urgent = self._urgent or is_growth or self._started == _AT_ONCE
+            self.urgent = self.urgent or is_growth or self._started == _AT_ONCE
             self._busy.pop(job.session, None)
         except StoreBusyError:
             self._retry(job)

@@ -226,14 +226,14 @@ class Indexer:
         self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
         try:
             with index.transaction(patient=False):
-                deadline = time.monotonic() + self._batch_seconds
+                deadline = time.monotonic() + (0 if backlog.urgent else self._batch_seconds)
                 while (jobs := backlog.take(index)) or backlog.is_only_waiting:
                     taken += jobs
                     claimed = [(job, row) for job in jobs if (row := self._claim(index, job))]
                     written += claimed
                     self._rewriting = any(job.row for job, _ in claimed)
                     yield from _apply(index, claimed)
-                    if self._rewriting or time.monotonic() > deadline:
+                    if self._rewriting or time.monotonic() >= deadline:
                         break
                     if not jobs:
                         backlog.collect(_LULL_SECONDS)

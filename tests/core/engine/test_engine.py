@@ -1,3 +1,4 @@
+import os
 import queue
 import shutil
 import sqlite3
@@ -128,13 +129,14 @@ def test_a_long_request_lets_others_in_and_a_failure_stays_with_its_request(tmp_
     assert long.cancelled()
 
 
-@pytest.mark.parametrize(("head_start", "read_at_first"), [(0, 0), (PATIENCE, 5)])
-def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_head_start(
+@pytest.mark.parametrize(("head_start", "read_at_first"), [(0, [0]), (PATIENCE, range(1, 11))])
+def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_newest_logs(
     tmp_path, monkeypatch, head_start, read_at_first
 ):
     monkeypatch.setattr("dsh_tui.core.engine.engine._HEAD_START_SECONDS", head_start)
-    for number in range(5):
-        Session(f"s{number}").turn("hi").save(tmp_path)
+    monkeypatch.setattr("dsh_tui.core.query.indexer._BATCH_SECONDS", PATIENCE)
+    for number in range(60):
+        os.utime(Session(f"s{number}").turn("hi").save(tmp_path), (number, number))
     engine = Engine(open_store(tmp_path), ":memory:")
     read_so_far = engine.ask(lambda _: engine.query.progress.done)
     posted = []
@@ -142,8 +144,10 @@ def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_head_
     engine.settle().result(PATIENCE)
     engine.stop()
     assert read_so_far.result() == 0
-    assert len(posted[0].sessions) == 5
-    assert sum(bool(info.summary) for info in posted[0].sessions.values()) == read_at_first
+    assert len(posted[0].sessions) == 60
+    titled = {info.id for info in posted[0].sessions.values() if info.summary}
+    assert len(titled) in read_at_first
+    assert titled == {f"s{59 - age}" for age in range(len(titled))}
     assert all(info.summary.turns == 1 for info in posted[-1].sessions.values())
 
 
