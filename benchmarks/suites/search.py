@@ -2,7 +2,9 @@
 
 Each call checks the store for changes, and neither side caches results. Six queries are fixed.
 Twelve are drawn by the seed from the store's replies: rare words (in 5 to 500 documents), common
-words (in 2,000 or more) and pairs of words. Medians of 9 calls for us and 3 for the harness.
+words (in 2,000 or more) and pairs of words. Figures are medians of five rounds through the queries,
+so that a slow moment of the machine spoils only one. A round has one call of the harness for each
+query, and the median of five of ours.
 """
 
 import random
@@ -16,6 +18,7 @@ from dsh_tui.core import SessionQuery, open_store
 
 FIXED = ["self", "error", "timeout", "deadlock", "return self", "the file"]
 EACH = 4
+ROUNDS = 5
 LONG_SESSION = 5000
 APPENDS = 7
 
@@ -30,21 +33,23 @@ def run(bench):
             peer.call("searchSessions", query="warm", quiet=True)
             drawn = draw_queries(query, path, random.Random(bench.seed))
             for name, texts in (("fixed", FIXED), ("drawn", drawn)):
-                mean = statistics.geometric_mean(
-                    compare(bench, format, query, peer, t) for t in texts
-                )
+                mean = statistics.geometric_mean(compare(bench, format, query, peer, texts))
                 bench.report_ratio(f"Geometric mean of the {name} queries, {format}", mean, 50)
             ours, theirs = after_an_append(query, peer, path)
             bench.report(f"After one append to a long session, {format}", ours, theirs, at_least=50)
     substring(bench)
 
 
-def compare(bench, format, query, peer, text):
-    theirs = statistics.median(peer_ms(peer, text) for _ in range(3))
-    ours = median_ms(lambda: query.search_sessions(text), 9)
-    if format == "sqlite-15":
-        bench.report(f"`{text}`, {format}", ours, theirs, at_least=15)
-    return theirs / ours
+def compare(bench, format, query, peer, texts):
+    def both(text):
+        return peer_ms(peer, text), median_ms(lambda: query.search_sessions(text), 5)
+
+    rounds = [[both(text) for text in texts] for _ in range(ROUNDS)]
+    for text, pairs in zip(texts, zip(*rounds, strict=True), strict=True):
+        theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+        if format == "sqlite-15":
+            bench.report(f"`{text}`, {format}", ours, theirs, at_least=15)
+        yield theirs / ours
 
 
 def peer_ms(peer, text):
