@@ -139,7 +139,7 @@ def helpful_changes(
         if other == search or change in helpful:
             continue
         while other.mode == "substring" and query.scan(
-            other.text, _SCAN_SECONDS, other.session_filters()
+            other.text, _SCAN_SECONDS, other.session_filters(), cancel
         ):
             yield
         if best_hits(query, other, 1, cancel).items:

@@ -224,19 +224,23 @@ class SessionQuery(ExactReads):
         """Index for about this long, newest sessions first. Say whether more remains."""
         return self._indexing(lambda indexer: indexer.work(seconds))
 
-    def scan(self, substring: str, seconds: float, session_filters: Filters | None = None) -> bool:
+    def scan(
+        self,
+        substring: str,
+        seconds: float,
+        session_filters: Filters | None = None,
+        cancel: Cancel | None = None,
+    ) -> bool:
         """Do a part of a search for `substring` ahead of it. Say whether more may remain."""
         needle = Pattern(substring, "substring", prefix=False, lenient=False).needle
-        clauses, deadline = (
-            parse_filters(session_filters, SESSION_KINDS),
-            time.monotonic() + seconds,
-        )
+        clauses = parse_filters(session_filters, SESSION_KINDS)
+        deadline = time.monotonic() + seconds
 
         def answer(_: Indexer, stop: Cancel) -> bool:
             with (selection := self._selection(clauses)).reading(stop):
                 return any(time.monotonic() > deadline for _ in selection.scan(needle, stop))
 
-        return self._search(answer, wait=False, cancel=None)
+        return self._search(answer, wait=False, cancel=cancel)
 
     def tidy(self) -> bool:
         """A few milliseconds of upkeep for idle moments. Say whether more may remain."""

@@ -31,21 +31,30 @@ class Scanner:
         return {id: count for counts in sessions for id, count in counts.items()}
 
     def catch_up(self, needle: str, numbers: Collection[int], cancel: Cancel) -> Iterator[None]:
-        """Yields after each session that it had to read, and may be left there."""
+        """Yields after each session that it reads for the first time, and may be left there."""
         if needle != self._needle:
             # What is typed further can only be where its beginning was.
             spared = self._read_at.keys() - self._counts if self._needle in needle else ()
             self._read_at = {number: self._read_at[number] for number in spared}
             self._needle, self._counts = needle, {}
         writes = dict(self._select("SELECT number, writes FROM sessions"))
-        for number, _ in self._read_at.items() - writes.items():
+        for number in self._read_at.keys() - writes:
             del self._read_at[number]
             self._counts.pop(number, None)
-        for number in sorted((writes.keys() - self._read_at).intersection(numbers)):
-            if counts := dict(self._matches(number, cancel)):
-                self._counts[number] = counts
-            self._read_at[number] = writes[number]
+        due = {number for number, _ in writes.items() - self._read_at.items() if number in numbers}
+        grown = due & self._read_at.keys()
+        for number in sorted(due - grown):
+            self._read(number, writes[number], cancel)
             yield
+        for number in grown:  # with no pause, in which they could grow again and again
+            self._read(number, writes[number], cancel)
+
+    def _read(self, number: int, writes: int, cancel: Cancel) -> None:
+        if counts := dict(self._matches(number, cancel)):
+            self._counts[number] = counts
+        else:
+            self._counts.pop(number, None)
+        self._read_at[number] = writes
 
     def _matches(self, number: int, cancel: Cancel) -> Iterator[tuple[int, int]]:
         needle = self._needle

@@ -1,4 +1,6 @@
-from dsh_tui.core import SessionQuery, open_store
+import pytest
+
+from dsh_tui.core import Cancel, QueryError, SessionQuery, open_store
 from dsh_tui.core.engine import search
 from dsh_tui.core.query.packing import Unpacking
 from tests.builders import Session
@@ -31,3 +33,36 @@ def test_advice_reads_in_slices_and_then_only_the_log_that_grew(tmp_path, monkey
         sessions[3].turn("Call getUserName").save(tmp_path)
         query.search_sessions("warm")
         assert advise() == (["substring"], [2])
+
+
+def test_advice_ends_though_every_log_grows_between_its_slices(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_SCAN_SECONDS", -1)
+    sessions = [Session(f"s{number}").turn("Nothing here") for number in range(3)]
+    with SessionQuery(open_store(tmp_path), ":memory:", index_everything=True) as query:
+        slices = search.helpful_changes(query, search.Search("serName"))
+        with pytest.raises(StopIteration) as stop:
+            for _ in range(20):
+                for session in sessions:
+                    session.turn("Call getUserName").save(tmp_path)
+                query.search_sessions("warm")
+                next(slices)
+    assert list(stop.value.value) == ["substring"]
+
+
+def test_advice_is_cancelled_inside_a_log(tmp_path, monkeypatch):
+    session = Session("long")
+    frames, read, cancel = Unpacking.frames, [], Cancel()
+
+    def cancelling(*block):
+        read.append(block)
+        cancel.cancel()
+        return frames(*block)
+
+    with SessionQuery(open_store(tmp_path), ":memory:", index_everything=True) as query:
+        for _ in range(3):  # each update is a block
+            session.turn("Nothing here").save(tmp_path)
+            query.search_sessions("warm")
+        monkeypatch.setattr(Unpacking, "frames", cancelling)
+        with pytest.raises(QueryError, match="cancel"):
+            list(search.helpful_changes(query, search.Search("serName"), cancel))
+    assert len(read) == 1
