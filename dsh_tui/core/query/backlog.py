@@ -65,6 +65,10 @@ class Backlog:
         return self.urgent or not is_reading or len(self.ready) >= _MOST_AHEAD // 2
 
     @property
+    def is_starting(self) -> bool:
+        return self._started < _AT_ONCE
+
+    @property
     def is_only_waiting(self) -> bool:
         """Whether nothing can be done until a child process has read a log."""
         return bool(self._away and not self._here and not self.ready)

@@ -223,7 +223,8 @@ class Indexer:
         """One transaction, which goes on for a while if more updates are on their way."""
         assert index
         backlog, taken, written = self._backlog, list[Job](), list[tuple[Job, Row]]()
-        self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
+        if not backlog.is_starting:  # slow first reads must not hold back the next titles
+            self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
         try:
             with index.transaction(patient=False):
                 deadline = time.monotonic() + (0 if backlog.urgent else self._batch_seconds)
