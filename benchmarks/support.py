@@ -117,6 +117,10 @@ def median_ms(work, runs=5):
     return statistics.median(elapsed_ms(work) for _ in range(runs))
 
 
+def medians(samples):
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
 def substring_ms(query, text):
     """A whole scan: another substring comes first, since the last one's matches are kept."""
     query.scan("\N{SNOWMAN}", 0)

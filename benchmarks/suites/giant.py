@@ -17,7 +17,7 @@ import subprocess
 import time
 from contextlib import closing
 
-from benchmarks.support import DSH_TUI, elapsed_ms
+from benchmarks.support import DSH_TUI, elapsed_ms, medians
 from dsh_tui.core import open_store
 from dsh_tui.core.transcript.session import OpenSession
 from tests.reference import Peer
@@ -43,7 +43,7 @@ def run(bench):
         )
         for number in range(RUNS)
     ]
-    peer_ms, peer_mb, *ours = map(statistics.median, zip(*runs, strict=True))
+    peer_ms, peer_mb, *ours = medians(runs)
     for note, (first, whole, memory) in (("", ours[:3]), (", no index yet", ours[3:])):
         bench.report(f"First screen{note}", first, peer_ms, at_most=0.5)
         bench.report(f"Whole timeline{note}", whole, peer_ms, at_most=1)

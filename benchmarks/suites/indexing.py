@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.support import peer_on, warm_up
+from benchmarks.support import medians, peer_on, warm_up
 
 FIRST_SEARCH = """
 import json, sys, threading, time, psutil
@@ -57,7 +57,7 @@ def run(bench):
             seconds, memory = peer.last_ms / 1000, peer.call("stats")["maxRssKb"] / 1024
         size = their_index.stat().st_size / 1e6
         runs += [first_index(store, index) for _ in range(2)]
-        ours = [statistics.median(figures) for figures in zip(*runs, strict=True)]
+        ours = medians(runs)
         bench.report(f"First index, {format}", ours[0], seconds, "s", at_least=15)
         bench.report(f"Peak memory, {format}", ours[1], memory, "MB", at_most=0.5)
         bench.report(f"Index file, {format}", ours[2], size, "MB", at_most=0.5)

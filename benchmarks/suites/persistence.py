@@ -11,14 +11,13 @@ one has no target: its floor is the wait for one fsync, which both sides share.
 
 import json
 import shutil
-import statistics
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 
 import apsw
 
-from benchmarks.support import elapsed_ms
+from benchmarks.support import elapsed_ms, medians
 from dsh_tui.core import open_store
 from dsh_tui.core.log.model import expand
 from dsh_tui.core.persistence.store import SqlitePersistence
@@ -126,7 +125,3 @@ def listing(bench):
 
         figures = medians(sample() for _ in range(15))
     bench.report(f"`list_snapshots` of {SESSIONS:,} sessions", *figures, at_least=2)
-
-
-def medians(samples):
-    return [statistics.median(column) for column in zip(*samples, strict=True)]

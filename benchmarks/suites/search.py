@@ -12,7 +12,15 @@ import statistics
 import time
 from contextlib import closing
 
-from benchmarks.support import command_ms, elapsed_ms, median_ms, peer_on, phrases_in, substring_ms
+from benchmarks.support import (
+    command_ms,
+    elapsed_ms,
+    median_ms,
+    medians,
+    peer_on,
+    phrases_in,
+    substring_ms,
+)
 from benchmarks.writing import Writer
 from dsh_tui.core import SessionQuery, open_store
 
@@ -46,7 +54,7 @@ def compare(bench, format, query, peer, texts):
 
     rounds = [[both(text) for text in texts] for _ in range(ROUNDS)]
     for text, pairs in zip(texts, zip(*rounds, strict=True), strict=True):
-        theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+        theirs, ours = medians(pairs)
         if format == "sqlite-15":
             bench.report(f"`{text}`, {format}", ours, theirs, at_least=15)
         yield theirs / ours

@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.support import DSH_TUI, command_ms
+from benchmarks.support import DSH_TUI, command_ms, medians
 from tests.terminal import Terminal
 
 RUNS = 9
@@ -48,7 +48,7 @@ def run(bench):
 
 def in_turns(*commands):
     rounds = [[command_ms(*command, runs=1) for command in commands] for _ in range(RUNS)]
-    return map(statistics.median, zip(*rounds, strict=True))
+    return medians(rounds)
 
 
 def first_sight(text, *command):
