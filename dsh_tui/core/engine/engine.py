@@ -26,6 +26,8 @@ from .watch import Watcher
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.015
+_SHORT_SLICE_SECONDS = 0.003
+"""For indexing while a screen waits for something else."""
 _HEAD_START_SECONDS = 0.1
 """With no index yet, the list waits at most so long for its first titles."""
 _BACKLOG_POST_SECONDS = 0.25
@@ -163,7 +165,7 @@ class Engine:
             return
         if self._loading:
             self._load_slice()
-        self._busy = self.query.work(_SLICE_SECONDS / 5 if self._loading else _SLICE_SECONDS)
+        self._busy = self.query.work(_SHORT_SLICE_SECONDS if self._loading else _SLICE_SECONDS)
         if not self._busy or time.monotonic() - self._posted_at > _BACKLOG_POST_SECONDS:
             self._publish()
         if not (self._busy or self._loading or self._requests or self._stopping):
@@ -173,7 +175,7 @@ class Engine:
         """Until the first batch is in, so that the first screen has titles."""
         deadline, before = time.monotonic() + _HEAD_START_SECONDS, self.query.progress.done
         while self.query.progress.done == before and time.monotonic() < deadline:
-            if not self.query.work(_SLICE_SECONDS / 5):
+            if not self.query.work(_SHORT_SLICE_SECONDS):
                 return
 
     def _rest(self, *, aim: bool) -> None:
