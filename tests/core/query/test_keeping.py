@@ -342,6 +342,18 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
             assert query.count_matches("word").hits == 80
 
 
+def test_batches_grow_only_after_the_first_logs(root, monkeypatch):
+    many_sessions(root, 20)
+    overdue = -1  # as on a slow disk, each log is committed by itself
+    monkeypatch.setattr("dsh_tui.core.query.indexer._BATCH_SECONDS", overdue)
+    with query_on(root) as query:
+        query.refresh()
+        for done, has_grown in ((8, False), (12, True)):
+            while query.progress.done < done:
+                query.work(0)
+            assert query._indexing(lambda indexer: indexer._batch_seconds != overdue) == has_grown
+
+
 def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
     saying("a", "word").save(root)
 
