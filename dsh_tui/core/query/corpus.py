@@ -8,6 +8,7 @@ from operator import ne
 
 from msgspec import Struct
 
+from ..cancel import Cancel
 from ..errors import StoreBusyError, StoreError
 from ..log.model import Header
 from ..stores.discovery import leaves
@@ -84,12 +85,15 @@ class Corpus:
         self.unfinished: set[Session] = set()
         """Those whose state can change while their log does not."""
         self.unreadable: set[Session] = set()
+        self.headless: list[Session] = []
+        """Those of the last `records` that had no header. It may be on its way."""
         self._live_listing: Sequence[Entry] = ()
         self._by_name: dict[str, list[Session]] = {}
         self._by_id: dict[str, list[Session]] = {}
         self._marks: dict[str, tuple[object, Marks]] = {}
         self._mark_files: dict[str, str] = {}
         self._infos: list[SessionInfo] | None = None
+        self._records: list[SessionRecord] | None = None
 
     def mount(self, store: Store | None) -> None:
         self.stores = leaves(store) if store else []
@@ -109,11 +113,17 @@ class Corpus:
     def holds(self, session: Session) -> bool:
         return self.sessions.get(session.entry.key) is session
 
-    def with_id(self, id: str) -> list[Session]:
-        """A name is nearly always the id, so other headers are read only if names give nothing."""
+    def named(self, name: object) -> list[Session]:
+        """The sessions with this key or name."""
+        if not isinstance(name, str):
+            return []
         if not self._by_name:
             self._by_name = _grouped(self.sessions.values(), lambda one: one.entry.name)
-        if named := [one for one in self._by_name.get(id, ()) if one.id() == id]:
+        return [self.sessions[name]] if name in self.sessions else self._by_name.get(name, [])
+
+    def with_id(self, id: str) -> list[Session]:
+        """A name is nearly always the id, so other headers are read only if names give nothing."""
+        if named := [one for one in self.named(id) if one.id() == id]:
             return named
         self._by_id = self._by_id or _grouped(self.sessions.values(), Session.id)
         return self._by_id.get(id, [])
@@ -133,8 +143,24 @@ class Corpus:
             self._infos = [session.info for session in self.sessions.values()]
         return self._infos
 
-    def observe(self, changed: Set[str] | None = None) -> None:
-        """List the sources. One that fails keeps its last listing, and is named in `problems`."""
+    def records(self, cancel: Cancel) -> list[SessionRecord]:
+        """The newest first. The same list for as long as nothing changes."""
+        if self._records is None:
+            records, self.headless = [], []
+            for session in self.sessions.values():
+                cancel.check()
+                records.append(session.record(header := session.header()))
+                if header is None:
+                    self.headless.append(session)
+            records.sort(key=lambda one: (-one.header.created_at, one.header.id, one.key))
+            self._records = records
+        return self._records
+
+    def observe(self, changed: Set[str] | None = None, about: Sequence[Session] = ()) -> None:
+        """List the sources. One that fails keeps its last listing, and is named in `problems`.
+
+        The work is less if only some paths `changed`, or the caller asks `about` a few sessions.
+        """
         # Live ones first: a session that closes meanwhile is in the store by the time of its turn.
         live = self.live.entries() if self.live else ()
         differs, self._live_listing = live != self._live_listing, live
@@ -142,8 +168,12 @@ class Corpus:
         for store in self.stores:
             before = self.listings.get(store.location)
             try:
-                whole = changed is None or before is None or store.location in self.problems
-                listing = store.entries() if whole or not changed else store.entries_after(changed)
+                if before is None or store.location in self.problems or not (changed or about):
+                    listing = store.entries()
+                elif changed:
+                    listing = store.entries_after(changed)
+                else:
+                    listing = store.entries_about([session.entry for session in about])
             except StoreError as error:
                 if before is not None and isinstance(error, StoreBusyError):
                     self._busy.add(store)
@@ -195,7 +225,7 @@ class Corpus:
                 self.describe(session)
 
     def note_change(self, session: Session) -> None:
-        self.generation += 1
+        self.generation, self._records = self.generation + 1, None
         session.changes, row = self.generation, session.row
         facts = row and (
             row.number,
@@ -218,7 +248,7 @@ class Corpus:
         return changed
 
     def _match_listings(self) -> None:
-        self._by_name, self._by_id = {}, {}
+        self._by_name, self._by_id, self._records = {}, {}, None
         wanted = {
             entry.key: (store, entry)
             for store in self.stores
@@ -259,7 +289,7 @@ class Corpus:
     def _renew(self, session: Session, entry: Entry) -> None:
         if entry.revision != session.entry.revision:
             session.grew_at = time.time_ns() // 1_000_000
-        session.entry, self._by_id = entry, {}
+        session.entry, self._by_id, self._records = entry, {}, None
         self.touched.add(session)
 
     def _hide_stored(self, live: Entry, stored: dict[str, tuple[Store, Entry]]) -> bool:

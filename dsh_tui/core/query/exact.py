@@ -1,7 +1,7 @@
 """Reads that go to the logs themselves, and need no index."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 
@@ -19,7 +19,7 @@ from ..stores.summary import judge
 from . import results as r
 from .corpus import Corpus, Session
 from .errors import QueryError, failing
-from .family import trace_family
+from .family import Families
 from .filters import EXACT_KINDS, SESSION_KINDS, Clause, Filters, admits_session, parse_filters
 from .tokens import flatten, fold_case
 
@@ -72,16 +72,13 @@ class ExactReads:
     def __init__(self, corpus: Corpus, read_window_max: int) -> None:
         self._corpus, self._read_window_max = corpus, read_window_max
         self._lock = threading.RLock()
+        self._related = Families([])
 
     def list_sessions(self, *, cancel: Cancel | None = None) -> list[r.SessionRecord]:
         """The newest first."""
-        records = []
         with self._reading(cancel) as stop:
             self._observe()
-            for session in self._corpus.sessions.values():
-                stop.check()
-                records.append(session.record(session.header()))
-        return sorted(records, key=lambda one: (-one.header.created_at, one.header.id, one.key))
+            return self._corpus.records(stop).copy()
 
     def filter_sessions(
         self, filters: Filters, *, cancel: Cancel | None = None
@@ -167,9 +164,11 @@ class ExactReads:
         return outcomes
 
     def trace_session(self, session_id: str, *, cancel: Cancel | None = None) -> r.SessionTrace:
-        with self._reading(cancel):
-            records = self.list_sessions(cancel=cancel)
-            return trace_family(records, self._session(session_id).entry.key)
+        with self._reading(cancel) as stop:
+            self._observe(self._corpus.named(session_id))
+            members = self._families(stop).members(self._session(session_id).entry.key)
+            self._observe([self._corpus.sessions[key] for key in members] + self._corpus.headless)
+            return self._families(stop).trace(self._session(session_id).entry.key)
 
     def trace_event(
         self, session_id: str, seq: int, *, cancel: Cancel | None = None
@@ -202,9 +201,14 @@ class ExactReads:
             raise QueryError("PERSISTENCE_FAILED", str(error)) from error
         cancel.check()
 
-    def _observe(self) -> None:
-        self._corpus.observe()
+    def _observe(self, about: Sequence[Session] = ()) -> None:
+        self._corpus.observe(about=about)
         self._check_listed()
+
+    def _families(self, cancel: Cancel) -> Families:
+        if self._related.records is not (records := self._corpus.records(cancel)):
+            self._related = Families(records)
+        return self._related
 
     def _check_listed(self) -> None:
         for error in self._corpus.problems.values():
@@ -213,7 +217,7 @@ class ExactReads:
     def _log(self, session_id: str, cancel: Cancel | None) -> _Log:
         with self._reading(cancel) as stop:
             if not (session := self._live_session(session_id)):
-                self._corpus.observe()
+                self._corpus.observe(about=self._corpus.named(session_id))
                 session = self._session(session_id)
             return _Log(session, stop)
 

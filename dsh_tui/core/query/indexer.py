@@ -1,7 +1,7 @@
 """Keeps the index in step with the corpus, a short slice of work at a time."""
 
 import time
-from collections.abc import Generator, Set
+from collections.abc import Generator, Sequence, Set
 from contextlib import suppress
 
 import apsw
@@ -56,8 +56,8 @@ class Indexer:
         """Sessions that may have text that the index lacks."""
         return self.lagging | self.corpus.unverified()
 
-    def refresh(self, changed: Set[str] | None = None) -> None:
-        self.corpus.observe(changed)
+    def refresh(self, changed: Set[str] | None = None, about: Sequence[Session] = ()) -> None:
+        self.corpus.observe(changed, about)
         if changed is None:  # reading the lock table can sleep, and would delay a new event
             self.corpus.judge_unfinished()
             self._judged_at = time.monotonic()

@@ -186,7 +186,7 @@ class SessionQuery(ExactReads):
                     incomplete=selection.incomplete(indexer.behind),
                 )
 
-        return self._search(answer, wait, cancel)
+        return self._search(answer, wait, cancel, session_id)
 
     def count_matches(
         self,
@@ -313,8 +313,10 @@ class SessionQuery(ExactReads):
             return self._default_limit
         return whole_number(failing("INVALID_LIMIT"), "limit", limit, 1, self._max_limit)
 
-    def _refresh(self, indexer: Indexer, changed: Set[str] | None = None) -> None:
-        indexer.refresh(changed)
+    def _refresh(
+        self, indexer: Indexer, changed: Set[str] | None = None, target: str | None = None
+    ) -> None:
+        indexer.refresh(changed, self._corpus.named(target))
         if self._must_reread:
             self._must_reread = False
             indexer.reread()
@@ -337,7 +339,11 @@ class SessionQuery(ExactReads):
             self._lock.release()
 
     def _search(
-        self, answer: Callable[[Indexer, Cancel], T], wait: bool, cancel: Cancel | None
+        self,
+        answer: Callable[[Indexer, Cancel], T],
+        wait: bool,
+        cancel: Cancel | None,
+        target: str | None = None,
     ) -> T:
         stop = cancel or Cancel()
 
@@ -346,7 +352,7 @@ class SessionQuery(ExactReads):
             with _as_query_errors(stop):
                 # An index that had to be replaced is empty, which the caller cannot know.
                 if wait or self._keeper.openings != openings:
-                    self._catch_up(indexer, stop)
+                    self._catch_up(indexer, stop, target)
                 else:
                     indexer.make_searchable()
                 result = answer(indexer, stop)
@@ -357,9 +363,9 @@ class SessionQuery(ExactReads):
             openings = self._keeper.openings
             return self._keeper.run(current_answer)
 
-    def _catch_up(self, indexer: Indexer, cancel: Cancel) -> None:
+    def _catch_up(self, indexer: Indexer, cancel: Cancel, target: str | None) -> None:
         for _ in range(_OBSERVATIONS):
-            self._refresh(indexer)
+            self._refresh(indexer, target=target)
             self._check_listed()
             while not cancel.cancelled and indexer.work(_SLICE_SECONDS):
                 pass

@@ -47,6 +47,8 @@ class FolderStore(Store):
     def __init__(self, location: str) -> None:
         self.location = location
         self._folders: dict[str, _Folder] = {}
+        self._nurseries: list[str] | None = None
+        """Folders in which a new session may appear: all but those of one session."""
         self._renamed: dict[str, tuple[str, bool]] = {}
         self._entries: list[Entry] = []
 
@@ -59,7 +61,7 @@ class FolderStore(Store):
             raise StoreError(
                 f"cannot list {self.location}: {error.strerror}; check its permissions"
             ) from error
-        self._folders = seen
+        self._folders, self._nurseries = seen, None
         if found != self._entries:
             self._entries = found
         return self._entries
@@ -80,6 +82,24 @@ class FolderStore(Store):
             self._entries = entries
         return self._entries
 
+    def entries_about(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
+        """Without this, reading each session of a store in turn would take quadratic time."""
+        folders = self._folders
+        if self._nurseries is None:
+            self._nurseries = [
+                path
+                for path, one in folders.items()
+                if not one.newest or not folders.keys().isdisjoint(one.subfolders)
+            ]
+        ours = [entry for entry in wanted if os.path.dirname(entry.path) in folders]
+        paths = self.location, *self._nurseries, *(os.path.dirname(one.path) for one in ours)
+        with suppress(OSError, KeyError):
+            if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths) and all(
+                entry.revision == file_revision(os.stat(entry.path)) for entry in ours
+            ):
+                return self._entries
+        return self.entries()
+
     def header(self, entry: Entry) -> Header | None:
         return opening(entry.path).header or super().header(entry)
 
@@ -94,7 +114,7 @@ class FolderStore(Store):
         return locks.is_held(os.path.dirname(entry.path), version)
 
     def close(self) -> None:
-        self._folders = {}
+        self._folders, self._nurseries = {}, None
 
     def _walk(self, path: str, depth: int, found: list[Entry], seen: dict[str, _Folder]) -> None:
         now = stamp(path)

@@ -67,6 +67,10 @@ class Store(Protocol):
         """The listing, given that only these paths changed since the last one."""
         return self.entries()
 
+    def entries_about(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
+        """The listing, current for these sessions and for new ones. Others may be as they were."""
+        return self.entries()
+
     def header(self, entry: Entry) -> Header | None:
         return next(self.read(entry, skim=True)).header
 

@@ -1,0 +1,100 @@
+"""Calls about one session leave the other logs alone, and miss nothing that concerns it."""
+
+import os
+import shutil
+import time
+
+import pytest
+
+from dsh_tui.core import QueryError, SessionQuery, open_store
+from tests.builders import Session
+from tests.core.query.support import query_on, saying
+
+CALLS = {
+    "read_session": lambda query: query.read_session("a"),
+    "search_events": lambda query: query.search_events("a", "word"),
+    "trace_session": lambda query: query.trace_session("a"),
+}
+
+
+def settle(query):
+    """A folder that has just changed is listed at each call, since file times move in ticks."""
+    time.sleep(0.04)
+    query.list_sessions()
+
+
+def outcome(call, query):
+    try:
+        return call(query)
+    except QueryError as error:
+        return error.code
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_other_sessions_are_not_looked_at(tmp_path, monkeypatch, call):
+    others = [saying(f"other{n}", "word") for n in range(5)]
+    with query_on(tmp_path, saying("a", "word"), *others) as query:
+        settle(query)
+        expected, looked_at, stat = call(query), [], os.stat
+        monkeypatch.setattr(os, "stat", lambda path: looked_at.append(path) or stat(path))
+        found = call(query)
+        monkeypatch.undo()
+    assert found == expected
+    assert str(Session("a").path_in(tmp_path)) in looked_at
+    assert not [path for path in looked_at if "/other" in path.removeprefix(str(tmp_path))]
+
+
+def child(id, **header):
+    return saying(id, "word", parentSession="a", **header)
+
+
+def rewrite(root, session):
+    session.path_in(root).write_bytes(session.save(root.parent / "elsewhere").read_bytes())
+
+
+CHANGES = {
+    "it grows": lambda root, a: a.say("word").save(root),
+    "it gains a generation": lambda root, _: saying("a", "word", "word").save(root),
+    "its log goes": lambda root, a: a.path_in(root).unlink(),
+    "its folder goes": lambda root, a: shutil.rmtree(a.path_in(root).parent),
+    "the store goes": lambda root, _: shutil.rmtree(root),
+    "a twin in another project": lambda root, _: saying("a", cwd="/other").save(root),
+    "a twin in a new project": lambda root, _: saying("a", cwd="/new").save(root),
+    "a new child": lambda root, _: child("new").save(root),
+    "a child's folder gets its log": lambda root, _: child("no-log").save(root),
+    "a child's log gets its header": lambda root, _: rewrite(root, child("empty")),
+    "a child's log goes": lambda root, _: child("child").path_in(root).unlink(),
+    "a grandchild's log goes": lambda root, _: Session("grand").path_in(root).unlink(),
+    "the parent's log goes": lambda root, _: Session("top").path_in(root).unlink(),
+    "the parent is replaced": lambda root, _: rewrite(root, Session("top", parentSession="x")),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_change_that_concerns_the_session_shows_at_once(tmp_path, change):
+    root, a = tmp_path / "sessions", saying("a", "word", version=0, parentSession="top")
+    family = [a, Session("top"), child("child"), Session("grand", parentSession="child")]
+    for session in (*family, saying("b", cwd="/other")):
+        session.save(root)
+    child("no-log").save(root).unlink()
+    child("empty").save(root).write_bytes(b"")
+    store = open_store(root)
+    queries = {name: SessionQuery(open_store(root), ":memory:") for name in CALLS}
+    before = []
+    for name, query in queries.items():
+        settle(query)
+        before.append(outcome(CALLS[name], query))
+    change(root, a)
+    after = [outcome(CALLS[name], query) for name, query in queries.items()]
+    with SessionQuery(store, ":memory:") as fresh:
+        assert before != after == [outcome(call, fresh) for call in CALLS.values()]
+    for query in queries.values():
+        query.close()
+
+
+def test_a_list_is_the_callers_own_and_follows_the_store(tmp_path):
+    with query_on(root := tmp_path / "sessions", Session("a"), Session("b")) as query:
+        query.list_sessions().clear()
+        assert [one.header.id for one in query.list_sessions()] == ["a", "b"]
+        rewrite(root, Session("b", time=2 * 10**12))
+        assert [one.header.id for one in query.list_sessions()] == ["b", "a"]
