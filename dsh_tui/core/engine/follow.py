@@ -19,7 +19,7 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
             wake.clear()
             everything, started = watcher.take() is None, time.thread_time()
             with suppress(StoreBusyError):
-                listed = store.entries()
+                listed = store.entries_about([entry])
                 if everything:
                     watcher.polled(time.thread_time() - started)
                 now = next((one for one in listed if one.key == entry.key), None)

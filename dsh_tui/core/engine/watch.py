@@ -1,20 +1,17 @@
 """Says when a store may have changed: file events, with a slow poll behind them."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from ..stores.discovery import leaves
 from ..stores.protocol import Store
-from ..stores.stamps import stamp
-from ..stores.workspace import workspace_file
 
 if TYPE_CHECKING:
-    from watchdog.events import FileSystemEvent
-    from watchdog.observers.api import BaseObserver, ObservedWatch
+    from .file_events import FileEvents
 
 _POLL_SECONDS = (1.0, 15.0)
 _LOCK_CHECK_SECONDS = 1.0
@@ -23,8 +20,6 @@ _POLL_SHARE = 0.003
 """Polling may take this share of a core."""
 # SQLite writes its rows, syncs, and only then commits, in shared memory and with no file event.
 _ECHO_SECONDS = (0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5)
-_WATCH_LIMIT_FILE = "/proc/sys/fs/inotify/max_user_watches"
-_WATCH_LIMIT_SHARE = 4
 
 
 class Watcher:
@@ -39,18 +34,14 @@ class Watcher:
         self._echoed: set[str] = set()
         self._echoes: list[float] = []
         self._next_poll = 0.0
-        self._sizes: dict[str, object] = {}
-        self._files: tuple[str, ...] = ()
-        self._observer: BaseObserver | None = None
-        self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
+        self.aimed = False
+        self._events: FileEvents | None = None
+        # The watches for 10,000 sessions take a quarter of a second, too long for a request.
+        self._aiming = ThreadPoolExecutor(1, "dsh-tui watches")
         self._exits = ExitStack()
         for source in (*self._stores, *hosted):
             if subscribe := getattr(source, "subscribe", None):
                 self._exits.callback(subscribe(self.hint))
-
-    @property
-    def aimed(self) -> bool:
-        return self._observer is not None
 
     def hint(self, path: str | None = None) -> None:
         """Something changed at `path`, or anywhere. Any thread may call this."""
@@ -89,75 +80,18 @@ class Watcher:
         self._next_poll = time.monotonic() + pause
 
     def aim(self, sessions: int) -> None:
-        """Watch each store or, while it is missing, the nearest folder above it."""
-        # watchfiles would hold the GIL, and so freeze the screen, while it walks a large store.
-        from watchdog import events
-        from watchdog.observers import Observer
-
-        if self._observer is None:
-            self._observer = Observer()
-            self._observer.start()
-        # Not opening and closing, which our own reads would set off.
-        kinds: list[type[FileSystemEvent]] = [events.FileModifiedEvent]
-        kinds += [events.FileCreatedEvent, events.FileDeletedEvent, events.FileMovedEvent]
-        kinds += [events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent]
-        wanted = self._targets(sessions)
-        for target in self._watches.keys() - wanted:
-            with suppress(KeyError):
-                self._observer.unschedule(self._watches.pop(target))
-        for target in wanted - self._watches.keys():
-            handler = events.FileSystemEventHandler()
-            handler.dispatch = self._on_tree_event if target[1] else self._on_file_event  # type: ignore[method-assign]
-            with suppress(OSError):  # out of watches: the poll still finds every change
-                self._watches[target] = self._observer.schedule(
-                    handler, target[0], recursive=target[1], event_filter=kinds
-                )
-                self.hint()  # for what changed before the watch began
+        """Begin to take file events, or follow the stores to where they are now."""
+        self.aimed = True
+        self._aiming.submit(self._aim, sessions)
 
     def close(self) -> None:
+        self._aiming.shutdown(cancel_futures=True)
         self._exits.close()
-        if self._observer:
-            self._observer.stop()
-            self._observer.join()
 
-    def _targets(self, sessions: int) -> set[tuple[str, bool, int]]:
-        """Folder, whether to watch all below it, and its inode, in case it is replaced."""
-        locations = [store.location for store in self._stores if not hasattr(store, "subscribe")]
-        locations += filter(None, map(workspace_file, locations[:]))
-        targets, files = set(), []
-        for location in locations:
-            folder = location
-            while not os.path.isdir(folder) and folder != os.path.dirname(folder):
-                folder = os.path.dirname(folder)
-            if folder != location:
-                files.append(location)
-            with suppress(OSError):
-                whole = folder == location and _can_afford(sessions)
-                targets.add((folder, whole, os.stat(folder).st_ino))
-        self._files = tuple(files)
-        return targets
+    def _aim(self, sessions: int) -> None:
+        if self._events is None:
+            from .file_events import FileEvents
 
-    def _on_tree_event(self, event: "FileSystemEvent") -> None:
-        for path in filter(None, (event.src_path, event.dest_path)):
-            self.hint(os.fsdecode(path))
-
-    def _on_file_event(self, event: "FileSystemEvent") -> None:
-        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
-            if any(file.startswith(path + os.sep) for file in self._files):
-                self.hint()
-            elif path.removesuffix("-wal") in self._files:
-                # For root, SQLite resets the owner of `-wal` on each read. That is no change.
-                with suppress(OSError):
-                    now = stamp(path)
-                    before, self._sizes[path] = self._sizes.get(path), now and now[:3]
-                    if before is None or before != self._sizes[path]:
-                        self.hint(path)
-
-
-def _can_afford(sessions: int) -> bool:
-    """Linux needs a watch per folder, from a pool that the harness draws on too."""
-    try:
-        with open(_WATCH_LIMIT_FILE, encoding="ascii") as limit:
-            return sessions * _WATCH_LIMIT_SHARE < int(limit.read())
-    except OSError:
-        return True
+            on_disk = [one.location for one in self._stores if not hasattr(one, "subscribe")]
+            self._events = self._exits.enter_context(closing(FileEvents(on_disk, self.hint)))
+        self._events.aim(sessions)

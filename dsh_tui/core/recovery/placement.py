@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -80,15 +80,6 @@ def hidden_by_name(info: SessionInfo) -> Cause | None:
     return Cause(
         "renamed", "The harness does not see a log of this name.", f"Rename it to {right}."
     )
-
-
-def by_root(sessions: Iterable[SessionInfo]) -> dict[str, list[tuple[SessionInfo, Place]]]:
-    """The sessions of each sessions root. Loose logs, exports and databases are in none."""
-    roots = defaultdict(list)
-    for info in sessions:
-        if place := place_of(info.entry.path, info.header):
-            roots[place.root].append((info, place))
-    return {root: logs for root, logs in roots.items() if any(at.in_project for _, at in logs)}
 
 
 def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:

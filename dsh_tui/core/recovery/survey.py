@@ -30,8 +30,18 @@ class Survey(Struct, frozen=True):
 def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Survey]:
     """Looks into each folder and at each header. Works in short slices."""
     faults: list[Fault] = []
-    unlisted = {info.key: cause for info in sessions if (cause := placement.hidden_by_name(info))}
-    for root, logs in placement.by_root(sessions).items():
+    unlisted: dict[str, Cause] = {}
+    roots: dict[str, list[tuple[SessionInfo, placement.Place]]] = {}
+    for count, info in enumerate(sessions, 1):
+        if cause := placement.hidden_by_name(info):
+            unlisted[info.key] = cause
+        if place := placement.place_of(info.entry.path, info.header):
+            roots.setdefault(place.root, []).append((info, place))
+        if not count % _SESSIONS_PER_SLICE:
+            yield
+    for root, logs in roots.items():
+        if not any(at.in_project for _, at in logs):
+            continue  # loose logs and exports are in no sessions root
         faults += placement.listed_faults(logs)
         known = {fault.path for fault in faults}
         faults += (fault for fault in placement.flat_files(root) if fault.path not in known)

@@ -94,10 +94,11 @@ class FolderStore(Store):
         ours = [entry for entry in wanted if os.path.dirname(entry.path) in folders]
         paths = self.location, *self._nurseries, *(os.path.dirname(one.path) for one in ours)
         with suppress(OSError, KeyError):
-            if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths) and all(
-                entry.revision == file_revision(os.stat(entry.path)) for entry in ours
-            ):
-                return self._entries
+            if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths):
+                grown = {
+                    one.path for one in ours if one.revision != file_revision(os.stat(one.path))
+                }
+                return self.entries_after(grown) if grown else self._entries
         return self.entries()
 
     def header(self, entry: Entry) -> Header | None:

@@ -11,6 +11,7 @@ import pytest
 from dsh_tui.core import open_store
 from dsh_tui.core.engine import watch
 from dsh_tui.core.engine.engine import Engine
+from dsh_tui.core.engine.file_events import FileEvents
 from dsh_tui.core.engine.follow import follow
 from dsh_tui.core.engine.search import Search, best_hits
 from tests.builders import Session, connect
@@ -55,7 +56,7 @@ def only(request, monkeypatch):
         monkeypatch.setattr(watch, "_POLL_SECONDS", (3600, 3600))
     else:
         monkeypatch.setattr(watch, "_POLL_SECONDS", (0.02, 0.02))
-        monkeypatch.setattr(watch.Watcher, "_targets", lambda *_: set())
+        monkeypatch.setattr(FileEvents, "_targets", lambda *_: set())
 
 
 def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_path, only):
@@ -97,6 +98,18 @@ def test_a_killed_harness_is_noticed_though_no_file_changes(tmp_path, monkeypatc
         harness.kill()
         until(lambda: states(engine) == {"a": "interrupted"} and found(engine, "interrupted"))
         until(lambda: opened.info.state == "interrupted")
+
+
+def test_requests_are_answered_while_the_watches_are_set_up(tmp_path, monkeypatch):
+    began, answered = threading.Event(), threading.Event()
+    monkeypatch.setattr(FileEvents, "aim", lambda *_: began.set() or answered.wait(2 * PATIENCE))
+    Session("a").turn("alpha").save(tmp_path)
+    with engine_on(tmp_path) as (engine, _):
+        assert began.wait(PATIENCE)
+        try:
+            assert found(engine, "alpha") == ["a"]
+        finally:
+            answered.set()
 
 
 def test_cancelling_reaches_running_work_and_skips_queued_work(tmp_path):
