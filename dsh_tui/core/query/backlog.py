@@ -12,7 +12,7 @@ from ..stores.protocol import Entry
 from ..stores.sqlite import SqliteStore
 from .corpus import Session
 from .index import Index, Row
-from .updates import Update, read_update
+from .updates import Update, Updater
 
 if TYPE_CHECKING:
     from .workers import Workers
@@ -52,6 +52,7 @@ class Backlog:
         self._here: list[tuple[Job, Generator[None, None, Update]]] = []
         self._away: dict[int, Job] = {}
         self._workers: Workers | None = None
+        self._updater = Updater()
         self._started = 0
         self._busy: dict[Session, int] = {}
 
@@ -167,7 +168,7 @@ class Backlog:
             del self._busy[job.session]
 
     def _start_here(self, job: Job) -> None:
-        self._here.append((job, read_update(job.session.store, job.entry, job.checkpoint)))
+        self._here.append((job, self._updater.read(job.session.store, job.entry, job.checkpoint)))
 
     def _send_away(self, job: Job) -> bool:
         store = job.session.store

@@ -1,7 +1,7 @@
 """Documents as the index stores them: a row each, and their text in blocks of compressed frames."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 
 import apsw
@@ -30,7 +30,7 @@ _decode_edges = msgspec.msgpack.Decoder(tuple[list[int], list[int]]).decode
 
 
 class Packing:
-    def __init__(self) -> None:
+    def __init__(self, compress: Callable[[bytes], bytes]) -> None:
         self.rows: list[DocumentRow] = []
         self.blocks: list[Block] = []
         self._frames: list[bytes] = []
@@ -38,7 +38,7 @@ class Packing:
         self._texts: list[bytes] = []
         self._size = 0
         self._provisional = False
-        self.compress = zstandard.ZstdCompressor(write_checksum=True).compress
+        self._compress = compress
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
@@ -65,7 +65,7 @@ class Packing:
 
     def _end_frame(self) -> None:
         if self._texts:
-            self._frames.append(self.compress(SEPARATOR.join(self._texts)))
+            self._frames.append(self._compress(SEPARATOR.join(self._texts)))
             self._counts.append(len(self._texts))
             self._texts, self._size = [], 0
 

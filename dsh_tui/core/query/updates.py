@@ -15,6 +15,8 @@ from ..stores.summary import Summary
 from .documents import SHADOWED, Extractor
 from .packing import Block, DocumentRow, Packing
 
+_FASTEST_LEVEL = -100
+
 
 class Checkpoint(Struct):
     """All that is needed to go on from where indexing stopped."""
@@ -42,38 +44,60 @@ class Update(Struct):
 _decode_checkpoint = msgspec.json.Decoder(Checkpoint).decode
 
 
-def read_update(store: Store, entry: Entry, saved: bytes | None) -> Generator[None, None, Update]:
-    """Works in short slices."""
-    try:
-        at = _decode_checkpoint(zstandard.decompress(saved)) if saved else Checkpoint()
-    except (ValueError, zstandard.ZstdError):
-        at = Checkpoint()
-    fresh = at.position is None
-    known_seqs, packing, findings = at.log.next_seq, Packing(), Findings()
-    shadowed: set[int] = set()
-    for batch in store.read(entry, at.position, skim=True):
-        if batch.fresh:
-            log = LogState.start(batch.header) if batch.header else LogState(0)
-            at, packing, shadowed = Checkpoint(None, batch.header, log), Packing(), set()
-            fresh, known_seqs = True, 0
-        steps = at.log.advance(batch.rows)
-        shadowed.update(*(step.shadows for step in steps if step.shadows))
-        packing.add(at.extractor.documents(steps))
-        at.position, findings = batch.position, batch.findings or findings
-        if batch.findings is None:
-            yield
-    packing.end(at.extractor.provisional(at.log))
-    if garbling := at.garbling or findings.garbling:
-        at.garbling, findings = garbling, replace(findings, quirks=[garbling])
-    rows = packing.rows
-    if shadowed:
-        rows = [(row[0], SHADOWED, *row[2:]) if row[0] in shadowed else row for row in rows]
-    return Update(
-        "" if findings.damage and findings.damage.kind == "unreadable" else entry.revision,
-        Summary.of(at.header, at.log, findings),
-        packing.compress(msgspec.json.encode(at)) if at.position else None,
-        fresh,
-        [seq for seq in shadowed if seq < known_seqs],
-        rows,
-        packing.blocks,
-    )
+class Updater:
+    def __init__(self) -> None:
+        self._compress = zstandard.ZstdCompressor(write_checksum=True).compress
+        self._hurry = zstandard.ZstdCompressor(_FASTEST_LEVEL, write_checksum=True).compress
+        self._last: dict[bytes, Checkpoint] = {}
+        """The log that was read last is the likeliest to grow. Its state need not be decoded."""
+
+    def read(
+        self, store: Store, entry: Entry, saved: bytes | None
+    ) -> Generator[None, None, Update]:
+        """Works in short slices."""
+        at = self._restore(saved) if saved else Checkpoint()
+        fresh = at.position is None
+        known_seqs, packing, findings = at.log.next_seq, Packing(self._compress), Findings()
+        shadowed: set[int] = set()
+        for batch in store.read(entry, at.position, skim=True):
+            if batch.fresh:
+                log = LogState.start(batch.header) if batch.header else LogState(0)
+                at, packing, shadowed = (
+                    Checkpoint(None, batch.header, log),
+                    Packing(self._compress),
+                    set(),
+                )
+                fresh, known_seqs = True, 0
+            steps = at.log.advance(batch.rows)
+            shadowed.update(*(step.shadows for step in steps if step.shadows))
+            packing.add(at.extractor.documents(steps))
+            at.position, findings = batch.position, batch.findings or findings
+            if batch.findings is None:
+                yield
+        packing.end(at.extractor.provisional(at.log))
+        if garbling := at.garbling or findings.garbling:
+            at.garbling, findings = garbling, replace(findings, quirks=[garbling])
+        rows = packing.rows
+        if shadowed:
+            rows = [(row[0], SHADOWED, *row[2:]) if row[0] in shadowed else row for row in rows]
+        return Update(
+            "" if findings.damage and findings.damage.kind == "unreadable" else entry.revision,
+            Summary.of(at.header, at.log, findings),
+            self._save(at, fresh) if at.position else None,
+            fresh,
+            [seq for seq in shadowed if seq < known_seqs],
+            rows,
+            packing.blocks,
+        )
+
+    def _save(self, at: Checkpoint, fresh: bool) -> bytes:
+        """That of a growing log is soon replaced, and not worth packing tightly."""
+        saved = (self._compress if fresh else self._hurry)(msgspec.json.encode(at))
+        self._last = {saved: at}
+        return saved
+
+    def _restore(self, saved: bytes) -> Checkpoint:
+        try:
+            return self._last.pop(saved, None) or _decode_checkpoint(zstandard.decompress(saved))
+        except (ValueError, zstandard.ZstdError):
+            return Checkpoint()

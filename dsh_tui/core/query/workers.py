@@ -19,7 +19,7 @@ from ..errors import StoreBusyError
 from ..slices import finish
 from ..stores.protocol import Entry, Store
 from ..stores.sqlite_access import Database
-from .updates import Update, read_update
+from .updates import Update, Updater
 
 Task = tuple[Callable[[str], Store], str, Entry, bytes | None]
 """The store's class and location, the session, and its checkpoint."""
@@ -103,6 +103,7 @@ def _serve() -> None:
     gc.set_threshold(50_000)
     Database.may_stay_open = True
     stores: dict[str, Store] = {}
+    updater = Updater()
     with ExitStack() as opened, suppress(EOFError):
         while True:
             kind, location, entry, saved = pickle.load(sys.stdin.buffer)
@@ -111,7 +112,7 @@ def _serve() -> None:
                 opened.callback(stores[location].close)
             update = None
             with suppress(StoreBusyError):
-                update = finish(read_update(stores[location], entry, saved))
+                update = finish(updater.read(stores[location], entry, saved))
             sys.stdout.buffer.write(pickle.dumps(update))
             sys.stdout.buffer.flush()
 

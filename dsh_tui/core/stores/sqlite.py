@@ -1,6 +1,7 @@
 """A SQLite store, read without being touched."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from operator import ne
@@ -33,8 +34,9 @@ _PAGE_ROWS = 8192
 _DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
 _LISTED = "FROM sessions NOT INDEXED WHERE id IS NOT NULL"
 # A few long strings cost a third of what a row for each session does.
-_OUTLINE = f"""SELECT group_concat(id), group_concat(incarnation), total(created_at),
-    ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
+_OUTLINE = f"""SELECT CAST(group_concat(id) AS BLOB), CAST(group_concat(incarnation) AS BLOB),
+    total(created_at), ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
+_MOST_AHEAD = 4
 
 
 def schema_of(connection: apsw.Connection, path: str) -> int:
@@ -87,6 +89,8 @@ class _Listing(Struct):
     counters: list[str] = []
     rows: list[Any] = []
     entries: list[Entry] = []
+    ahead: dict[tuple[Entry, int], _Page | None] = {}
+    """By first seq: the new rows of sessions that are followed. It spares a second opening."""
 
 
 class SqliteStore(Store):
@@ -98,6 +102,8 @@ class SqliteStore(Store):
         self._listed_at: object = None
         self._entries: list[Entry] = []
         self._listed = _Listing()
+        self._read_to: dict[str, int] = {}
+        """By id: where the last read ended."""
 
     def entries(self) -> Sequence[Entry]:
         try:
@@ -123,7 +129,7 @@ class SqliteStore(Store):
         while True:
             try:
                 query = partial(self._page, entry.name, from_seq, skim and not scan.damage)
-                page = self._database.read(query)
+                page = self._listed.ahead.get((entry, from_seq)) or self._database.read(query)
             except _DAMAGED as error:
                 scan.fail("unreadable", f"the database is damaged ({error})", row=from_seq)
                 yield Batch(header, [], fresh, scan.findings())
@@ -142,6 +148,7 @@ class SqliteStore(Store):
             if not page.more:
                 usable = header is not None and scan.findings().verdict != "unsupported"
                 position = Position(scan.next_seq, page.identity, page.revision, mark=mark)
+                self._read_to[entry.name] = position.seq
                 yield Batch(header, rows, fresh, scan.findings(), position if usable else None)
                 return
             yield Batch(header, rows, fresh)
@@ -180,7 +187,10 @@ class SqliteStore(Store):
         else:  # the usual change: a few sessions have grown
             new.rows, new.entries = old.rows, old.entries.copy()
             for at in compress(range(len(new.rows)), map(ne, new.counters, old.counters)):
-                new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
+                entry = new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
+                if (seq := self._read_to.pop(entry.name, 0)) and len(new.ahead) < _MOST_AHEAD:
+                    with suppress(*_DAMAGED):  # the read itself will tell
+                        new.ahead[entry, seq] = self._page(entry.name, seq, False, connection)
         self._listed = new
         return new.entries
 

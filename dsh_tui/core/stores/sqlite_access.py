@@ -88,11 +88,13 @@ class Database:
                 with loans[0]() as connection:
                     return connection, connection.data_version()
             stamps, committed = self.stamps(), b""
+            if not all(map(is_settled, stamps)):
+                return None
             if stamps[1]:
                 # A commit happens in shared memory, some time after the last write to `-wal`.
                 with suppress(FileNotFoundError), open(f"{self._path}-shm", "rb") as shared:
                     committed = shared.read(_SHM_HEADER_BYTES)
-            return (stamps, committed) if all(map(is_settled, stamps)) else None
+            return stamps, committed
 
     def read(self, query: Callable[[apsw.Connection], T]) -> T:
         """Run `query` on one consistent state. It may run again, so keep it short and pure."""
@@ -209,7 +211,7 @@ def _connect(uri: str) -> apsw.Connection:
     with ExitStack() as unless_ready:
         connection = apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)
         unless_ready.callback(connection.close)
-        connection.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 64; BEGIN")
+        connection.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 16; BEGIN")
         unless_ready.pop_all()
     return connection
 

@@ -240,3 +240,33 @@ def test_a_connection_that_stays_open_holds_no_lock_and_no_stale_page(
         assert reader.read(look) == (first, count)
         subprocess.run([sys.executable, "-c", WRITER, path], input=ONE_MORE, text=True, check=True)
         assert reader.read(look)[1] == count + 1
+
+
+def read_on(store, position):
+    (batch,) = store.read(store.entries()[0], position)
+    return [row.seq for row in batch.rows], batch.fresh, batch.position
+
+
+def test_a_followed_session_is_listed_and_read_in_one_opening(tmp_path, monkeypatch):
+    path = database(tmp_path, session := Session("a", version=0).say("one"))
+    opened, connect = [], sqlite_access._connect
+    monkeypatch.setattr(sqlite_access, "_connect", lambda uri: opened.append(uri) or connect(uri))
+    with closing(open_store(path)) as store:
+        *_, first = read_on(store, None)
+        session.say("two").save_sqlite(path)
+        opened.clear()
+        seqs, fresh, second = read_on(store, first)
+        assert (seqs, fresh, len(opened)) == ([1], False, 1)
+        session.say("three").save_sqlite(path)
+        assert read_on(store, first)[:2] == ([1, 2], False)  # a reader that lags behind
+        change(path, "UPDATE events SET time = 7")
+        session.say("four").save_sqlite(path)
+        assert read_on(store, second)[:2] == ([0, 1, 2, 3], True)
+
+
+def test_a_followed_session_that_cannot_be_read_does_not_fail_the_listing(tmp_path):
+    path = database(tmp_path, *(Session(id, version=0).say("one") for id in "ab"))
+    with closing(open_store(path)) as store:
+        read_on(store, None)
+        change(path, "UPDATE sessions SET revision = 2, cwd = CAST(x'ff' AS TEXT) WHERE id = 'a'")
+        assert [entry.name for entry in store.entries()] == ["a", "b"]
