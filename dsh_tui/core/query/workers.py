@@ -28,7 +28,8 @@ Outcome = tuple[int, Update | None]
 
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
-_NICENESS = 5
+_FIRST_NICENESS, _LATER_NICENESS = 5, 10
+"""The writer is the bottleneck and should keep its core, yet reading must go on under load."""
 _PIPE_BYTES = 2**18
 
 
@@ -78,8 +79,9 @@ class Workers:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
         if sys.platform != "win32":
+            niceness = _LATER_NICENESS if self._children else _FIRST_NICENESS
             with suppress(OSError):
-                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+                niceness += os.getpriority(os.PRIO_PROCESS, 0)
                 os.setpriority(os.PRIO_PROCESS, child.pid, niceness)
         relay = threading.Thread(target=self._relay, args=(child,), daemon=True)
         self._children.append((child, relay))
