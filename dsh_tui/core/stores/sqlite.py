@@ -34,7 +34,8 @@ _PAGE_ROWS = 8192
 _DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
 _LISTED = "FROM sessions NOT INDEXED WHERE id IS NOT NULL"
 # A few long strings cost a third of what a row for each session does.
-_OUTLINE = f"""SELECT CAST(group_concat(id) AS BLOB), CAST(group_concat(incarnation) AS BLOB),
+_OUTLINE = f"""SELECT
+    CAST(group_concat(id, '') AS BLOB), CAST(group_concat(incarnation, '') AS BLOB),
     total(created_at), ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
 _MOST_AHEAD = 4
 
