@@ -48,6 +48,8 @@ def _browse(args: Namespace, *, demo: bool) -> "Browser":
         key = find_session(store, args.session)[1].key if args.session else None
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise DshError("the browser needs a terminal; in a pipe, use list, show or search")
+        if not sys.stderr.isatty():
+            raise DshError("the browser draws on standard error; start it without redirecting that")
         from ..ui.launch import browser
 
         index, places = ":memory:" if demo else args.index, args.store or default_locations()

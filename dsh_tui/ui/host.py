@@ -1,6 +1,7 @@
 """What the app offers its screens and widgets: the engine, and ways to get about."""
 
 import asyncio
+import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -27,7 +28,8 @@ T = TypeVar("T")
 
 class Host(App[str]):
     def __init__(self, engine: Engine, preferences: Preferences) -> None:
-        super().__init__()
+        # Told nothing, Textual answers NO_COLOR with shades of grey on its own background.
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self.engine = engine
         self.preferences = preferences
         self.snapshot = Snapshot()

@@ -37,6 +37,23 @@ def test_with_no_store_the_demo_is_one_key_away(tmp_path):
         terminal.wait_for("1 running")
 
 
+def test_with_no_color_set_none_is_written_and_the_focus_still_shows(tmp_path):
+    seen = b""
+    with Terminal(*PROGRAM, "--demo", env={"NO_COLOR": "1"}, cwd=tmp_path) as terminal:
+        for keys, text in (("", "┏━ Sessions"), ("/cart", "hits in"), ("\x07", "trailmap")):
+            terminal.send(keys)
+            terminal.wait_for(text)
+            seen += terminal.output
+    codes = {code for style in re.findall(rb"\x1b\[([\d;]*)m", seen) for code in style.split(b";")}
+    assert {b"2", b"7"} <= codes <= {b"0", b"1", b"2", b"3", b"4", b"7", b"39", b"49"}
+
+
+def test_the_browser_does_not_draw_into_a_redirected_standard_error(tmp_path):
+    with Terminal("sh", "-c", '"$@" --demo 2> log', "sh", *PROGRAM, cwd=tmp_path) as terminal:
+        assert terminal.wait_for_exit() == 2
+    assert "without redirecting" in (tmp_path / "log").read_text()
+
+
 def test_searching_lands_on_tool_output_and_no_escape_from_the_log_gets_out(tmp_path):
     attack = "\x1b]0;owned\x07\x1b[5;5H\x9b2J [/bold] [red]"
     session = Session(cwd=f"/x{attack}").begin(f"go {attack}").title(f"title {attack}")
