@@ -3,22 +3,26 @@
 The stores are v4, with a hundredth of `--sessions`, that many, and ten times as many. Commands are
 whole processes, and the app runs in a pseudo-terminal, timed until the text is written. Each row
 has the largest store as its figure and the middle one as its baseline; the smallest is in its name.
-The sizes take turns, and each figure is the median of three rounds.
+The sizes take turns, and each figure is the median of three rounds. Library calls run five in a
+row, unless they come after a pause.
 """
 
+import os
 import statistics
+import time
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks.suites.indexing import first_index
-from benchmarks.support import DSH_TUI, command_ms, median_ms, substring_ms
+from benchmarks.support import DSH_TUI, command_ms, elapsed_ms, median_ms, substring_ms
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.ui.preferences import preferences_path
 from tests.terminal import Terminal
 
 GROWTH = 10
 ROUNDS = 3
+PAUSE_SECONDS = 0.2
 LIMITS = {"First index": 13, "First index, memory": 2}
 UNITS = {"First index": "s", "First index, memory": "MB"}
 
@@ -53,6 +57,10 @@ def measure(bench, size):
         yield "Library: `search_sessions`, substring", substring_ms(query, "eadlo")
         for name, call in calls.items():
             yield f"Library: {name}", median_ms(call)
+        paused = (time.sleep(PAUSE_SECONDS) or elapsed_ms(query.list_sessions) for _ in range(5))
+        yield "Library: `list_sessions`, after a pause", statistics.median(paused)
+        paths = [path for one in query.list_sessions() for path in (one.key, one.path)]
+        yield "Bare `stat` of each folder and log", median_ms(lambda: all(map(os.stat, paths)))
         id = query.list_sessions()[-1].header.id  # the same session in every store
         yield "Library: `read_session`", median_ms(lambda: query.read_session(id))
     where = ["--store", store, "--index", index]
