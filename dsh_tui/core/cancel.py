@@ -17,6 +17,13 @@ class Cancel:
         self._lock = threading.Lock()
         self._callbacks: list[Callable[[], object]] = []
 
+    @classmethod
+    def of(cls, given: object) -> "Cancel":
+        """A caller's `cancel` argument, or one that nobody will cancel."""
+        if not isinstance(given, Cancel | None):
+            raise TypeError(f"cancel must be a dsh_tui.core.Cancel, not {type(given).__name__}")
+        return given or cls()
+
     @property
     def cancelled(self) -> bool:
         return self.reason is not None

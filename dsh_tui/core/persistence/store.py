@@ -266,5 +266,4 @@ class _MemoryRows(SqliteStore):
 
 
 def _check(cancel: Cancel | None) -> None:
-    if cancel:
-        cancel.check()
+    Cancel.of(cancel).check()

@@ -16,7 +16,7 @@ def wait_until(
         with changed:
             changed.notify_all()
 
-    cancel = cancel or Cancel()
+    cancel = Cancel.of(cancel)
     with cancel.calling(wake), changed:
         changed.wait_for(lambda: cancel.cancelled or done())
     cancel.check()

@@ -191,7 +191,7 @@ class ExactReads:
 
     @contextmanager
     def _reading(self, cancel: Cancel | None) -> Iterator[Cancel]:
-        cancel = cancel or Cancel()
+        cancel = Cancel.of(cancel)
         cancel.check()
         try:
             with self._lock:

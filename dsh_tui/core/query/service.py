@@ -345,7 +345,7 @@ class SessionQuery(ExactReads):
         cancel: Cancel | None,
         target: str | None = None,
     ) -> T:
-        stop = cancel or Cancel()
+        stop = Cancel.of(cancel)
 
         def current_answer(indexer: Indexer) -> T:
             self._searched = True

@@ -1,8 +1,11 @@
 """Reads that need no index."""
 
+import threading
+from functools import partial
+
 import pytest
 
-from dsh_tui.core import Cancel, LiveSessions, SessionQuery, open_store
+from dsh_tui.core import Cancel, LiveSessions, SessionQuery, SqlitePersistence, open_store
 from tests.builders import START, Session
 from tests.core.query.support import fails, header, query_on, say, saying
 
@@ -35,6 +38,20 @@ def test_q34_errors_and_a_live_read_that_leaves_the_store_alone(tmp_path, monkey
         cancel.cancel(KeyError("my reason"))
         with pytest.raises(KeyError):
             query.read_session("live", cancel=cancel)
+
+
+def test_a_cancel_of_another_kind_is_refused_by_name(query):
+    event = threading.Event()
+    with SqlitePersistence(":memory:") as store:
+        for call in (
+            query.list_sessions,
+            partial(query.search_sessions, "zero"),
+            store.list,
+            partial(store.inspect, "a"),
+        ):
+            with pytest.raises(TypeError, match="Cancel, not Event"):
+                call(cancel=event)
+    assert query.search_sessions("zero").items
 
 
 def test_q35_text_filter(query):
