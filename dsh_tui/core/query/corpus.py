@@ -32,6 +32,8 @@ class Session(Struct, eq=False):
     checked: str | None = None
     """The revision that `row` covers."""
     grew_at: int = 0
+    asked_at: int = 0
+    """When a call about this session last checked it, in Unix ms."""
     changes: int = 0
     """The corpus's generation when this session last changed."""
     outline: object = None
@@ -87,6 +89,8 @@ class Corpus:
         self.unreadable: set[Session] = set()
         self.headless: list[Session] = []
         """Those of the last `records` that had no header. It may be on its way."""
+        self._checked_at = 0
+        """When all sessions were last checked, in Unix ms."""
         self._live_listing: Sequence[Entry] = ()
         self._by_name: dict[str, list[Session]] = {}
         self._by_id: dict[str, list[Session]] = {}
@@ -189,6 +193,10 @@ class Corpus:
                 self.describe(session)
         if differs:
             self._match_listings()
+        if not (changed or about):
+            self._checked_at = _now()
+        for session in about:
+            session.asked_at = _now()
 
     def describe(self, session: Session) -> None:
         """Bring `session.info` up to date with its entry, its row and its lock."""
@@ -288,7 +296,8 @@ class Corpus:
 
     def _renew(self, session: Session, entry: Entry) -> None:
         if entry.revision != session.entry.revision:
-            session.grew_at = time.time_ns() // 1_000_000
+            # At some time since the last look, which may be long ago.
+            session.grew_at = max(self._checked_at, session.asked_at, min(entry.modified, _now()))
         session.entry, self._by_id, self._records = entry, {}, None
         self.touched.add(session)
 
@@ -313,6 +322,10 @@ class Corpus:
         self._infos = None
         self.generation += 1
         self.shape += 1
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def _grouped(sessions: Iterable[Session], by: Callable[[Session], str]) -> dict[str, list[Session]]:

@@ -91,7 +91,7 @@ class Updater:
         )
 
     def _save(self, at: Checkpoint, fresh: bool) -> bytes:
-        """That of a growing log is soon replaced, and not worth packing tightly."""
+        """That of a growing log is written at each append, so speed counts more than size."""
         saved = (self._compress if fresh else self._hurry)(msgspec.json.encode(at))
         self._last = {saved: at}
         return saved

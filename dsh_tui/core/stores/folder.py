@@ -49,12 +49,15 @@ class FolderStore(Store):
         self._folders: dict[str, _Folder] = {}
         self._nurseries: list[str] | None = None
         """Folders in which a new session may appear: all but those of one session."""
+        self._not_logs: list[Entry] = []
+        """Renamed files without a header, which may still be being copied."""
         self._renamed: dict[str, tuple[str, bool]] = {}
         self._entries: list[Entry] = []
 
     def entries(self) -> Sequence[Entry]:
         found: list[Entry] = []
         seen: dict[str, _Folder] = {}
+        self._not_logs = []
         try:
             self._walk(self.location, _DEPTH, found, seen)
         except OSError as error:
@@ -91,7 +94,9 @@ class FolderStore(Store):
                 for path, one in folders.items()
                 if not one.newest or not folders.keys().isdisjoint(one.subfolders)
             ]
-        ours = [entry for entry in wanted if os.path.dirname(entry.path) in folders]
+        ours = [
+            entry for entry in (*wanted, *self._not_logs) if os.path.dirname(entry.path) in folders
+        ]
         paths = self.location, *self._nurseries, *(os.path.dirname(one.path) for one in ours)
         with suppress(OSError, KeyError):
             if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths):
@@ -149,7 +154,10 @@ class FolderStore(Store):
             return []
         if self._renamed.get(path, ("",))[0] != entry.revision:
             self._renamed[path] = (entry.revision, is_log(path))
-        return [entry] if self._renamed[path][1] else []
+        if self._renamed[path][1]:
+            return [entry]
+        self._not_logs.append(entry)
+        return []
 
 
 def _list_folder(path: str, taken: Stamp | None) -> _Folder:

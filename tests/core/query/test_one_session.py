@@ -63,6 +63,7 @@ CHANGES = {
     "a new child": lambda root, _: child("new").save(root),
     "a child's folder gets its log": lambda root, _: child("no-log").save(root),
     "a child's log gets its header": lambda root, _: rewrite(root, child("empty")),
+    "a renamed child is filled": lambda root, _: (root / "c.jsonl").write_bytes(child("c").text()),
     "a child's log goes": lambda root, _: child("child").path_in(root).unlink(),
     "a grandchild's log goes": lambda root, _: Session("grand").path_in(root).unlink(),
     "the parent's log goes": lambda root, _: Session("top").path_in(root).unlink(),
@@ -78,6 +79,7 @@ def test_a_change_that_concerns_the_session_shows_at_once(tmp_path, change):
         session.save(root)
     child("no-log").save(root).unlink()
     child("empty").save(root).write_bytes(b"")
+    (root / "c.jsonl").touch()
     store = open_store(root)
     queries = {name: SessionQuery(open_store(root), ":memory:") for name in CALLS}
     before = []
@@ -90,6 +92,21 @@ def test_a_change_that_concerns_the_session_shows_at_once(tmp_path, change):
         assert before != after == [outcome(call, fresh) for call in CALLS.values()]
     for query in queries.values():
         query.close()
+
+
+@pytest.mark.parametrize("name", ["sessions", "sessions.db"])
+def test_growth_that_is_noticed_late_does_not_make_a_session_running(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("dsh_tui.core.stores.summary.QUIET_MS", 50)
+    path, crashed = tmp_path / name, saying("b", "word", version=0)
+    save = Session.save if name == "sessions" else Session.save_sqlite
+    for session in (Session("a", version=0), crashed):
+        save(session, path)
+    with SessionQuery(open_store(path), ":memory:") as query:
+        settle(query)
+        save(crashed.begin("crash"), path)
+        time.sleep(0.1)
+        query.read_session("a")
+        assert query.read_session("b").events[-1].type == "turn/end"
 
 
 def test_a_list_is_the_callers_own_and_follows_the_store(tmp_path):
