@@ -1,5 +1,6 @@
 """Turns the system's file events about some stores into hints."""
 
+import errno
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +25,9 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 ]
 """Not opening and closing, which our own reads would set off."""
 
+Target = tuple[str, bool, int]
+"""Folder, whether to watch all below it, and its inode, in case it is replaced."""
+
 
 class FileEvents:
     """Built on watchdog: watchfiles would hold the GIL while it walks a large store."""
@@ -33,7 +37,9 @@ class FileEvents:
         self._hint = hint
         self._sizes: dict[str, object] = {}
         self._files: tuple[str, ...] = ()
-        self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
+        self._watches: dict[Target, ObservedWatch] = {}
+        self._too_large: set[Target] = set()
+        """The system ran out of watches for these. Each new try would drain its pool again."""
         self._observer = Observer()
         self._observer.start()
 
@@ -43,21 +49,24 @@ class FileEvents:
         for target in self._watches.keys() - wanted:
             with suppress(KeyError):
                 self._observer.unschedule(self._watches.pop(target))
-        for target in wanted - self._watches.keys():
+        for target in wanted - self._watches.keys() - self._too_large:
             handler = events.FileSystemEventHandler()
             handler.dispatch = self._on_tree_event if target[1] else self._on_file_event  # type: ignore[method-assign]
-            with suppress(OSError):  # out of watches: the poll still finds every change
+            try:
                 self._watches[target] = self._observer.schedule(
                     handler, target[0], recursive=target[1], event_filter=_KINDS
                 )
+            except OSError as error:  # the poll still finds every change
+                if error.errno == errno.ENOSPC:
+                    self._too_large.add(target)
+            else:
                 self._hint(None)  # for what changed before the watch began
 
     def close(self) -> None:
         self._observer.stop()
         self._observer.join()
 
-    def _targets(self, sessions: int) -> set[tuple[str, bool, int]]:
-        """Folder, whether to watch all below it, and its inode, in case it is replaced."""
+    def _targets(self, sessions: int) -> set[Target]:
         targets, files = set(), []
         for location in self._locations:
             folder = location

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from ..errors import StoreBusyError, StoreError
+from ..stores.folder import FolderStore
 from ..stores.protocol import Entry, Store
 from ..transcript.session import OpenSession
 from .watch import Watcher
@@ -14,7 +15,8 @@ from .watch import Watcher
 def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
     """Yield the session once it is loaded, then after each change to its log or its state."""
     session, wake, seen, grew_at = OpenSession(store, entry), threading.Event(), None, 0
-    with closing(Watcher(store, wake.set)) as watcher:
+    own_folder = isinstance(store, FolderStore) and entry.key != entry.path
+    with closing(Watcher(FolderStore(entry.key) if own_folder else store, wake.set)) as watcher:
         while True:
             wake.clear()
             everything, started = watcher.take() is None, time.thread_time()
@@ -32,5 +34,5 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
                 if seen != (seen := (entry.revision, session.info.state)):
                     yield session
                 if everything:
-                    watcher.aim(len(listed))
+                    watcher.aim(1 if own_folder else len(listed))
             wake.wait(watcher.seconds_left(running=session.info.state == "running"))

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -34,7 +34,7 @@ class Watcher:
         self._echoed: set[str] = set()
         self._echoes: list[float] = []
         self._next_poll = 0.0
-        self.aimed = False
+        self._last_aim: Future[None] | None = None
         self._events: FileEvents | None = None
         # The watches for 10,000 sessions take a quarter of a second, too long for a request.
         self._aiming = ThreadPoolExecutor(1, "dsh-tui watches")
@@ -42,6 +42,10 @@ class Watcher:
         for source in (*self._stores, *hosted):
             if subscribe := getattr(source, "subscribe", None):
                 self._exits.callback(subscribe(self.hint))
+
+    @property
+    def aimed(self) -> bool:
+        return self._last_aim is not None
 
     def hint(self, path: str | None = None) -> None:
         """Something changed at `path`, or anywhere. Any thread may call this."""
@@ -81,8 +85,11 @@ class Watcher:
 
     def aim(self, sessions: int) -> None:
         """Begin to take file events, or follow the stores to where they are now."""
-        self.aimed = True
-        self._aiming.submit(self._aim, sessions)
+        if self._last_aim:
+            if not self._last_aim.done():
+                return
+            self._last_aim.result()  # its error must not be lost with its thread
+        self._last_aim = self._aiming.submit(self._aim, sessions)
 
     def close(self) -> None:
         self._aiming.shutdown(cancel_futures=True)

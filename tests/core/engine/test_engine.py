@@ -1,3 +1,4 @@
+import errno
 import os
 import queue
 import shutil
@@ -110,6 +111,27 @@ def test_requests_are_answered_while_the_watches_are_set_up(tmp_path, monkeypatc
             assert found(engine, "alpha") == ["a"]
         finally:
             answered.set()
+
+
+def test_a_store_is_not_watched_again_after_the_watches_ran_out(tmp_path, monkeypatch):
+    tries = []
+
+    def schedule(*_, **__):
+        tries.append(1)
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr("watchdog.observers.api.BaseObserver.schedule", schedule)
+    with closing(FileEvents([str(tmp_path)], print)) as events:
+        events.aim(1)
+        events.aim(1)
+    assert tries == [1]
+
+
+def test_an_error_in_setting_up_the_watches_is_posted(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "_POLL_SECONDS", (0.02, 0.02))
+    monkeypatch.setattr(FileEvents, "aim", lambda *_: 1 / 0)
+    with engine_on(tmp_path) as (_, until), pytest.raises(AssertionError, match="division"):
+        until(lambda: False)
 
 
 def test_cancelling_reaches_running_work_and_skips_queued_work(tmp_path):
