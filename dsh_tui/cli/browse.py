@@ -49,7 +49,9 @@ def _browse(args: Namespace, *, demo: bool) -> "Browser":
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise DshError("the browser needs a terminal; in a pipe, use list, show or search")
         if not sys.stderr.isatty():
-            raise DshError("the browser draws on standard error; start it without redirecting that")
+            message = "the browser draws on standard error; start it without redirecting that"
+            print(f"dsh-tui: {message}")  # where it can be seen
+            raise DshError(message)
         from ..ui.launch import browser
 
         index, places = ":memory:" if demo else args.index, args.store or default_locations()

@@ -1,6 +1,5 @@
 """`dsh-tui inspect`"""
 
-import os
 import shutil
 import sys
 from argparse import Namespace
@@ -22,6 +21,7 @@ from ..render.recovery.records import report_record, stranded_lines
 from ..render.recovery.sheet import Sheet
 from .indexing import synced_query
 from .output import print_json, warn
+from .styles import has_colour
 
 _PIPE_WIDTH = 100
 
@@ -71,7 +71,7 @@ def _width() -> int | None:
 
 def _print_sheet(sheet: Sheet) -> None:
     width, paints = _width(), painter()
-    colours = ColorSystem.STANDARD if width and not os.environ.get("NO_COLOR") else None
+    colours = ColorSystem.STANDARD if has_colour() else None
     for index, entry in enumerate(sheet):
         if sheet.gap_before(index):
             print()

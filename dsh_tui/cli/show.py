@@ -10,6 +10,7 @@ from ..core.stores.lookup import find_session
 from ..core.transcript.session import Moment, OpenSession
 from ..render.export import event_lines
 from .output import stores_of, warn
+from .styles import has_colour
 
 
 def run(args: Namespace) -> int:
@@ -55,10 +56,8 @@ def _print_conversation(moments: Iterator[Moment], args: Namespace) -> None:
     from ..render.cards import DETAILS
     from ..render.terminal import Printer
 
-    on_terminal = sys.stdout.isatty()
-    width = (os.get_terminal_size().columns or 80) if on_terminal else None
-    colour = on_terminal and not os.environ.get("NO_COLOR")
-    printer = Printer(width, colour, DETAILS.index(args.tools), args.reasoning)
+    width = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
+    printer = Printer(width, has_colour(), DETAILS.index(args.tools), args.reasoning)
     for count, now in enumerate(moments):
         if not count:
             warn_of_garbling(now)

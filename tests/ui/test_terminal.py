@@ -50,6 +50,7 @@ def test_with_no_color_set_none_is_written_and_the_focus_still_shows(tmp_path):
 
 def test_the_browser_does_not_draw_into_a_redirected_standard_error(tmp_path):
     with Terminal("sh", "-c", '"$@" --demo 2> log', "sh", *PROGRAM, cwd=tmp_path) as terminal:
+        terminal.wait_for("without redirecting")
         assert terminal.wait_for_exit() == 2
     assert "without redirecting" in (tmp_path / "log").read_text()
 

@@ -266,4 +266,5 @@ class _MemoryRows(SqliteStore):
 
 
 def _check(cancel: Cancel | None) -> None:
-    Cancel.of(cancel).check()
+    if cancel is not None:
+        Cancel.of(cancel).check()

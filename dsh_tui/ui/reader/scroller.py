@@ -227,9 +227,8 @@ class Scroller(Widget, can_focus=True):
             body.spans += [one._replace(style="match") for one in body.spans if one.style == "mark"]
         row.append_text(body)
         if self.text_selection and (span := self.text_selection.get_span(self.port.origin + y)):
-            selected = Style(
-                bgcolor=self.selection_style.bgcolor, reverse=self.app.no_color or None
-            )
+            fill = self.selection_style.bgcolor
+            selected = Style(reverse=True) if self.app.no_color else Style(bgcolor=fill)
             row.stylize(selected, max(span[0], _GUTTER), len(row) if span[1] < 0 else span[1])
         return row
 
