@@ -14,7 +14,7 @@ from ..log.model import Header
 from ..stores.discovery import leaves
 from ..stores.protocol import Entry, Store
 from ..stores.stamps import is_settled, stamp
-from ..stores.summary import SessionInfo, judge
+from ..stores.summary import SessionInfo, has_stopped_for_good, judge
 from ..stores.workspace import Marks, read_marks, workspace_file
 from .index import Index, Row
 from .results import SessionRecord
@@ -211,10 +211,10 @@ class Corpus:
                 id in marks[1].pinned_session_ids,
             )
         info = SessionInfo(entry, summary, *state, archived, pinned)
-        if summary and summary.may_be_running:
-            self.unfinished.add(session)
-        else:
+        if has_stopped_for_good(info):
             self.unfinished.discard(session)
+        else:
+            self.unfinished.add(session)
         if session.row and not session.row.revision:
             self.unreadable.add(session)
         else:

@@ -191,11 +191,15 @@ class SqliteStore(Store):
                 entry = new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
                 if (seq := self._read_to.pop(entry.name, 0)) and len(new.ahead) < _MOST_AHEAD:
                     with suppress(*_DAMAGED):  # the read itself will tell
-                        new.ahead[entry, seq] = self._page(entry.name, seq, False, connection)
+                        new.ahead[entry, seq] = self._page(
+                            entry.name, seq, False, connection, store
+                        )
         self._listed = new
         return new.entries
 
-    def _page(self, id: str, from_seq: int, skim: bool, db: apsw.Connection) -> _Page | None:
+    def _page(
+        self, id: str, from_seq: int, skim: bool, db: apsw.Connection, store: str = ""
+    ) -> _Page | None:
         sql = (
             f"SELECT incarnation, revision, {', '.join(HEADER_COLUMNS)} FROM sessions WHERE id = ?"
         )
@@ -203,7 +207,7 @@ class SqliteStore(Store):
         if session is None:
             return None
         schema = db.pragma("user_version")
-        identity = f"{self._identity(db)}:{session[0]}"
+        identity = f"{store or self._identity(db)}:{session[0]}"
         sql = f"{SELECT_EVENTS} AND seq < ?3 ORDER BY seq DESC LIMIT 1"
         before = db.execute(sql, (id, 0, from_seq)).fetchone() if from_seq else None
         skimmed = _skim(db, id, from_seq) if skim and schema == 15 else None

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 import apsw
@@ -199,6 +200,7 @@ class Database:
         return f"{self._copy[1].name}/store"
 
 
+@lru_cache(maxsize=64)
 def database_uri(path: str, options: str) -> str:
     """By its bytes, so that it also names a file whose path is not UTF-8."""
     raw = os.fsencode(path.replace(os.sep, "/"))

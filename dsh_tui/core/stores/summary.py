@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from ..log.model import Header
 from ..log.payloads import Usage
 from ..log.state import LogState
+from ..log.versions import FIRST_LOCKED_VERSION
 from .findings import Damage, Findings, LogVerdict
 from .protocol import Entry, Store
 
@@ -111,6 +112,16 @@ class SessionInfo(Struct, frozen=True, gc=False):
     @property
     def updated_at(self) -> int:
         return (self.summary.updated_at if self.summary else 0) or self.entry.modified
+
+
+def has_stopped_for_good(info: SessionInfo) -> bool:
+    """Whether only a write to its log could make it run: no lock would tell, and time will not."""
+    summary = info.summary
+    if summary is None or not summary.may_be_running or summary.header is None:
+        return True
+    has_lock = summary.header.version >= FIRST_LOCKED_VERSION
+    is_past = summary.last_time < time.time_ns() // 1_000_000
+    return is_past and not has_lock and info.state != "running"
 
 
 def judge(

@@ -109,6 +109,17 @@ def test_growth_that_is_noticed_late_does_not_make_a_session_running(tmp_path, m
         assert query.read_session("b").events[-1].type == "turn/end"
 
 
+def test_time_alone_starts_and_stops_a_session_without_a_lock(tmp_path, monkeypatch):
+    ahead = Session("a", version=0, time=int(time.time() * 1000) + 600_000).begin("word")
+    states, now = [], time.time_ns()
+    with query_on(tmp_path, ahead) as query:
+        for minutes in (0, 11, 13):
+            monkeypatch.setattr(time, "time_ns", lambda m=minutes: now + m * 60 * 10**9)
+            query.search_sessions("word")
+            states += [info.state for info in query.sessions()]
+    assert states == ["interrupted", "running", "interrupted"]
+
+
 def test_a_list_is_the_callers_own_and_follows_the_store(tmp_path):
     with query_on(root := tmp_path / "sessions", Session("a"), Session("b")) as query:
         query.list_sessions().clear()
