@@ -2,11 +2,11 @@
 
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryDirectory
 
+from ..clock import unix_ms
 from ..log.model import Json
 from ..persistence.errors import ClosedError, StorageError
 from ..persistence.session import LiveSession
@@ -17,7 +17,7 @@ from .stories import orders, platform, rollout, storefront, trailmap, webhooks
 @contextmanager
 def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator[SqlitePersistence]:
     """The sessions depend on `now_ms` alone. The live one starts out in mid-turn."""
-    now = time.time_ns() // 1_000_000 if now_ms is None else now_ms
+    now = unix_ms() if now_ms is None else now_ms
     with ExitStack() as cleanup:
         try:
             folder = cleanup.enter_context(TemporaryDirectory(prefix="dsh-tui-demo-"))
@@ -48,10 +48,10 @@ def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator
 
 def _play(live: LiveSession, events: Iterator[Json], now: int, stop: threading.Event) -> None:
     """Append the events at their own pace, stamped with the time at which each really comes."""
-    shift = now - time.time_ns() // 1_000_000
+    shift = now - unix_ms()
     with suppress(ClosedError):
         for event in events:
             if stop.wait((event["time"] - now) / 1000):
                 return
             now = event["time"]
-            live.extend([{**event, "time": time.time_ns() // 1_000_000 + shift}])
+            live.extend([{**event, "time": unix_ms() + shift}])

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct, field
 
 from ..cancel import Cancel
+from ..clock import unix_ms
 from ..errors import DshError, StoreBusyError
 from ..query.service import SessionQuery
 from ..stores.protocol import Store
@@ -261,6 +262,6 @@ class Engine:
         # A hosted session moves between memory and the database as it is opened and closed.
         with suppress(StoreBusyError, KeyError):
             session.store = self.query.store_of(info.key)
-            grew_at = time.time_ns() // 1_000_000 if info.state == "running" else 0
+            grew_at = unix_ms() if info.state == "running" else 0
             yield from session.catch_up(info.entry, grew_at)
             self._caught_up[info.key] = info

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..stores.folder import FolderStore
 from ..stores.protocol import Entry, Store
@@ -28,7 +29,7 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
                 if now is None:
                     raise StoreError(f"{entry.path} was moved or deleted")
                 if now.revision != entry.revision:
-                    entry, grew_at = now, time.time_ns() // 1_000_000
+                    entry, grew_at = now, unix_ms()
                 for _ in session.catch_up(entry, grew_at):
                     pass
                 if seen != (seen := (entry.revision, session.info.state)):

@@ -14,8 +14,6 @@ from .model import CHUNK, Event, Json
 P = TypeVar("P", bound=p.Payload)
 
 NEWEST_VERSION = 4
-FIRST_LOCKED_VERSION = 3
-"""From this version on, a writer holds a lock on the session."""
 
 _SURFACE_SINCE = {
     "user/message": 0,
@@ -96,6 +94,10 @@ def replaced_range(surface_op: Any) -> tuple[Any, Any] | None:
 def results_match_their_step(version: int) -> bool:
     """Whether a result answers a call only if it was appended in that call's turn and step."""
     return version >= 4
+
+
+def writer_holds_a_lock(version: int) -> bool:
+    return version >= 3
 
 
 def retries_are_billed(version: int) -> bool:

@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from time import time_ns
 from typing import Any, Protocol, Self
 
+from ..clock import unix_ms
 from ..log.model import Event, Header
 from ..log.validation import Validator
 from .errors import ClosedError, InvalidInputError
@@ -62,7 +62,7 @@ class LiveSession:
         """Add one event under the next seq and, unless it is given, the current time."""
         fields = {
             "type": type,
-            "time": time_ns() // 1_000_000 if time is None else time,
+            "time": unix_ms() if time is None else time,
             "data": data,
             "surfaceOp": surface_op,
             "sourceEventSeqs": source_event_seqs,

@@ -1,6 +1,5 @@
 """The sessions that a query can see: those of the mounted store, overlaid with the live ones."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 from itertools import compress
@@ -9,6 +8,7 @@ from operator import ne
 from msgspec import Struct
 
 from ..cancel import Cancel
+from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..log.model import Header
 from ..stores.discovery import leaves
@@ -194,9 +194,9 @@ class Corpus:
         if differs:
             self._match_listings()
         if not (changed or about):
-            self._checked_at = _now()
+            self._checked_at = unix_ms()
         for session in about:
-            session.asked_at = _now()
+            session.asked_at = unix_ms()
 
     def describe(self, session: Session) -> None:
         """Bring `session.info` up to date with its entry, its row and its lock."""
@@ -297,7 +297,8 @@ class Corpus:
     def _renew(self, session: Session, entry: Entry) -> None:
         if entry.revision != session.entry.revision:
             # At some time since the last look, which may be long ago.
-            session.grew_at = max(self._checked_at, session.asked_at, min(entry.modified, _now()))
+            last_look = max(self._checked_at, session.asked_at)
+            session.grew_at = max(last_look, min(entry.modified, unix_ms()))
         session.entry, self._by_id, self._records = entry, {}, None
         self.touched.add(session)
 
@@ -322,10 +323,6 @@ class Corpus:
         self._infos = None
         self.generation += 1
         self.shape += 1
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def _grouped(sessions: Iterable[Session], by: Callable[[Session], str]) -> dict[str, list[Session]]:

@@ -62,12 +62,8 @@ class Updater:
         for batch in store.read(entry, at.position, skim=True):
             if batch.fresh:
                 log = LogState.start(batch.header) if batch.header else LogState(0)
-                at, packing, shadowed = (
-                    Checkpoint(None, batch.header, log),
-                    Packing(self._compress),
-                    set(),
-                )
-                fresh, known_seqs = True, 0
+                at, packing = Checkpoint(None, batch.header, log), Packing(self._compress)
+                fresh, known_seqs, shadowed = True, 0, set()
             steps = at.log.advance(batch.rows)
             shadowed.update(*(step.shadows for step in steps if step.shadows))
             packing.add(at.extractor.documents(steps))

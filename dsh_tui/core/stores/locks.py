@@ -6,7 +6,7 @@ The harness tries for its lock once, so even a momentary shared probe could fail
 import os
 import sys
 
-from ..log.versions import FIRST_LOCKED_VERSION
+from ..log.versions import writer_holds_a_lock
 from .naming import LOCK_NAME
 
 _REMOTE_FILESYSTEMS = ("nfs", "cifs", "smb", "9p", "fuse.sshfs", "virtiofs", "ceph", "vboxsf")
@@ -14,7 +14,7 @@ _REMOTE_FILESYSTEMS = ("nfs", "cifs", "smb", "9p", "fuse.sshfs", "virtiofs", "ce
 
 def is_held(session_folder: str, version: int) -> bool | None:
     """None if that cannot be known."""
-    if version < FIRST_LOCKED_VERSION:
+    if not writer_holds_a_lock(version):
         return None
     try:
         return _is_held(os.path.join(session_folder, LOCK_NAME))

@@ -188,14 +188,15 @@ class SqliteStore(Store):
         else:  # the usual change: a few sessions have grown
             new.rows, new.entries = old.rows, old.entries.copy()
             for at in compress(range(len(new.rows)), map(ne, new.counters, old.counters)):
-                entry = new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
-                if (seq := self._read_to.pop(entry.name, 0)) and len(new.ahead) < _MOST_AHEAD:
-                    with suppress(*_DAMAGED):  # the read itself will tell
-                        new.ahead[entry, seq] = self._page(
-                            entry.name, seq, False, connection, store
-                        )
+                new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
+                self._read_ahead(new, new.entries[at], connection, store)
         self._listed = new
         return new.entries
+
+    def _read_ahead(self, listing: _Listing, grown: Entry, db: apsw.Connection, store: str) -> None:
+        if (seq := self._read_to.pop(grown.name, 0)) and len(listing.ahead) < _MOST_AHEAD:
+            with suppress(*_DAMAGED):  # the read itself will tell
+                listing.ahead[grown, seq] = self._page(grown.name, seq, False, db, store)
 
     def _page(
         self, id: str, from_seq: int, skim: bool, db: apsw.Connection, store: str = ""

@@ -1,14 +1,14 @@
 """What a list says about a session, and the state that it is in."""
 
-import time
 from typing import Literal
 
 from msgspec import Struct, field
 
+from ..clock import unix_ms
 from ..log.model import Header
 from ..log.payloads import Usage
 from ..log.state import LogState
-from ..log.versions import FIRST_LOCKED_VERSION
+from ..log.versions import writer_holds_a_lock
 from .findings import Damage, Findings, LogVerdict
 from .protocol import Entry, Store
 
@@ -119,8 +119,8 @@ def has_stopped_for_good(info: SessionInfo) -> bool:
     summary = info.summary
     if summary is None or not summary.may_be_running or summary.header is None:
         return True
-    has_lock = summary.header.version >= FIRST_LOCKED_VERSION
-    is_past = summary.last_time < time.time_ns() // 1_000_000
+    has_lock = writer_holds_a_lock(summary.header.version)
+    is_past = summary.last_time < unix_ms()
     return is_past and not has_lock and info.state != "running"
 
 
@@ -136,7 +136,7 @@ def judge(
     held = store.is_held(entry, summary.header.version)
     running = held
     if held is None:
-        now = time.time_ns() // 1_000_000
+        now = unix_ms()
         running = -_CLOCK_SKEW_MS <= now - summary.last_time < QUIET_MS
         running |= -_CLOCK_SKEW_MS <= now - grew_at < QUIET_MS
     stopped: SessionState = "torn" if summary.verdict == "torn" else "interrupted"
