@@ -15,13 +15,13 @@ from ..stores.sqlite_access import MEMORY, database_uri
 from ..stores.summary import Summary
 from .documents import HARNESS_LAYERS, SHADOWED
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
-from .packing import DocumentRow, Unpacking
+from .packing import DocumentRow, Text, Unpacking
 from .substring import Scanner
 from .tokens import MARKS, may_be_unspaced, segment
 from .updates import Update
 
-VERSION = 2
-"""Raise it with any change to the tables, tokens or documents. The index is then rebuilt."""
+VERSION = 3
+"""Raise it with any change to the tables, tokens, documents or dictionary."""
 
 _SCHEMA = f"""
 CREATE TABLE sessions (
@@ -207,7 +207,7 @@ class Index:
         low, high = self.db.execute(sql, (number,)).get
         return low, high
 
-    def documents(self, ids: list[int]) -> Iterator[tuple[DocumentRow, str]]:
+    def documents(self, ids: list[int]) -> Iterator[tuple[DocumentRow, Text]]:
         """In the same order, with one text unpacked at a time. There must be at least one."""
         sql = """SELECT d.*, first, edges FROM json_each(?) j
             CROSS JOIN documents d ON d.id = j.value
@@ -219,7 +219,7 @@ class Index:
             with closing(blob) as packed:
                 for row in map(rows.__getitem__, ids):
                     packed.reopen(first := row[-2])
-                    yield row[2:-2], self._unpacking.text(row[-1], packed, row[0] - first).decode()
+                    yield row[2:-2], self._unpacking.text(row[-1], packed, row[0] - first)
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise UnusableIndexError from error
 

@@ -1,22 +1,34 @@
-"""Documents as the index stores them: a row each, and their text in blocks of compressed frames."""
+"""Documents as the index stores them: a row each, and their text in blocks of compressed frames.
 
+Text is flattened, since no answer depends on the length of whitespace. Short documents share a
+frame. A long one is cut at spaces into ever longer frames, so a snippet seldom needs all of it.
+"""
+
+import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import accumulate, pairwise
 
 import apsw
 import msgspec
 import zstandard
 
+from ..log.text import WHITESPACE
 from .documents import ROLES, TYPES, Document
-from .tokens import without_reserved
+from .tokens import flatten, without_reserved
 
 SEPARATOR = b"\0"
-_FRAME_BYTES = 8_000
-"""Small enough to unpack one for each snippet, and large enough to compress well."""
-_FRAMES_PER_BLOCK = 16
+DICTIONARY_PATH = os.path.join(os.path.dirname(__file__), "dictionary.zstd")
+"""With its ready-made tables, a small frame compresses well and unpacks in half the time."""
+_FRAME_BYTES = 4_000
+_FRAMES_PER_BLOCK = 32
 """A row for each frame would leave a tenth of the pages empty."""
-_SHORT_CHARS = 300
+_FIRST_PART_CHARS = 8_000
+_LONGEST_PART_CHARS = 2**18
+"""Flattening takes ten times a text's memory."""
+_find_gap = re.compile(f"[{WHITESPACE}]").search
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
 _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
@@ -24,9 +36,34 @@ DocumentRow = tuple[int, int, int, int, int, int, int, int, str]
 """Seq, surface, layer, length, time, type, role, turn and tool."""
 Block = tuple[int, bool, bytes, bytes]
 """How many documents it holds, whether they are provisional, its edges and its frames."""
+Text = tuple[str, Iterator[str]]
+"""A document's beginning, and its further parts, each unpacked when its turn comes."""
 
 _decode_edges = msgspec.msgpack.Decoder(tuple[list[int], list[int]]).decode
-"""The document and the byte at which each frame begins, and at which the last one ends."""
+"""The documents that begin before each frame and the bytes before it; lastly, their totals."""
+
+
+@cache
+def _dictionary() -> bytes:
+    with open(DICTIONARY_PATH, "rb") as file:
+        return file.read()
+
+
+def text_compressor() -> Callable[[bytes], bytes]:
+    """For one thread."""
+    dictionary = zstandard.ZstdCompressionDict(_dictionary())
+    return zstandard.ZstdCompressor(
+        dict_data=dictionary, write_checksum=True, write_dict_id=False
+    ).compress
+
+
+def _parts(text: str) -> list[bytes]:
+    """Flattened. A space belongs between each two."""
+    parts, start, size = [], 0, _FIRST_PART_CHARS
+    while (gap := _find_gap(text, start + size)) and len(text) - gap.end() > size // 3:
+        parts.append(flatten(text[start : gap.end()]).encode())
+        start, size = gap.end(), min(2 * gap.end(), _LONGEST_PART_CHARS)
+    return list(filter(None, (*parts, flatten(text[start:]).encode())))
 
 
 class Packing:
@@ -42,13 +79,14 @@ class Packing:
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
-            text = without_reserved(one.text).encode()
-            if one.length > _SHORT_CHARS and b"\n " in text:
-                # No answer depends on the length of whitespace, and indentation is a sixth of code.
-                text = b" ".join(filter(None, map(bytes.lstrip, text.split(b"\n"))))
-            if self._size + len(text) > _FRAME_BYTES:
+            whole = without_reserved(one.text)
+            if len(whole) > _FIRST_PART_CHARS:
+                text, *rest = _parts(whole) or [b""]
+            else:
+                text, rest = flatten(whole).encode(), []
+            if rest or self._size + len(text) > _FRAME_BYTES:
                 self._end_frame()
-                if len(self._frames) == _FRAMES_PER_BLOCK:
+                if len(self._frames) >= _FRAMES_PER_BLOCK:
                     self._end_block()
             kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], one.length
             self.rows.append(
@@ -56,6 +94,10 @@ class Packing:
             )
             self._texts.append(text)
             self._size += len(text)
+            if rest:
+                self._end_frame()
+                self._frames += map(self._compress, rest)
+                self._counts += [0] * len(rest)
 
     def end(self, provisional: list[Document]) -> None:
         self._end_block()
@@ -84,24 +126,35 @@ class Unpacking:
     """Reads the packed text of a block."""
 
     def __init__(self) -> None:
-        self._decompress = zstandard.ZstdDecompressor().decompress
+        dictionary = zstandard.ZstdCompressionDict(_dictionary())
+        self._decompress = zstandard.ZstdDecompressor(dictionary).decompress
 
     def frames(self, edges: bytes, packed: bytes) -> Iterator[tuple[range, bytes]]:
-        """The positions of each one's documents, and their texts with SEPARATOR between them."""
+        """Positions of documents, and their whole texts with SEPARATOR between them."""
         positions, offsets = map(pairwise, _decode_edges(edges))
-        for held, (start, end) in zip(positions, offsets, strict=False):
-            yield range(*held), self._decompress(packed[start:end])
+        held, parts = range(0), list[bytes]()
+        for (low, high), (start, end) in zip(positions, offsets, strict=False):
+            if low < high:
+                if held:
+                    yield held, b" ".join(parts)
+                held, parts = range(low, high), []
+            parts.append(self._decompress(packed[start:end]))
+        yield held, b" ".join(parts)
 
     def texts(self, edges: bytes, packed: bytes) -> list[bytes]:
         """Told how many there are, `split` does not walk through the last, which may be long."""
         frames = self.frames(edges, packed)
         return [text for ids, frame in frames for text in frame.split(SEPARATOR, len(ids) - 1)]
 
-    def text(self, edges: bytes, packed: apsw.Blob, position: int) -> bytes:
-        """Reads no frame but the document's own."""
+    def text(self, edges: bytes, packed: apsw.Blob, position: int) -> Text:
+        """Reads no frames but the document's own."""
         positions, offsets = _decode_edges(edges)
         at = bisect_right(positions, position) - 1
         packed.seek(offsets[at])
         frame, before = packed.read(offsets[at + 1] - offsets[at]), position - positions[at]
-        rest = self._decompress(frame).split(SEPARATOR, before)[before]
-        return rest.partition(SEPARATOR)[0]  # ten times as fast as `split` over a long text
+        text = self._decompress(frame).split(SEPARATOR, before)[before]
+        head = text.partition(SEPARATOR)[0].decode()  # ten times as fast as one more split
+        if (stop := bisect_right(positions, positions[at + 1])) == at + 2:
+            return head, iter(())
+        rest = [packed.read(end - start) for start, end in pairwise(offsets[at + 1 : stop])]
+        return head, (f" {self._decompress(part).decode()}" for part in rest)

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Literal, get_args
 
 from ..limits import MAX_QUERY_CHARS
-from ..log.text import WHITESPACE
 from .errors import QueryError
 from .tokens import (
     ACCENT,
@@ -36,33 +35,39 @@ class Phrase:
         self.can_overlap = any(tokens[0].startswith(token) for token in tokens[1:])
         """Whether one occurrence might begin inside another."""
 
-    def find(self, folded: str, start: int) -> Span | None:
-        while found := self._letters(folded, start):
-            start, end = found
-            if folded[start - 1 : start] == folded[end : end + 1] == " ":  # the usual case
-                return start, end
-            stop = end
-            while _goes_on(folded, stop) and (self.prefix or stop == end):
-                stop += 1
-            if not _goes_on(folded, start) and (self.prefix or stop == end):
-                return start, stop
-            start += 1
-        return None
+    def spans(self, folded: str, reach: int) -> list[Span]:
+        """The first match, and those that end within `reach` of its end."""
+        spans: list[Span] = []
+        regex, token = self._accented if ACCENT in folded else self._plain, self.tokens[0]
+        start, limit = 0, len(folded)
+        while True:
+            if regex and (found := regex.search(folded, start, limit)):
+                start, end = found.span()
+            elif not regex and (start := folded.find(token, start, limit)) >= 0:
+                end = start + len(token)
+            else:
+                return spans
+            # Letters that spell the tokens may lie inside longer ones.
+            is_parted = folded[start - 1 : start] == folded[end : end + 1] == " "
+            if is_parted or (end := self._end_of(folded, start, end)):
+                limit = limit if spans else end + reach
+                spans.append((start, end))
+            start = start + 1 if self.can_overlap or not end else end
 
-    def _letters(self, folded: str, start: int) -> Span | None:
-        """The next place that spells the tokens, though perhaps inside longer ones."""
-        if ACCENT in folded:
-            found = self._accented.search(folded, start)
-        elif len(self.tokens) > 1:
-            found = self._plain.search(folded, start)
-        else:  # compiling a pattern would take a quarter of a rare word's search
-            start = folded.find(token := self.tokens[0], start)
-            return None if start < 0 else (start, start + len(token))
-        return found.span() if found else None
+    def _end_of(self, folded: str, start: int, end: int) -> int:
+        """Where the match that these letters begin ends, or 0 if they begin none."""
+        if _goes_on(folded, start):
+            return 0
+        while _goes_on(folded, end):
+            if not self.prefix:
+                return 0
+            end += 1
+        return end
 
     @cached_property
-    def _plain(self) -> re.Pattern[str]:
-        return self._compile("")
+    def _plain(self) -> re.Pattern[str] | None:
+        """None for one token: compiling it would take a quarter of a rare word's search."""
+        return self._compile("") if self.tokens[1:] else None
 
     @cached_property
     def _accented(self) -> re.Pattern[str]:
@@ -99,6 +104,7 @@ class Pattern:
         tokens = [] if mode == "substring" else tokens_of(self.text)
         self.mode: Mode = "substring" if lenient and not tokens else mode
         self.needle = fold_case(self.text)
+        self.fold = fold_case if self.mode == "substring" else fold_tokens
         self.phrases: list[Phrase] = []
         """Spellings of the whole query. A space between Chinese words may be in the text or not."""
         self.words: list[Phrase] = []
@@ -114,25 +120,24 @@ class Pattern:
             words = [Phrase(piece, prefix and piece is pieces[-1]) for piece in pieces]
             self.words = list({word.expression: word for word in words}.values())
 
-    def fold(self, text: str) -> str:
-        return fold_case(text) if self.mode == "substring" else fold_tokens(text)
-
-    def finders(self, *, whole: bool) -> "Finders":
-        """What locates the whole query, or else its words, in folded text."""
-        if self.mode == "substring":
-            return [Substring(self.needle)]
-        return self.phrases if whole else self.words
+    @cached_property
+    def finders(self) -> "Finders":
+        """What locates the whole query in folded text."""
+        return [Substring(self.needle)] if self.mode == "substring" else self.phrases
 
 
 class Substring:
-    can_overlap = False
-
     def __init__(self, needle: str) -> None:
-        self._regex = re.compile(f"[{WHITESPACE}]+".join(map(re.escape, needle.split(" "))))
+        self._needle = needle
 
-    def find(self, folded: str, start: int) -> Span | None:
-        found = self._regex.search(folded, start)
-        return found.span() if found else None
+    def spans(self, folded: str, reach: int) -> list[Span]:
+        needle, spans = self._needle, []
+        start = folded.find(needle)
+        limit = start + len(needle) + reach
+        while start >= 0:
+            spans.append((start, end := start + len(needle)))
+            start = folded.find(needle, end, limit)
+        return spans
 
 
 Finders = list[Phrase] | list[Substring]

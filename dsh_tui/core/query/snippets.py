@@ -1,72 +1,51 @@
 """The stretch of a document around its first match."""
 
+from .packing import Text
 from .patterns import Finders, Pattern, Span
-from .tokens import flatten
 
 _FIRST_LOOK_CHARS = 2048
 _SLACK_CHARS = 48
-"""Flattening shortens a text, so a little more is taken than a snippet can show."""
+"""For a match that begins in the snippet, and has more between its words than the query has."""
 
 
-def snippet_of(text: str, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
-    """The snippet, and the spans of the matches in it."""
-    finders = pattern.finders(whole=True)
-    if len(text) <= size and not pattern.words:
-        text = flatten(text)
-        return text, _marks(finders, pattern.fold(text), 0, len(text), 0)
-    if not (first := _first_match(text, pattern, finders)):
-        finders = pattern.finders(whole=False)
-        first = _first_match(text, pattern, finders) or (0, 0)
-    text, match = _surroundings(text, first, size + len(pattern.text))
-    start, stop = _window(len(text), match, size)
+def snippet_of(document: Text, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
+    """The snippet, and the spans of the matches in it. Little more is read than lies before it."""
+    text, rest = document
+    folded, look, reach = "", _FIRST_LOOK_CHARS, size + len(pattern.text) + _SLACK_CHARS
+    while True:
+        while len(text) < look and (part := next(rest, "")):
+            text += part
+        folded += pattern.fold(text[len(folded) : look])
+        spans = _spans(pattern.finders, folded, reach)
+        if len(folded) < look or (spans and spans[0][1] + reach < look):
+            break
+        look *= 3
+    spans = spans or _spans(pattern.words, folded, reach)
+    start, stop = _window(len(text), spans[0][0] if spans else 0, size)
     lead = "…" * (start > 0)
     tail = "…" * (len(lead) + stop - start < size and stop < len(text))
-    marks = _marks(finders, pattern.fold(text), match, stop, len(lead) - start)
-    return f"{lead}{text[start:stop]}{tail}", marks
+    return f"{lead}{text[start:stop]}{tail}", _marks(spans, stop, len(lead) - start)
 
 
-def _marks(finders: Finders, folded: str, start: int, stop: int, shift: int) -> tuple[Span, ...]:
+def _spans(finders: Finders, folded: str, reach: int) -> list[Span]:
     spans = []
     for finder in finders:
-        at = start
-        while (span := finder.find(folded, at)) and span[0] < stop:
-            spans.append(span)
-            at = span[0] + 1 if finder.can_overlap else span[1]
+        spans += finder.spans(folded, reach)
     spans.sort()
+    return spans
+
+
+def _marks(spans: list[Span], stop: int, shift: int) -> tuple[Span, ...]:
+    """Cut off at `stop`, and joined where they overlap."""
     marks: list[Span] = []
     for low, high in spans:
+        if low >= stop:
+            break
         low, high = low + shift, (high if high < stop else stop) + shift
         if marks and low < marks[-1][1]:
             low, high = marks[-1][0], max(high, marks.pop()[1])
         marks.append((low, high))
     return tuple(marks)
-
-
-def _first_match(text: str, pattern: Pattern, finders: Finders) -> Span | None:
-    """Folds little more of a long text than lies before the match."""
-    folded = pattern.fold(text[:_FIRST_LOOK_CHARS])
-    while True:
-        first = None
-        for finder in finders:
-            found = finder.find(folded, 0)
-            if found and (first is None or found < first):
-                first = found
-        if len(folded) == len(text) or (first and first[1] + len(pattern.text) < len(folded)):
-            return first
-        folded += pattern.fold(text[len(folded) : 3 * len(folded)])
-
-
-def _surroundings(text: str, match: Span, size: int) -> tuple[str, int]:
-    """Flattened, with more on each side than a snippet can show; and where the match starts."""
-    (start, end), reach = match, size + _SLACK_CHARS
-    while True:
-        before = flatten(text[max(start - reach, 0) : start] + ".")[:-1]
-        rest = flatten(text[start : end + reach])
-        if (reach >= start or len(before) > size) and (
-            end + reach >= len(text) or len(rest) > size
-        ):
-            return before + rest, len(before)
-        reach *= 4
 
 
 def _window(length: int, match: int, size: int) -> Span:

@@ -7,7 +7,7 @@ import apsw
 
 from ..cancel import Cancel
 from .packing import SEPARATOR, Unpacking
-from .tokens import flatten, fold_case
+from .tokens import fold_case
 
 _FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
 
@@ -58,17 +58,14 @@ class Scanner:
 
     def _matches(self, number: int, cancel: Cancel) -> Iterator[tuple[int, int]]:
         needle = self._needle
-        clue, longest_word = _clue(needle), max(needle.split(" "), key=len)
+        clue = _clue(needle)
         odd = [other for letter, other in _FOLD_TO_ASCII.items() if letter in clue]
         for first, frame in self._frames(number, cancel):
             if clue in frame.lower() or not (frame.isascii() or all(o not in frame for o in odd)):
-                for id, text in enumerate(
-                    fold_case(frame.decode()).split(SEPARATOR.decode()), first
-                ):
-                    if longest_word in text:
-                        whole = text if needle == longest_word else flatten(text)
-                        if count := whole.count(needle):
-                            yield id, count
+                texts = fold_case(frame.decode()).split(SEPARATOR.decode())
+                for id, text in enumerate(texts, first):
+                    if count := text.count(needle):
+                        yield id, count
 
     def _frames(self, number: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:
         """Each with the id of its first document."""
@@ -85,5 +82,5 @@ class Scanner:
 
 def _clue(needle: str) -> bytes:
     """The longest part that can be sought in UTF-8 with only ASCII's case folded."""
-    plain = "".join(c if c.isascii() or c.upper() == c.lower() else " " for c in needle)
-    return max(plain.encode().split(b" "), key=len)
+    plain = "".join(c if c.isascii() or c.upper() == c.lower() else "\0" for c in needle)
+    return max(plain.encode().split(b"\0"), key=len)

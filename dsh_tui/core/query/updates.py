@@ -13,7 +13,7 @@ from ..stores.findings import Findings, Quirk
 from ..stores.protocol import Entry, Position, Store
 from ..stores.summary import Summary
 from .documents import SHADOWED, Extractor
-from .packing import Block, DocumentRow, Packing
+from .packing import Block, DocumentRow, Packing, text_compressor
 
 _FASTEST_LEVEL = -100
 
@@ -47,6 +47,7 @@ _decode_checkpoint = msgspec.json.Decoder(Checkpoint).decode
 class Updater:
     def __init__(self) -> None:
         self._compress = zstandard.ZstdCompressor(write_checksum=True).compress
+        self._pack = text_compressor()
         self._hurry = zstandard.ZstdCompressor(_FASTEST_LEVEL, write_checksum=True).compress
         self._last: dict[bytes, Checkpoint] = {}
         """The log that was read last is the likeliest to grow. Its state need not be decoded."""
@@ -57,12 +58,12 @@ class Updater:
         """Works in short slices."""
         at = self._restore(saved) if saved else Checkpoint()
         fresh = at.position is None
-        known_seqs, packing, findings = at.log.next_seq, Packing(self._compress), Findings()
+        known_seqs, packing, findings = at.log.next_seq, Packing(self._pack), Findings()
         shadowed: set[int] = set()
         for batch in store.read(entry, at.position, skim=True):
             if batch.fresh:
                 log = LogState.start(batch.header) if batch.header else LogState(0)
-                at, packing = Checkpoint(None, batch.header, log), Packing(self._compress)
+                at, packing = Checkpoint(None, batch.header, log), Packing(self._pack)
                 fresh, known_seqs, shadowed = True, 0, set()
             steps = at.log.advance(batch.rows)
             shadowed.update(*(step.shadows for step in steps if step.shadows))
