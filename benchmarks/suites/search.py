@@ -4,13 +4,15 @@ Each call checks the store for changes, and neither side caches results. Six que
 Twelve are drawn by the seed from the store's replies: rare words (in 5 to 500 documents), common
 words (in 2,000 or more) and pairs of words. Figures are medians of five rounds through the queries,
 so that a slow moment of the machine spoils only one. A round has one call of the harness for each
-query, and the median of five of ours.
+query, and the median of five of ours. Twelve queries can be a lucky draw, so SQLite also gets a
+wide one, of fifty of each kind in three rounds.
 """
 
 import random
 import statistics
 import time
 from contextlib import closing
+from itertools import chain
 
 from benchmarks.support import (
     command_ms,
@@ -27,6 +29,9 @@ from dsh_tui.core import SessionQuery, open_store
 FIXED = ["self", "error", "timeout", "deadlock", "return self", "the file"]
 EACH = 4
 ROUNDS = 5
+WIDE_EACH = 50
+WIDE_ROUNDS = 3
+FLOOR = 15
 LONG_SESSION = 5000
 APPENDS = 7
 
@@ -39,25 +44,47 @@ def run(bench):
             SessionQuery(store, bench.scratch / f"{format}.index") as query,
         ):
             peer.call("searchSessions", query="warm", quiet=True)
-            drawn = draw_queries(query, path, random.Random(bench.seed))
+            chance = random.Random(bench.seed)
+            drawn = [*chain(*draw_queries(query, path, chance, EACH).values())]
             for name, texts in (("fixed", FIXED), ("drawn", drawn)):
                 mean = statistics.geometric_mean(compare(bench, format, query, peer, texts))
                 bench.report_ratio(f"Geometric mean of the {name} queries, {format}", mean, 50)
+            if format == "sqlite-15":
+                compare_widely(bench, query, peer, draw_queries(query, path, chance, WIDE_EACH))
             ours, theirs = after_an_append(query, peer, path)
             bench.report(f"After one append to a long session, {format}", ours, theirs, at_least=50)
     substring(bench)
 
 
-def compare(bench, format, query, peer, texts):
+def time_both(query, peer, texts, rounds):
+    """The harness's time and ours, by query."""
+
     def both(text):
         return peer_ms(peer, text), median_ms(lambda: query.search_sessions(text), 5)
 
-    rounds = [[both(text) for text in texts] for _ in range(ROUNDS)]
-    for text, pairs in zip(texts, zip(*rounds, strict=True), strict=True):
-        theirs, ours = medians(pairs)
+    samples = [[both(text) for text in texts] for _ in range(rounds)]
+    return dict(zip(texts, map(medians, zip(*samples, strict=True)), strict=True))
+
+
+def compare(bench, format, query, peer, texts):
+    for text, (theirs, ours) in time_both(query, peer, texts, ROUNDS).items():
         if format == "sqlite-15":
-            bench.report(f"`{text}`, {format}", ours, theirs, at_least=15)
+            bench.report(f"`{text}`, {format}", ours, theirs, at_least=FLOOR)
         yield theirs / ours
+
+
+def compare_widely(bench, query, peer, kinds):
+    ratios = []
+    for kind, texts in kinds.items():
+        times = time_both(query, peer, texts, WIDE_ROUNDS)
+        found = {text: theirs / ours for text, (theirs, ours) in times.items()}
+        ratios += found.values()
+        theirs, ours = map(statistics.geometric_mean, zip(*times.values(), strict=True))
+        under = sum(ratio < FLOOR for ratio in found.values())
+        bench.report(f"Wide draw, {kind}: mean, with {under} under {FLOOR}x", ours, theirs)
+        theirs, ours = times[worst := min(found, key=found.get)]
+        bench.report(f"Wide draw, {kind}: the worst, `{worst}`", ours, theirs, at_least=FLOOR)
+    bench.report_ratio("Geometric mean of the wide draw", statistics.geometric_mean(ratios), 50)
 
 
 def peer_ms(peer, text):
@@ -65,20 +92,20 @@ def peer_ms(peer, text):
     return peer.last_ms
 
 
-def draw_queries(query, path, chance):
+def draw_queries(query, path, chance, each):
     phrases = phrases_in(path, chance)
     words = sorted({word for phrase in phrases for word in phrase.split()})
     chance.shuffle(words)
     rare, common = [], []
     for word in words:
         hits = query.count_matches(word).hits
-        if len(rare) < EACH and 5 <= hits <= 500:
+        if len(rare) < each and 5 <= hits <= 500:
             rare.append(word)
-        elif len(common) < EACH and hits >= 2000:
+        elif len(common) < each and hits >= 2000:
             common.append(word)
-        elif len(rare) == len(common) == EACH:
+        elif len(rare) == len(common) == each:
             break
-    return [*rare, *common, *chance.sample(phrases, EACH)]
+    return {"rare words": rare, "common words": common, "pairs": chance.sample(phrases, each)}
 
 
 def after_an_append(query, peer, path):
