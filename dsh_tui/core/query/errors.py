@@ -36,5 +36,9 @@ class QueryError(DshError):
         return str(self.args[1])
 
 
+class UnusableIndexError(Exception):
+    """The index is ours, but at odds with itself."""
+
+
 def failing(cause: Cause) -> Callable[[str], QueryError]:
     return partial(QueryError, cause)

@@ -14,6 +14,7 @@ from ..private import create_privately
 from ..stores.sqlite_access import MEMORY, database_uri
 from ..stores.summary import Summary
 from .documents import HARNESS_LAYERS, SHADOWED
+from .errors import UnusableIndexError
 from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
 from .packing import DocumentRow, Text, Unpacking
 from .substring import Scanner
@@ -57,10 +58,6 @@ _BLOCKS_PER_SLICE = 4
 _ALL_LAYERS = frozenset(range(8))
 
 Words = list[tuple[int, bytes | str]]
-
-
-class UnusableIndexError(Exception):
-    """The index is ours, but at odds with itself."""
 
 
 DAMAGE = (
@@ -220,7 +217,7 @@ class Index:
                 for row in map(rows.__getitem__, ids):
                     packed.reopen(first := row[-2])
                     yield row[2:-2], self._unpacking.text(row[-1], packed, row[0] - first)
-        except (ValueError, LookupError, TypeError, OverflowError) as error:
+        except (ValueError, LookupError, TypeError) as error:
             raise UnusableIndexError from error
 
     def retract(self, number: int, update: Update) -> Iterator[None]:

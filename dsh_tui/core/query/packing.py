@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate, pairwise
+from zlib import crc32
 
 import apsw
 import msgspec
@@ -17,6 +18,7 @@ import zstandard
 
 from ..log.text import WHITESPACE
 from .documents import ROLES, TYPES, Document
+from .errors import UnusableIndexError
 from .tokens import flatten, without_reserved
 
 SEPARATOR = b"\0"
@@ -39,8 +41,24 @@ Block = tuple[int, bool, bytes, bytes]
 Text = tuple[str, Iterator[str]]
 """A document's beginning, and its further parts, each unpacked when its turn comes."""
 
-_decode_edges = msgspec.msgpack.Decoder(tuple[list[int], list[int]]).decode
-"""The documents that begin before each frame and the bytes before it; lastly, their totals."""
+Edges = tuple[list[int], list[int]]
+"""The documents that begin before each frame and the bytes before it; lastly, their totals.
+
+A frame in which no document begins is a further part of the one before.
+"""
+
+_decode_edges = msgspec.msgpack.Decoder(Edges).decode
+
+
+def _sealed(edges: bytes) -> bytes:
+    """With a checksum, as the frames have: a wrong edge would show another document's text."""
+    return edges + crc32(edges).to_bytes(4)
+
+
+def _read_edges(stored: object) -> Edges:
+    if not isinstance(stored, bytes) or _sealed(edges := stored[:-4]) != stored:
+        raise UnusableIndexError
+    return _decode_edges(edges)
 
 
 @cache
@@ -107,7 +125,7 @@ class Packing:
 
     def _end_frame(self) -> None:
         if self._texts:
-            self._frames.append(self._compress(SEPARATOR.join(self._texts)))
+            self._frames.append(self._compress(SEPARATOR.join(self._texts) or b" "))
             self._counts.append(len(self._texts))
             self._texts, self._size = [], 0
 
@@ -117,7 +135,7 @@ class Packing:
             sizes = self._counts, map(len, self._frames)
             edges = msgspec.msgpack.encode([list(accumulate(some, initial=0)) for some in sizes])
             self.blocks.append(
-                (sum(self._counts), self._provisional, edges, b"".join(self._frames))
+                (sum(self._counts), self._provisional, _sealed(edges), b"".join(self._frames))
             )
             self._frames, self._counts = [], []
 
@@ -127,13 +145,24 @@ class Unpacking:
 
     def __init__(self) -> None:
         dictionary = zstandard.ZstdCompressionDict(_dictionary())
-        self._decompress = zstandard.ZstdDecompressor(dictionary).decompress
+        self._decompressor = zstandard.ZstdDecompressor(dictionary)
+
+    def _decompress(self, frame: bytes) -> bytes:
+        """The size in a frame's header is trusted before its checksum is. None is stored empty."""
+        try:
+            if text := self._decompressor.decompress(frame):
+                return text
+        except (MemoryError, OverflowError):
+            pass
+        raise UnusableIndexError
 
     def frames(self, edges: bytes, packed: bytes) -> Iterator[tuple[range, bytes]]:
         """Positions of documents, and their whole texts with SEPARATOR between them."""
-        positions, offsets = map(pairwise, _decode_edges(edges))
+        positions, offsets = map(pairwise, _read_edges(edges))
+        if not isinstance(packed, bytes):
+            raise UnusableIndexError
         held, parts = range(0), list[bytes]()
-        for (low, high), (start, end) in zip(positions, offsets, strict=False):
+        for (low, high), (start, end) in zip(positions, offsets, strict=True):
             if low < high:
                 if held:
                     yield held, b" ".join(parts)
@@ -148,13 +177,15 @@ class Unpacking:
 
     def text(self, edges: bytes, packed: apsw.Blob, position: int) -> Text:
         """Reads no frames but the document's own."""
-        positions, offsets = _decode_edges(edges)
+        positions, offsets = _read_edges(edges)
         at = bisect_right(positions, position) - 1
         packed.seek(offsets[at])
         frame, before = packed.read(offsets[at + 1] - offsets[at]), position - positions[at]
         text = self._decompress(frame).split(SEPARATOR, before)[before]
         head = text.partition(SEPARATOR)[0].decode()  # ten times as fast as one more split
-        if (stop := bisect_right(positions, positions[at + 1])) == at + 2:
+        next_document = bisect_right(positions, positions[at + 1]) - 1
+        if next_document == at + 1:
             return head, iter(())
-        rest = [packed.read(end - start) for start, end in pairwise(offsets[at + 1 : stop])]
+        further = pairwise(offsets[at + 1 : next_document + 1])
+        rest = [packed.read(end - start) for start, end in further]
         return head, (f" {self._decompress(part).decode()}" for part in rest)

@@ -36,38 +36,42 @@ class Phrase:
         """Whether one occurrence might begin inside another."""
 
     def spans(self, folded: str, reach: int) -> list[Span]:
-        """The first match, and those that end within `reach` of its end."""
+        """The first match, and those that end within `reach` of its start."""
         spans: list[Span] = []
-        regex, token = self._accented if ACCENT in folded else self._plain, self.tokens[0]
-        start, limit = 0, len(folded)
-        while True:
-            if regex and (found := regex.search(folded, start, limit)):
-                start, end = found.span()
-            elif not regex and (start := folded.find(token, start, limit)) >= 0:
-                end = start + len(token)
-            else:
-                return spans
-            # Letters that spell the tokens may lie inside longer ones.
-            is_parted = folded[start - 1 : start] == folded[end : end + 1] == " "
-            if is_parted or (end := self._end_of(folded, start, end)):
-                limit = limit if spans else end + reach
-                spans.append((start, end))
-            start = start + 1 if self.can_overlap or not end else end
+        at, limit, accented = 0, len(folded), ACCENT in folded
+        while letters := self._letters(folded, at, limit, accented):
+            start, end = letters
+            is_parted = folded[start - 1 : start] == folded[end : end + 1] == " "  # the usual case
+            if match := letters if is_parted else self._match(folded, start, end):
+                limit = limit if spans else start + reach
+                spans.append(match)
+            at = match[1] if match and not self.can_overlap else start + 1
+        return spans
 
-    def _end_of(self, folded: str, start: int, end: int) -> int:
-        """Where the match that these letters begin ends, or 0 if they begin none."""
+    def _letters(self, folded: str, start: int, limit: int, accented: bool) -> Span | None:
+        """The next place that spells the tokens, though perhaps inside longer ones."""
+        if accented:
+            found = self._accented.search(folded, start, limit)
+        elif len(self.tokens) > 1:
+            found = self._plain.search(folded, start, limit)
+        else:  # compiling a pattern would take a quarter of a rare word's search
+            start = folded.find(token := self.tokens[0], start, limit)
+            return None if start < 0 else (start, start + len(token))
+        return found.span() if found else None
+
+    def _match(self, folded: str, start: int, end: int) -> Span | None:
+        """The match that these letters begin, if any."""
         if _goes_on(folded, start):
-            return 0
+            return None
         while _goes_on(folded, end):
             if not self.prefix:
-                return 0
+                return None
             end += 1
-        return end
+        return start, end
 
     @cached_property
-    def _plain(self) -> re.Pattern[str] | None:
-        """None for one token: compiling it would take a quarter of a rare word's search."""
-        return self._compile("") if self.tokens[1:] else None
+    def _plain(self) -> re.Pattern[str]:
+        return self._compile("")
 
     @cached_property
     def _accented(self) -> re.Pattern[str]:
@@ -133,7 +137,7 @@ class Substring:
     def spans(self, folded: str, reach: int) -> list[Span]:
         needle, spans = self._needle, []
         start = folded.find(needle)
-        limit = start + len(needle) + reach
+        limit = start + reach
         while start >= 0:
             spans.append((start, end := start + len(needle)))
             start = folded.find(needle, end, limit)

@@ -46,9 +46,9 @@ _decode_checkpoint = msgspec.json.Decoder(Checkpoint).decode
 
 class Updater:
     def __init__(self) -> None:
-        self._compress = zstandard.ZstdCompressor(write_checksum=True).compress
-        self._pack = text_compressor()
-        self._hurry = zstandard.ZstdCompressor(_FASTEST_LEVEL, write_checksum=True).compress
+        self._compress_state = zstandard.ZstdCompressor(write_checksum=True).compress
+        self._compress_text = text_compressor()
+        self._compress_fast = zstandard.ZstdCompressor(_FASTEST_LEVEL, write_checksum=True).compress
         self._last: dict[bytes, Checkpoint] = {}
         """The log that was read last is the likeliest to grow. Its state need not be decoded."""
 
@@ -58,12 +58,12 @@ class Updater:
         """Works in short slices."""
         at = self._restore(saved) if saved else Checkpoint()
         fresh = at.position is None
-        known_seqs, packing, findings = at.log.next_seq, Packing(self._pack), Findings()
+        known_seqs, packing, findings = at.log.next_seq, Packing(self._compress_text), Findings()
         shadowed: set[int] = set()
         for batch in store.read(entry, at.position, skim=True):
             if batch.fresh:
                 log = LogState.start(batch.header) if batch.header else LogState(0)
-                at, packing = Checkpoint(None, batch.header, log), Packing(self._pack)
+                at, packing = Checkpoint(None, batch.header, log), Packing(self._compress_text)
                 fresh, known_seqs, shadowed = True, 0, set()
             steps = at.log.advance(batch.rows)
             shadowed.update(*(step.shadows for step in steps if step.shadows))
@@ -89,7 +89,7 @@ class Updater:
 
     def _save(self, at: Checkpoint, fresh: bool) -> bytes:
         """That of a growing log is written at each append, so speed counts more than size."""
-        saved = (self._compress if fresh else self._hurry)(msgspec.json.encode(at))
+        saved = (self._compress_state if fresh else self._compress_fast)(msgspec.json.encode(at))
         self._last = {saved: at}
         return saved
 

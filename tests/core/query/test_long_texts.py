@@ -1,9 +1,16 @@
 """A long text is stored in parts. No answer may depend on where they are cut."""
 
+import shutil
+from contextlib import closing, suppress
+
+import apsw
 import pytest
 
 from dsh_tui.core.query import packing
-from tests.core.query.support import query_on, saying, seqs
+from dsh_tui.core.query.documents import Document
+from dsh_tui.core.query.index import DAMAGE
+from dsh_tui.core.query.patterns import Pattern
+from tests.core.query.support import ids, query_on, saying, seqs
 
 FIRST_CUT = packing._FIRST_PART_CHARS
 FILLER = "filler " * FIRST_CUT
@@ -58,3 +65,52 @@ def test_every_kind_of_space_parts_chinese_words(tmp_path, space):
     with query_on(tmp_path, saying("s", f"订{space}单")) as query:
         assert seqs(query, "s", "订单") == []
         assert seqs(query, "s", "订 单") == [0]
+
+
+@pytest.mark.parametrize("mode", ["phrase", "substring"])
+def test_no_flipped_bit_in_the_edges_changes_an_answer(tmp_path, mode):
+    index, session = tmp_path / "index.db", saying("s", "a fox", f"{FILLER}fox", "the fox")
+    with query_on(tmp_path / "store", session, index=index) as query:
+        right = query.search_events("s", "fox", mode=mode).items
+    assert len(right) == 3
+    with closing(apsw.Connection(str(index))) as db:
+        size = db.execute("SELECT length(edges) FROM blocks").get
+    for at in range(size):
+        with closing(apsw.Connection(str(index))) as db:
+            edges = bytearray(db.execute("SELECT edges FROM blocks").get)
+            edges[at] ^= 1
+            db.execute("UPDATE blocks SET edges = ?", (edges,))
+        with query_on(tmp_path / "store", index=index) as query:
+            assert query.search_events("s", "fox", mode=mode).items == right
+
+
+@pytest.mark.parametrize("text", ["a fox", " \n", FILLER], ids=["short", "blank", "long"])
+def test_no_flipped_bit_in_a_frame_changes_its_text(text):
+    packed, unpacking = packing.Packing(packing.text_compressor()), packing.Unpacking()
+    packed.end([Document(0, 0, 0, "user/message", 0, "prompt", 0, "", text, len(text))])
+    [(*_, edges, frames)] = packed.blocks
+    right = unpacking.texts(edges, frames)
+    assert [one.decode().split() for one in right] == [text.split()]
+    for bit in range(8 * len(frames)):
+        flipped = (int.from_bytes(frames) ^ 1 << bit).to_bytes(len(frames))
+        with suppress(*DAMAGE):
+            assert unpacking.texts(edges, flipped) == right
+
+
+@pytest.mark.parametrize("column", ["edges", "text"])
+def test_a_damaged_block_does_not_keep_a_deleted_sessions_words(tmp_path, column):
+    index, sessions = tmp_path / "index.db", [saying("s", f"{FILLER}zebra"), saying("t", "fox")]
+    with query_on(tmp_path / "store", *sessions, index=index) as query:
+        assert ids(query, "zebra") == ["s"]
+    assert b"zebra" in index.read_bytes()
+    with closing(apsw.Connection(str(index))) as db:
+        db.execute(f"UPDATE blocks SET {column} = NULL")
+    shutil.rmtree(sessions[0].path_in(tmp_path / "store", True).parent)
+    with query_on(tmp_path / "store", index=index) as query:
+        assert ids(query, "zebra") == []
+    assert b"zebra" not in index.read_bytes()
+
+
+def test_overlapping_matches_are_sought_no_further_than_a_snippet_reaches():
+    pattern = Pattern("0 " * 1000, "phrase", prefix=False, lenient=False)
+    assert len(pattern.phrases[0].spans("0 " * 5000, len(pattern.text) + 100)) == 51

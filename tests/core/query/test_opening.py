@@ -133,6 +133,11 @@ DAMAGE = {
     "bad edges": lambda path: run_sql(
         path, "UPDATE blocks SET edges = x'9292000192cf0000010000000000cf0000010000000009'"
     ),
+    "no edges": lambda path: run_sql(path, "UPDATE blocks SET edges = NULL"),
+    "no text": lambda path: run_sql(path, "UPDATE blocks SET text = NULL"),
+    "a frame that claims 64 TB": lambda path: run_sql(
+        path, "UPDATE blocks SET text = x'28b52ffde4000000000040000001000000000000'"
+    ),
     "lost text": lambda path: run_sql(path, "DELETE FROM blocks"),
     "bad summaries": lambda path: run_sql(path, "UPDATE sessions SET summary = x'00'"),
     "cut short": lambda path: os.truncate(path, 6000),
