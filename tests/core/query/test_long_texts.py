@@ -33,6 +33,15 @@ def test_a_match_is_whole_on_either_side_of_a_cut(tmp_path, mode, edge):
         assert marked(hit) == ["red fox"]
 
 
+@pytest.mark.parametrize("gap", ["-", "- ", "\u0301 "])
+def test_a_match_with_a_long_gap_is_found_across_a_cut(tmp_path, gap):
+    text = f"{FILLER[:2002]}red {gap * 3000} fox {FILLER}red fox"
+    with query_on(tmp_path, saying("s", text)) as query:
+        [hit] = query.search_events("s", "red fox").items
+    assert hit.snippet == f"…{text[2002 - 80 :][:238]}…"
+    assert hit.highlights == ((81, 239),)
+
+
 def test_neighbours_of_a_long_text_keep_their_own_words(tmp_path):
     blank = " " * 5 * FIRST_CUT
     texts = ["alpha", f"beta{blank}gamma {FILLER}omega", "delta", "数据" * FIRST_CUT + "库", "zeta"]
