@@ -8,7 +8,6 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import accumulate, pairwise
 from zlib import crc32
 
@@ -30,7 +29,6 @@ _FRAMES_PER_BLOCK = 32
 _FIRST_PART_CHARS = 8_000
 _LONGEST_PART_CHARS = 2**18
 """Flattening takes ten times a text's memory."""
-_find_gap = re.compile(f"[{WHITESPACE}]").search
 _TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
 _ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
@@ -61,24 +59,23 @@ def _read_edges(stored: object) -> Edges:
     return _decode_edges(edges)
 
 
-@cache
-def _dictionary() -> bytes:
+def _dictionary() -> zstandard.ZstdCompressionDict:
     with open(DICTIONARY_PATH, "rb") as file:
-        return file.read()
+        return zstandard.ZstdCompressionDict(file.read())
 
 
 def text_compressor() -> Callable[[bytes], bytes]:
     """For one thread."""
-    dictionary = zstandard.ZstdCompressionDict(_dictionary())
     return zstandard.ZstdCompressor(
-        dict_data=dictionary, write_checksum=True, write_dict_id=False
+        dict_data=_dictionary(), write_checksum=True, write_dict_id=False
     ).compress
 
 
 def _parts(text: str) -> list[bytes]:
     """Flattened. A space belongs between each two."""
+    find_gap = re.compile(f"[{WHITESPACE}]").search
     parts, start, size = [], 0, _FIRST_PART_CHARS
-    while (gap := _find_gap(text, start + size)) and len(text) - gap.end() > size // 3:
+    while (gap := find_gap(text, start + size)) and len(text) - gap.end() > size // 3:
         parts.append(flatten(text[start : gap.end()]).encode())
         start, size = gap.end(), min(2 * gap.end(), _LONGEST_PART_CHARS)
     return list(filter(None, (*parts, flatten(text[start:]).encode())))
@@ -100,7 +97,7 @@ class Packing:
             whole = without_reserved(one.text)
             if len(whole) > _FIRST_PART_CHARS:
                 text, *rest = _parts(whole) or [b""]
-            else:
+            else:  # nearly all are short, and skip the search for a cut
                 text, rest = flatten(whole).encode(), []
             if rest or self._size + len(text) > _FRAME_BYTES:
                 self._end_frame()
@@ -144,11 +141,10 @@ class Unpacking:
     """Reads the packed text of a block."""
 
     def __init__(self) -> None:
-        dictionary = zstandard.ZstdCompressionDict(_dictionary())
-        self._decompressor = zstandard.ZstdDecompressor(dictionary)
+        self._decompressor = zstandard.ZstdDecompressor(_dictionary())
 
     def _decompress(self, frame: bytes) -> bytes:
-        """The size in a frame's header is trusted before its checksum is. None is stored empty."""
+        """A damaged size, huge or zero, gets past the checksum. No frame is stored empty."""
         try:
             if text := self._decompressor.decompress(frame):
                 return text
