@@ -8,8 +8,8 @@ from pathlib import Path
 
 import zstandard
 
-from dsh_tui.core.query.packing import DICTIONARY_PATH
-from dsh_tui.core.query.tokens import flatten
+from dsh_tui.core.index.packing import DICTIONARY_PATH
+from dsh_tui.core.index.tokens import flatten
 
 DICTIONARY_BYTES = 16_000
 SAMPLE_CHARS = 1000

@@ -11,9 +11,9 @@ from contextlib import ExitStack, closing
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
 from ..core.stores.discovery import default_locations
-from ..core.stores.lookup import find_session
 from .arguments import COMMANDS
 from .output import stores_of
 

@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 from contextlib import closing
 
+from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
-from ..core.stores.lookup import find_session
 from ..core.transcript.saving import FileExists, save
 from ..core.transcript.session import OpenSession
 from ..render.export import FORMATS, export

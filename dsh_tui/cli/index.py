@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 
-from ..core.query.location import clear_index, default_index_path
+from ..core.index.location import clear_index, default_index_path
 from ..render.safe import safe_line
 from ..render.units import counted
 from .indexing import synced_query

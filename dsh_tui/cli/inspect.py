@@ -7,12 +7,12 @@ from argparse import Namespace
 from rich.color import ColorSystem
 from rich.text import Text
 
+from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
 from ..core.query.service import SessionQuery
 from ..core.recovery.report import Report, build_report
 from ..core.recovery.survey import Survey, survey_files
 from ..core.slices import finish
-from ..core.stores.lookup import find_session
 from ..core.stores.protocol import Entry, Store
 from ..core.transcript.session import OpenSession
 from ..render.layout import Layout

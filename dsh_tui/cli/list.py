@@ -7,9 +7,9 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from ..core.engine.outline import Row, View, arrange
-from ..core.stores.lookup import short_ids
-from ..core.stores.summary import SessionInfo, Summary
+from ..core.catalog.lookup import short_ids
+from ..core.catalog.summary import SessionInfo, Summary
+from ..core.reports.listing import Row, View, arrange
 from ..render.safe import safe_line
 from ..render.units import clock
 from .indexing import synced_query

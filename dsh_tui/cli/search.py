@@ -6,7 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.engine.search import (
+from ..core.catalog.lookup import find_session, short_ids
+from ..core.catalog.summary import SessionInfo
+from ..core.errors import DshError
+from ..core.index.documents import TYPES
+from ..core.log.surface import SURFACES
+from ..core.log.versions import current_type
+from ..core.query.service import SessionQuery
+from ..core.reports.search import (
     Search,
     best_hits,
     count_hits,
@@ -14,15 +21,8 @@ from ..core.engine.search import (
     offered_sessions,
     session_hits,
 )
-from ..core.errors import DshError
-from ..core.log.surface import SURFACES
-from ..core.log.versions import current_type
-from ..core.query.documents import TYPES
-from ..core.query.results import EventPage, Hit, SessionPage
-from ..core.query.service import SessionQuery
+from ..core.search.results import EventPage, Hit, SessionPage
 from ..core.slices import finish
-from ..core.stores.lookup import find_session, short_ids
-from ..core.stores.summary import SessionInfo
 from ..render.hits import hit_place, snippet_pieces
 from ..render.safe import safe_line
 from ..render.units import clock, counted

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from ..core.stores.lookup import find_session
+from ..core.catalog.lookup import find_session
 from ..core.transcript.session import Moment, OpenSession
 from ..render.export import event_lines
 from .output import stores_of, warn

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .cancel import Cancel as Cancel
     from .errors import DshError as DshError
+    from .errors import QueryError as QueryError
     from .errors import StoreError as StoreError
     from .log.model import Event as Event
     from .log.model import Header as Header
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from .persistence.store import SqlitePersistence as SqlitePersistence
     from .persistence.strict import SessionView as SessionView
     from .persistence.tables import Snapshot as Snapshot
-    from .query.errors import QueryError as QueryError
     from .query.service import SessionQuery as SessionQuery
     from .stores.discovery import discover_stores as discover_stores
     from .stores.discovery import open_store as open_store
@@ -35,7 +35,7 @@ _EXPORTS = {
     "SqlitePersistence": ".persistence.store",
     "SessionView": ".persistence.strict",
     "Snapshot": ".persistence.tables",
-    "QueryError": ".query.errors",
+    "QueryError": ".errors",
     "SessionQuery": ".query.service",
     "discover_stores": ".stores.discovery",
     "open_store": ".stores.discovery",

@@ -1,6 +1,6 @@
 """Words for a search hit."""
 
-from ..core.query.results import Hit
+from ..core.search.results import Hit
 from .safe import safe_line, safe_text
 
 _ROLE_NAMES = {"context": "injected context", "tool-call": "call", "tool-result": "result"}

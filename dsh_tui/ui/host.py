@@ -13,10 +13,10 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.signal import Signal
 
+from ..core.catalog.summary import SessionInfo
 from ..core.engine.engine import Engine, Snapshot
 from ..core.engine.requests import Work
 from ..core.stores.protocol import Store
-from ..core.stores.summary import SessionInfo
 from ..core.transcript.session import OpenSession
 from ..render.prose import load_renderers
 from ..render.safe import safe_line

@@ -12,8 +12,8 @@ from textual.widgets import Static
 
 from ..render.safe import safe_line
 from .host import host
-from .key_hints import KeyHints
 from .sessions.status_bar import shortened_home
+from .widgets.key_hints import KeyHints
 
 _ADVICE = """
 A session shows here as soon as the harness writes one.

@@ -10,8 +10,8 @@ from dsh_tui.core.recovery.survey import survey_files
 from dsh_tui.core.slices import finish
 from dsh_tui.core.stores.archive import ZipStore
 from dsh_tui.core.stores.findings import Scan
-from dsh_tui.core.stores.folder import FileStore
-from dsh_tui.core.stores.sqlite_rows import scan_rows
+from dsh_tui.core.stores.jsonl.folder import FileStore
+from dsh_tui.core.stores.sqlite.rows import scan_rows
 from dsh_tui.core.transcript.session import OpenSession
 from dsh_tui.render.recovery.records import report_record, stranded_lines
 from dsh_tui.render.recovery.session import report_sheet

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Generator
 
+from ..catalog.summary import SessionInfo
 from ..recovery.survey import Survey, survey_files
-from ..stores.summary import SessionInfo
 
 
 class Refusals:

@@ -14,11 +14,11 @@ from weakref import WeakValueDictionary
 from msgspec import Struct, field
 
 from ..cancel import Cancel
+from ..catalog.summary import SessionInfo
 from ..clock import unix_ms
 from ..errors import DshError, StoreBusyError
 from ..query.service import SessionQuery
 from ..stores.protocol import Store
-from ..stores.summary import SessionInfo
 from ..transcript.session import OpenSession
 from .attention import Refusals
 from .requests import RequestQueue, Work

@@ -9,8 +9,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from ..catalog.workspace import workspace_file
 from ..stores.stamps import stamp
-from ..stores.workspace import workspace_file
 
 _WATCH_LIMIT_FILE = "/proc/sys/fs/inotify/max_user_watches"
 _WATCH_LIMIT_SHARE = 4

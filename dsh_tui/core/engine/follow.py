@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
-from ..stores.folder import FolderStore
+from ..stores.jsonl.folder import FolderStore
 from ..stores.protocol import Entry, Store
 from ..transcript.session import OpenSession
 from .watch import Watcher
@@ -22,7 +22,7 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
             wake.clear()
             everything, started = watcher.take() is None, time.thread_time()
             with suppress(StoreBusyError):
-                listed = store.entries_about([entry])
+                listed = store.relist_sessions([entry])
                 if everything:
                     watcher.polled(time.thread_time() - started)
                 now = next((one for one in listed if one.key == entry.key), None)

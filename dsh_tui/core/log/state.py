@@ -17,7 +17,7 @@ _UNNOTED = frozenset((p.StepStart, p.StepEnd, p.ToolCall, p.ToolResult))
 """The commonest events, which would fail every case of `_note`."""
 
 
-class Step(Struct, gc=False):
+class FoldedEvent(Struct, gc=False):
     """One row, as the fold saw it."""
 
     event: Event
@@ -51,14 +51,14 @@ class LogState(Struct, omit_defaults=True):
     def start(cls, header: Header) -> "LogState":
         return cls(header.version, header.seed_length or 0, active_at=header.created_at)
 
-    def advance(self, rows: Iterable[Event]) -> list[Step]:
+    def advance(self, rows: Iterable[Event]) -> list[FoldedEvent]:
         """Take in the next rows. Stream chunks may be left out, except for the last row."""
         steps = []
         on_surface = surface_types(self.version)
         row = None
         for row in rows:
             if type(row) is ChunkRun or (payload := interpret(row)) is None:
-                steps.append(Step(row, None))
+                steps.append(FoldedEvent(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
             if type(payload) not in _UNNOTED:
@@ -67,7 +67,7 @@ class LogState(Struct, omit_defaults=True):
             if row.type in on_surface:
                 shadows = fold(self.surface, row)
                 self.active_at = row.time
-            steps.append(Step(row, payload, shadows))
+            steps.append(FoldedEvent(row, payload, shadows))
         if row is not None:
             self.next_seq = row.end
             self.last_time = row.last_time if isinstance(row, ChunkRun) else row.time
@@ -77,10 +77,10 @@ class LogState(Struct, omit_defaults=True):
         """What a resume would append to close the open turn."""
         return self.open_turn.closers(self.version, self.next_seq, self.last_time)
 
-    def closer_steps(self) -> list[Step]:
+    def closer_steps(self) -> list[FoldedEvent]:
         """The closers as steps. The state does not take them in: the log may still go on."""
         return [
-            Step(event, interpret(event), [] if event.surface_op else None)
+            FoldedEvent(event, interpret(event), [] if event.surface_op else None)
             for event in self.closers()
         ]
 

@@ -11,8 +11,8 @@ import apsw
 
 from ..errors import StoreBusyError
 from ..private import create_privately
-from ..stores import sqlite_access
-from ..stores.sqlite_access import MEMORY, database_uri
+from ..stores.sqlite import access as sqlite_access
+from ..stores.sqlite.access import MEMORY, database_uri
 from .errors import ClosedError, DatabaseBusyError, StorageError
 from .schema import create_tables, new_id, refusal, store_id_of
 

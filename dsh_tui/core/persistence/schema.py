@@ -3,8 +3,8 @@
 import apsw
 
 from ..errors import StoreError
-from ..stores.sqlite import schema_of
-from ..stores.sqlite_rows import STORE_APPLICATION_ID
+from ..stores.sqlite.rows import STORE_APPLICATION_ID
+from ..stores.sqlite.store import schema_of
 from .errors import ForeignDatabaseError
 
 SCHEMA_VERSION = 15

@@ -12,8 +12,8 @@ from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..log.closers import closers_of
 from ..log.model import Header
 from ..stores.protocol import Batch, Entry, Position, Store
-from ..stores.sqlite import SqliteStore
-from ..stores.sqlite_access import JOURNAL_MODES, is_lent
+from ..stores.sqlite.access import JOURNAL_MODES, is_lent
+from ..stores.sqlite.store import SqliteStore
 from . import tables
 from .database import WritableDatabase
 from .errors import (

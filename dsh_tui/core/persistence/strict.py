@@ -8,7 +8,7 @@ from ..log.validation import Validator, header_violation
 from ..log.versions import replaced_range, upgrade_legacy
 from ..log.vocabulary import known_types
 from ..stores.findings import Scan
-from ..stores.sqlite_rows import EventRow, scan_rows, select_rows
+from ..stores.sqlite.rows import EventRow, scan_rows, select_rows
 from . import tables
 from .database import WritableDatabase
 from .errors import CorruptSessionError, SessionNotFoundError, UnsupportedError

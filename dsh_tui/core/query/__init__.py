@@ -1,1 +1,1 @@
-"""Search and exact reads over any store. `service` is the way in."""
+"""`SessionQuery`, the library's door to searches and exact reads."""

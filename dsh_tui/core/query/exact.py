@@ -8,20 +8,26 @@ from itertools import chain, islice
 from msgspec import field
 
 from ..cancel import Cancel
-from ..errors import StoreError
+from ..catalog.catalog import Corpus, Session
+from ..catalog.family import Families
+from ..catalog.loaded import SessionLog
+from ..catalog.summary import judge
+from ..errors import QueryError, StoreError, failing
+from ..index.tokens import flatten, fold_case
 from ..limits import whole_number
 from ..log import payloads as p
 from ..log.model import CHUNK, Event, Header
 from ..log.text import searchable_text
 from ..log.versions import current_type, decode_as, interpret, upgrade_legacy
-from ..stores.loaded import SessionLog
-from ..stores.summary import judge
-from . import results as r
-from .corpus import Corpus, Session
-from .errors import QueryError, failing
-from .family import Families
-from .filters import EXACT_KINDS, SESSION_KINDS, Clause, Filters, admits_session, parse_filters
-from .tokens import flatten, fold_case
+from ..search import results as r
+from ..search.filters import (
+    EXACT_KINDS,
+    SESSION_KINDS,
+    Clause,
+    Filters,
+    admits_session,
+    parse_filters,
+)
 
 
 class _Title(p.Title):

@@ -9,24 +9,30 @@ from typing import Literal, Self, TypeVar, get_args
 import apsw
 
 from ..cancel import Cancel
-from ..errors import StoreError
+from ..catalog.catalog import Corpus
+from ..catalog.summary import SessionInfo
+from ..errors import QueryError, StoreError, failing
+from ..index.documents import HARNESS_LAYERS
+from ..index.indexer import Indexer
+from ..index.keeper import IndexKeeper
 from ..limits import MAX_SAFE_INTEGER, whole_number
+from ..search.cursors import cursor_offset, make_cursor
+from ..search.filters import (
+    EVENT_KINDS,
+    SESSION_KINDS,
+    Clause,
+    Filters,
+    check_budget,
+    parse_filters,
+)
+from ..search.hits import hits_of
+from ..search.patterns import Mode, Pattern
+from ..search.ranking import Ranked
+from ..search.results import Counts, EventPage, Hit, Progress, SessionMatch, SessionPage
+from ..search.searcher import Order, Request, Selection
 from ..stores.protocol import Store
-from ..stores.sqlite_access import JOURNAL_MODES
-from ..stores.summary import SessionInfo
-from .corpus import Corpus
-from .cursors import cursor_offset, make_cursor
-from .documents import HARNESS_LAYERS
-from .errors import QueryError, failing
+from ..stores.sqlite.access import JOURNAL_MODES
 from .exact import ExactReads
-from .filters import EVENT_KINDS, SESSION_KINDS, Clause, Filters, check_budget, parse_filters
-from .hits import hits_of
-from .indexer import Indexer
-from .keeper import IndexKeeper
-from .patterns import Mode, Pattern
-from .ranking import Ranked
-from .results import Counts, EventPage, Hit, Progress, SessionMatch, SessionPage
-from .searcher import Order, Request, Selection
 
 T = TypeVar("T")
 OpenAt = Literal["startup", "first-search", "never"]

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from ..catalog.summary import SessionInfo
 from ..log.model import Header
-from ..stores.naming import named_version, project_folder_name, session_folder_name, unescape
-from ..stores.summary import SessionInfo
+from ..stores.jsonl.naming import named_version, project_folder_name, session_folder_name, unescape
 from .causes import Cause, Fault
 
 _SUFFIXES = (".jsonl", ".jsonl.zstd")

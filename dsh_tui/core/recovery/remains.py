@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..catalog.loaded import SessionLog
+from ..catalog.summary import NEEDS_ATTENTION, SessionInfo
 from ..log import payloads as p
 from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
 from ..log.model import Event
 from ..log.versions import current_type, decode_as
-from ..stores.loaded import SessionLog
 from ..stores.protocol import Batch
-from ..stores.summary import NEEDS_ATTENTION, SessionInfo
 from ..transcript.builder import Transcript
 from ..transcript.items import Call, Turn
 from ..transcript.session import Moment

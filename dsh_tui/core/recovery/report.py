@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from ..catalog.summary import SessionInfo
 from ..log.closers import closers_of
 from ..log.model import Event
 from ..log.versions import NEWEST_VERSION
 from ..stores.findings import Findings
-from ..stores.frames import is_zstd
-from ..stores.naming import named_version
-from ..stores.summary import SessionInfo
+from ..stores.jsonl.frames import is_zstd
+from ..stores.jsonl.naming import named_version
 from ..transcript.items import Call, Item
 from ..transcript.session import Moment
 from . import placement, remains

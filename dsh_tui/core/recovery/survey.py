@@ -4,9 +4,9 @@ from collections.abc import Collection, Generator
 
 from msgspec import Struct, field
 
-from ..stores.jsonl import opening_quirks
-from ..stores.sqlite_access import damaged_databases
-from ..stores.summary import NEEDS_ATTENTION, SessionInfo
+from ..catalog.summary import NEEDS_ATTENTION, SessionInfo
+from ..stores.jsonl.reader import opening_quirks
+from ..stores.sqlite.access import damaged_databases
 from . import placement
 from .causes import Cause, Fault
 from .framing import header_cause

@@ -9,10 +9,10 @@ from posixpath import basename, dirname
 
 from ..errors import StoreError
 from ..limits import MAX_ZIP_BYTES
-from .folder import log_entry
-from .frames import is_zstd
-from .jsonl import LogReader, file_revision
-from .naming import LOG_SUFFIXES, named_version, unescape
+from .jsonl.folder import log_entry
+from .jsonl.frames import is_zstd
+from .jsonl.naming import LOG_SUFFIXES, named_version, unescape
+from .jsonl.reader import LogReader, file_revision
 from .protocol import Batch, Entry, Position, Store
 
 # RuntimeError covers an encrypted member.

@@ -5,11 +5,11 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import StoreError
-from .folder import FileStore, FolderStore, is_log
-from .naming import named_version
+from .jsonl.folder import FileStore, FolderStore, is_log
+from .jsonl.naming import named_version
 from .protocol import Batch, Entry, Position, Store
-from .sqlite import SqliteStore
-from .sqlite_access import gate, is_lent
+from .sqlite.access import gate, is_lent
+from .sqlite.store import SqliteStore
 
 PathLike = str | os.PathLike[str]
 

@@ -63,11 +63,11 @@ class Store(Protocol):
         A listing in which nothing changed may be the very same object as the one before.
         """
 
-    def entries_after(self, changed: Set[str]) -> Sequence[Entry]:
+    def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
         """The listing, given that only these paths changed since the last one."""
         return self.entries()
 
-    def entries_about(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
+    def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
         """The listing, current for these sessions and for new ones. Others may be as they were."""
         return self.entries()
 

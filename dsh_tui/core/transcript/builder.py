@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..log import payloads as p
 from ..log.model import CHUNK, Event
-from ..log.state import Step
+from ..log.state import FoldedEvent
 from ..log.versions import current_type, decode_as, retries_are_billed
 from .calls import result_of
 from .items import Call, Item, Kind, Turn
@@ -64,7 +64,7 @@ class Transcript:
         self._awaiting: dict[str, Item] = {}
         """Approvals and commands, by id, until their outcome is logged."""
 
-    def feed(self, steps: Iterable[Step]) -> None:
+    def feed(self, steps: Iterable[FoldedEvent]) -> None:
         for step in steps:
             event = step.event
             if event.type == CHUNK:

@@ -4,12 +4,12 @@ import os
 import shlex
 from collections.abc import Iterable
 
+from ..catalog.lookup import nearest
+from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..log import payloads as p
 from ..log.versions import decode_as, interpret
-from ..stores.lookup import nearest
-from ..stores.naming import named_version
-from ..stores.summary import SessionInfo
+from ..stores.jsonl.naming import named_version
 from .calls import arguments_of
 from .items import Call, Item
 from .session import Moment

@@ -5,11 +5,11 @@ import re
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 
+from ..catalog.workspace import workspace_file
 from ..errors import DshError
 from ..stores.discovery import default_locations, leaves
-from ..stores.naming import named_version
+from ..stores.jsonl.naming import named_version
 from ..stores.protocol import Store
-from ..stores.workspace import workspace_file
 
 _DATABASE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from ..catalog.loaded import SessionLog
+from ..catalog.summary import SessionInfo, judge
 from ..log import payloads as p
 from ..log.model import Event, Json
-from ..log.state import Step
-from ..stores.loaded import SessionLog
+from ..log.state import FoldedEvent
 from ..stores.protocol import Entry, Store
-from ..stores.summary import SessionInfo, judge
 from .builder import Transcript
 from .items import Closer, Item, QueuedPrompt, Timeline
 from .stream import streamed_blocks
@@ -39,7 +39,7 @@ class Moment:
         if self.log.findings.damage and not self.running:
             yield Item("damage", self.events, (), failed=True)
 
-    def _closer(self, step: Step) -> Closer:
+    def _closer(self, step: FoldedEvent) -> Closer:
         closer = Closer("closer", step.event.seq, (step.event,), type(step.payload) is p.TurnEnd)
         if type(step.payload) is p.ToolResult:
             closer.call = self.transcript.open_calls.get(step.payload.message.source.call_id)

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from ...core.catalog.summary import SessionInfo, SessionState
 from ...core.recovery.causes import Fault
 from ...core.recovery.survey import Survey
-from ...core.stores.summary import SessionInfo, SessionState
 from ..cards import Card, Part, cell
 from ..safe import safe_line
 from ..units import clock, counted

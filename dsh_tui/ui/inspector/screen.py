@@ -23,11 +23,11 @@ from ...render.recovery.sheet import Sheet
 from ...render.recovery.store import survey_sheet
 from ...render.safe import safe_line
 from ..host import host
-from ..key_hints import KeyHints
 from ..keys import key
 from ..reader.json_screen import JsonScreen
-from ..reader.question import Question
 from ..refresher import Refresher
+from ..widgets.key_hints import KeyHints
+from ..widgets.question import Question
 from .view import SheetView
 
 _REST_FACTOR = 4

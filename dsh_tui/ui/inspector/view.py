@@ -7,8 +7,8 @@ from ...render.cards import Card
 from ...render.event_cards import stored_json
 from ...render.recovery.sheet import Entry, Sheet
 from ...render.safe import safe_text
-from ..reader.card_view import CardView
 from ..reader.sources import Source
+from ..widgets.card_view import CardView
 
 _KEPT_ENTRIES = 256
 

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from ...render.safe import safe_line
-from .card_view import CardView
+from ..widgets.card_view import CardView
 from .sources import Outline, Source
 
 

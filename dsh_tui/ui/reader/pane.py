@@ -10,10 +10,10 @@ from textual import work
 from textual.binding import BindingType
 from textual.message import Message
 
+from ...core.catalog.summary import SessionInfo
 from ...core.errors import DshError
 from ...core.log.model import expand
 from ...core.log.surface import SURFACES
-from ...core.stores.summary import SessionInfo
 from ...core.transcript import lineage
 from ...core.transcript.builder import Request
 from ...core.transcript.context import request_at
@@ -24,8 +24,8 @@ from ...render.layout import mark_pattern
 from ...render.safe import safe_text
 from ..host import host
 from ..keys import key
+from ..widgets.card_view import CardView
 from .card_screen import CardScreen
-from .card_view import CardView
 from .frame import VIEWS
 from .json_screen import JsonScreen
 from .sources import Outline, Target, View

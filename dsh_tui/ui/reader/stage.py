@@ -18,11 +18,11 @@ from ...render.cards import DETAILS, SHORT
 from ...render.overview_cards import overview_rows
 from ...render.units import clock
 from ..host import host
+from ..widgets.card_view import CardView
+from ..widgets.question import Question
+from ..widgets.viewport import Spot
 from . import frame
-from .card_view import CardView
-from .question import Question
 from .sources import Context, Conversation, Events, Outline, Source, View, event_detail
-from .viewport import Spot
 
 _LOADING_REDRAW_SECONDS = 0.5
 _GROWING: tuple[View, ...] = ("conversation", "events")

@@ -4,7 +4,7 @@ from textwrap import wrap
 
 from rich.text import Text
 
-from ...core.engine.search import Search
+from ...core.reports.search import Search
 from ...render.safe import safe_line
 
 EMPTY_BOX = [

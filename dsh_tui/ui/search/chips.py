@@ -8,8 +8,8 @@ from textual.containers import Container, Horizontal, VerticalGroup
 from textual.content import Content
 from textual.widgets import Static
 
-from ...core.engine.search import Search
 from ...core.log.surface import SURFACES, Surface
+from ...core.reports.search import Search
 from ...render.safe import safe_line
 
 ROLES = {

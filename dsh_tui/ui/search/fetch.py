@@ -7,10 +7,10 @@ from contextlib import suppress
 from msgspec import Struct, field
 
 from ...core.cancel import Cancel
+from ...core.catalog.summary import SessionInfo
 from ...core.engine.engine import Engine
-from ...core.engine.search import Search, best_hits, offered_sessions, session_hits
-from ...core.query.errors import QueryError
-from ...core.stores.summary import SessionInfo
+from ...core.errors import QueryError
+from ...core.reports.search import Search, best_hits, offered_sessions, session_hits
 from .results import Result
 
 

@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 
-from ...core.engine.search import Search, count_hits, helpful_changes
 from ...core.errors import DshError
-from ...core.query.results import Counts
+from ...core.reports.search import Search, count_hits, helpful_changes
+from ...core.search.results import Counts
 from ..host import host
 from ..refresher import Refresher
 from .advice import EMPTY_BOX, advice_lines, error_lines

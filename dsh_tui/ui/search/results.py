@@ -8,12 +8,12 @@ from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.message import Message
 
-from ...core.query.results import Hit
-from ...core.stores.summary import SessionInfo
+from ...core.catalog.summary import SessionInfo
+from ...core.search.results import Hit
 from ...render.hits import hit_place, snippet_pieces
 from ...render.safe import safe_line
 from ...render.units import age, counted
-from ..row_list import RowList, spread
+from ..widgets.row_list import RowList, spread
 
 _SNIPPET_LINES = 2
 

@@ -18,13 +18,13 @@ from textual.widgets import Input, Static
 
 from ...core.errors import DshError
 from ...core.log.surface import SURFACES
-from ...core.query.patterns import MODES
+from ...core.search.patterns import MODES
 from ...render.safe import safe_line
 from ..host import host
-from ..key_hints import KeyHints
 from ..keys import key
 from ..reader.pane import ReaderPane
 from ..sessions.status_bar import shortened_home
+from ..widgets.key_hints import KeyHints
 from .chips import PERIODS, ROLES, Chips, period_start
 from .finder import Finder
 from .picker import Picker

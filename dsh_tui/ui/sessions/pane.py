@@ -11,9 +11,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input
 
+from ...core.catalog.summary import SessionInfo
 from ...core.engine.engine import Snapshot
-from ...core.engine.outline import ORDERS, View, arrange, lineage, parents_of
-from ...core.stores.summary import SessionInfo
+from ...core.reports.listing import ORDERS, View, arrange, lineage, parents_of
 from ...render.safe import safe_line
 from ..host import host
 from ..refresher import Refresher

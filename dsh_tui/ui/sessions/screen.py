@@ -11,8 +11,8 @@ from textual.screen import Screen
 
 from ...core.errors import DshError
 from ..host import host
-from ..key_hints import KeyHints
 from ..reader.pane import ReaderPane
+from ..widgets.key_hints import KeyHints
 from .pane import SessionsPane
 from .session_list import SessionList
 from .status_bar import StatusBar

@@ -6,11 +6,11 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from ...core.engine.outline import Row, is_subagent
-from ...core.stores.summary import NEEDS_ATTENTION, SessionInfo
+from ...core.catalog.summary import NEEDS_ATTENTION, SessionInfo
+from ...core.reports.listing import Row, is_subagent
 from ...render.safe import safe_line
 from ...render.units import age, counted
-from ..row_list import RowList, spread
+from ..widgets.row_list import RowList, spread
 
 _MARKS = {
     "ok": (" ", "muted"),

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from dsh_tui.core import DshError
+from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.demo.script import DAY, MINUTE, prose
 from dsh_tui.core.demo.store import demo_store
 from dsh_tui.core.demo.stories import rollout
@@ -15,7 +16,6 @@ from dsh_tui.core.log.model import Event, Header
 from dsh_tui.core.log.text import searchable_text
 from dsh_tui.core.log.versions import interpret
 from dsh_tui.core.log.vocabulary import SCHEMA_15_TYPES
-from dsh_tui.core.stores.loaded import SessionLog
 from tests.core.log.checking import first_violation
 from tests.core.persistence.support import dicts, until
 from tests.reference import Peer

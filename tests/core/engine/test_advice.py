@@ -1,8 +1,8 @@
 import pytest
 
 from dsh_tui.core import Cancel, QueryError, SessionQuery, open_store
-from dsh_tui.core.engine import search
-from dsh_tui.core.query.packing import Unpacking
+from dsh_tui.core.index.packing import Unpacking
+from dsh_tui.core.reports import search
 from tests.builders import Session
 
 

@@ -14,7 +14,7 @@ from dsh_tui.core.engine import watch
 from dsh_tui.core.engine.engine import Engine
 from dsh_tui.core.engine.file_events import FileEvents
 from dsh_tui.core.engine.follow import follow
-from dsh_tui.core.engine.search import Search, best_hits
+from dsh_tui.core.reports.search import Search, best_hits
 from tests.builders import Session, connect
 from tests.writers import holding_lock, needs_lock_table
 
@@ -169,7 +169,7 @@ def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_newes
     tmp_path, monkeypatch, head_start, read_at_first
 ):
     monkeypatch.setattr("dsh_tui.core.engine.engine._HEAD_START_SECONDS", head_start)
-    monkeypatch.setattr("dsh_tui.core.query.indexer._BATCH_SECONDS", PATIENCE)
+    monkeypatch.setattr("dsh_tui.core.index.indexer._BATCH_SECONDS", PATIENCE)
     for number in range(60):
         os.utime(Session(f"s{number}").turn("hi").save(tmp_path), (number, number))
     engine = Engine(open_store(tmp_path), ":memory:")

@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_tui.core import Header
-from dsh_tui.core.engine.outline import View, arrange
+from dsh_tui.core.catalog.summary import SessionInfo, Summary
+from dsh_tui.core.reports.listing import View, arrange
 from dsh_tui.core.stores.protocol import Entry
-from dsh_tui.core.stores.summary import SessionInfo, Summary
 
 
 def info(id, at=1, parent=None, origin=None, cwd="/shop", label="", **marks):

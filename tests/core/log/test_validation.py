@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_tui.core import open_store
+from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.log.model import Event, Header
 from dsh_tui.core.log.vocabulary import known_types
-from dsh_tui.core.stores.loaded import SessionLog
 from tests.builders import Session, text_block
 from tests.core.log.checking import first_violation
 

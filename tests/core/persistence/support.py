@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 
 import apsw
 
-from dsh_tui.core.stores.sqlite_access import Database
+from dsh_tui.core.stores.sqlite.access import Database
 from tests.builders import Session
 
 NEVER = 2**31 - 1

@@ -3,8 +3,8 @@
 import pytest
 
 from dsh_tui.core import open_store as open_read_only
+from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.persistence.live import LiveSessions
-from dsh_tui.core.stores.loaded import SessionLog
 from tests.core.persistence.support import crashed, finished, header, note, notes, save, sql
 
 

@@ -114,7 +114,7 @@ def answers(query):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_incremental_index_answers_as_a_fresh_one(tmp_path, monkeypatch, seed):
     # Else only the service that saw a log grow would take it to be running.
-    monkeypatch.setattr("dsh_tui.core.stores.summary.QUIET_MS", -10_000)
+    monkeypatch.setattr("dsh_tui.core.catalog.summary.QUIET_MS", -10_000)
     (home := tmp_path / "home").mkdir()
     writer, index = Writer(home, seed), tmp_path / "index.db"
     for _restart in range(3):
@@ -133,7 +133,7 @@ def test_the_incremental_index_answers_as_a_fresh_one(tmp_path, monkeypatch, see
 def test_a_substring_that_stays_open_or_is_typed_further_answers_as_a_fresh_one(
     tmp_path, monkeypatch, seed
 ):
-    monkeypatch.setattr("dsh_tui.core.stores.summary.QUIET_MS", -10_000)
+    monkeypatch.setattr("dsh_tui.core.catalog.summary.QUIET_MS", -10_000)
     (home := tmp_path / "home").mkdir()
     writer, index, length = Writer(home, seed), tmp_path / "index.db", 1
     with (

@@ -26,10 +26,10 @@ from dsh_tui.core import (
     open_store,
 )
 from dsh_tui.core.errors import StoreBusyError
-from dsh_tui.core.query import indexer
-from dsh_tui.core.query.index import Index
-from dsh_tui.core.query.location import clear_index
-from dsh_tui.core.stores.sqlite import SqliteStore
+from dsh_tui.core.index import indexer
+from dsh_tui.core.index.database import Index
+from dsh_tui.core.index.location import clear_index
+from dsh_tui.core.stores.sqlite.store import SqliteStore
 from tests.builders import Session
 from tests.cli.running import COMMAND
 from tests.core.query.support import (
@@ -228,7 +228,8 @@ def test_q5_q32_cancelling_and_closing_beside_a_running_search(root, monkeypatch
 def test_q32_a_cancel_interrupts_running_sql(root, monkeypatch):
     cancel, seen = Cancel(), []
     monkeypatch.setattr(
-        "dsh_tui.core.query.index._count_spans", lambda _: (seen.append(1), cancel.cancel(), 1)[2]
+        "dsh_tui.core.index.database._count_spans",
+        lambda _: (seen.append(1), cancel.cancel(), 1)[2],
     )
     with query_on(root, saying("a", *["la la"] * 50)) as query:
         with fails("ABORTED"):
@@ -345,7 +346,7 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
 def test_batches_grow_only_after_the_first_logs(root, monkeypatch):
     many_sessions(root, 20)
     overdue = -1  # as on a slow disk, each log is committed by itself
-    monkeypatch.setattr("dsh_tui.core.query.indexer._BATCH_SECONDS", overdue)
+    monkeypatch.setattr("dsh_tui.core.index.indexer._BATCH_SECONDS", overdue)
     with query_on(root) as query:
         query.refresh()
         for done, has_grown in ((8, False), (12, True)):
@@ -364,7 +365,7 @@ def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
         clear_index(str(index))
         with query_on(root, index=index) as query, query_on(root, index=index) as later:
             with monkeypatch.context() as patch:
-                patch.setattr("dsh_tui.core.stores.jsonl.open", exhausted, raising=False)
+                patch.setattr("dsh_tui.core.stores.jsonl.reader.open", exhausted, raising=False)
                 assert len(query.search_sessions("word").incomplete) == 1
                 generation = query.generation
                 assert (ids(query, "word"), query.generation) == ([], generation)

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 import apsw
 import pytest
 
-from dsh_tui.core.query import packing
-from dsh_tui.core.query.documents import Document
-from dsh_tui.core.query.index import DAMAGE
-from dsh_tui.core.query.patterns import Pattern
+from dsh_tui.core.index import packing
+from dsh_tui.core.index.database import DAMAGE
+from dsh_tui.core.index.documents import Document
+from dsh_tui.core.search.patterns import Pattern
 from tests.core.query.support import ids, query_on, saying, seqs
 
 FIRST_CUT = packing._FIRST_PART_CHARS

@@ -96,7 +96,7 @@ def test_a_change_that_concerns_the_session_shows_at_once(tmp_path, change):
 
 @pytest.mark.parametrize("name", ["sessions", "sessions.db"])
 def test_growth_that_is_noticed_late_does_not_make_a_session_running(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("dsh_tui.core.stores.summary.QUIET_MS", 50)
+    monkeypatch.setattr("dsh_tui.core.catalog.summary.QUIET_MS", 50)
     path, crashed = tmp_path / name, saying("b", "word", version=0)
     save = Session.save if name == "sessions" else Session.save_sqlite
     for session in (Session("a", version=0), crashed):

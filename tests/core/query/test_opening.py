@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from dsh_tui.core import SessionQuery, open_store
-from dsh_tui.core.query.location import clear_index, default_index_path
+from dsh_tui.core.index.location import clear_index, default_index_path
 from tests.builders import Session, fingerprint
 from tests.core.query.support import fails, ids, query_on, saying
 

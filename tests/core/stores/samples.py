@@ -3,8 +3,8 @@
 from contextlib import closing
 
 from dsh_tui.core import open_store
-from dsh_tui.core.stores.jsonl import read_file
-from dsh_tui.core.stores.loaded import SessionLog
+from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.stores.jsonl.reader import read_file
 from tests.builders import Session, frame, lines
 
 

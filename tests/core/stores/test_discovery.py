@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from dsh_tui.core import StoreError, discover_stores, open_store
-from dsh_tui.core.stores.workspace import read_marks, workspace_file
+from dsh_tui.core.catalog.workspace import read_marks, workspace_file
 from tests.builders import Session
 
 

@@ -5,8 +5,8 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_tui.core.stores import naming
-from dsh_tui.core.stores.loaded import SessionLog
+from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.stores.jsonl import naming
 from tests.builders import Session, frame, lines
 from tests.core.stores.samples import absorb, chat, framed, header_line, packed, read_bytes, stored
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import limits
 from dsh_tui.core.log import jsontext
-from dsh_tui.core.stores import lines as line_reader
+from dsh_tui.core.stores.jsonl import lines as line_reader
 from tests.builders import Session, frame, lines
 from tests.core.stores.samples import chat, framed, header_line, logs_of, packed, read_bytes, stored
 from tests.fuzz.exercise import exercise_file
@@ -17,7 +17,7 @@ from tests.fuzz.exercise import exercise_file
 CAPPED_READ = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (400 * 2**20,) * 2)
-from dsh_tui.core.stores.jsonl import read_file
+from dsh_tui.core.stores.jsonl.reader import read_file
 batches = list(read_file(sys.argv[1]))
 print(sum(len(batch.rows) for batch in batches), batches[-1].findings.damage.detail)
 """

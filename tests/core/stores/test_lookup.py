@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_tui.core import open_store
-from dsh_tui.core.stores.lookup import SessionLookupError, find_session, id_starts_with, short_ids
+from dsh_tui.core.catalog.lookup import SessionLookupError, find_session, id_starts_with, short_ids
 from tests.builders import Session
 
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import pytest
 
 from dsh_tui.core import open_store
-from dsh_tui.core.stores.loaded import SessionLog
-from dsh_tui.core.stores.summary import Summary
+from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.catalog.summary import Summary
 from tests.builders import fingerprint
 
 

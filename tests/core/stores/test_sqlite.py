@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from dsh_tui.core import StoreError, open_store
-from dsh_tui.core.stores import sqlite_access
-from dsh_tui.core.stores.loaded import SessionLog
+from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.stores.sqlite import access as sqlite_access
 from tests.builders import Session, connect, dumps, fingerprint, frame
 from tests.core.stores.samples import chat, logs_of, packed, stored
 

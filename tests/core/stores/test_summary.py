@@ -3,8 +3,8 @@ import time
 import pytest
 
 from dsh_tui.core import open_store
-from dsh_tui.core.stores.loaded import SessionLog
-from dsh_tui.core.stores.summary import judge
+from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.catalog.summary import judge
 from tests.builders import Session
 from tests.writers import holding_lock, needs_lock_table
 

@@ -1,0 +1,1 @@
+"""Which sessions exist, their states, families and marks. It knows no index."""

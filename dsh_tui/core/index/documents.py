@@ -1,0 +1,178 @@
+"""Turns a log's events into the documents that a search looks at."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ..limits import MAX_SAFE_INTEGER
+from ..log import jsontext
+from ..log import payloads as p
+from ..log.inbox import Queued
+from ..log.model import Event
+from ..log.state import FoldedEvent, LogState
+from ..log.text import block_parts, join_parts, searchable_text, unescaped, without_escapes
+
+Role = Literal["prompt", "reply", "tool-call", "tool-result", "reasoning", "context", "other"]
+ROLES: tuple[Role, ...] = get_args(Role)
+TYPES = (
+    "assistant/message",
+    "tool/call",
+    "tool/result",
+    "user/message",
+    "steering/message",
+    "todo/write",
+    "turn/end",
+    "agent/inbox/spliced",
+    "tool/ptc-dispatch",
+    "tool/ptc-dispatch-start",
+    "tool/code-dispatch",
+    "tool/code-dispatch-start",
+)
+"""Those that can have text. The index stores a type, a role or a surface as its position."""
+CURRENT, SHADOWED, LOG_ONLY = range(3)
+
+# A search picks the layers that it looks at.
+PLAIN = 0
+WHOLE_REPLY = 1
+"""A reply together with its tool calls, which `tool/call` events repeat."""
+SPLIT_REPLY = 2
+"""The same without the repetition: its words, and each call that never started."""
+EXTRA = 3
+"""Nested calls and undelivered prompts, which the harness does not search."""
+REASONING = 4
+CLOSER = 5
+ESCAPED = 6
+"""A call or result with escapes, which glue themselves to the next word: `\\nimport`."""
+UNESCAPED = 7
+"""The same as a person reads it."""
+HARNESS_LAYERS = frozenset((PLAIN, WHOLE_REPLY, CLOSER, ESCAPED))
+
+
+class Document(Struct, array_like=True, gc=False):
+    layer: int
+    seq: int
+    time: int
+    type: str
+    surface: int
+    role: Role
+    turn: int
+    tool: str
+    text: str
+    length: int
+    """Of the text as logged, by which it ranks."""
+
+
+class Extractor(Struct, omit_defaults=True):
+    """Plain data, so that the index can store it and go on from it."""
+
+    turn: int = 0
+    tools: dict[str, str] = field(default_factory=dict)
+    """By call id, within the step."""
+    unstarted: dict[str, Document] = field(default_factory=dict)
+    queued_at: dict[int, int] = field(default_factory=dict)
+
+    def documents(self, steps: Iterable[FoldedEvent]) -> list[Document]:
+        found: list[Document] = []
+        for step in steps:
+            payload = step.payload
+            if payload is None:
+                continue
+            if step.shadows:
+                for call in self.unstarted.values():
+                    call.surface = SHADOWED if call.seq in step.shadows else call.surface
+            if type(payload) is p.Reply:
+                found += self._reply(step, payload)
+            elif type(payload) is p.ToolCall:
+                self.tools[payload.call_id] = payload.name
+                self.unstarted.pop(payload.call_id, None)
+                found += _both_forms(self._plain(step, "tool-call", payload.name), unescaped)
+            elif type(payload) is p.ToolResult:
+                tool = self.tools.get(payload.message.source.call_id, "")
+                found += _both_forms(self._plain(step, "tool-result", tool), without_escapes)
+            elif type(payload) is p.StepStart:
+                found += self.unstarted.values()
+                self.tools, self.unstarted = {}, {}
+            elif type(payload) is p.Message:
+                found.append(self._plain(step, "prompt" if payload.is_prompt else "context"))
+            elif type(payload) is p.TurnStart:
+                self.turn = min(max(payload.turn, 0), MAX_SAFE_INTEGER)
+            elif type(payload) is p.NestedCall:
+                found += self._nested(step, payload)
+            elif type(payload) is p.InboxSplice:
+                self.queued_at[step.event.seq] = step.event.time
+            elif type(payload) is p.Todos or type(payload) is p.TurnEnd:
+                found.append(self._plain(step, "other"))
+        return [document for document in found if document.text]
+
+    def provisional(self, log: LogState) -> list[Document]:
+        """What holds only while the log ends where it does."""
+        queued = log.inbox.undelivered_prompts()
+        self.queued_at = {one.seq: self.queued_at[one.seq] for one in queued}
+        closers = Extractor(self.turn, dict(self.tools)).documents(log.closer_steps())
+        for closer in closers:
+            closer.layer = CLOSER
+        prompts = [_queued_prompt(one, self.queued_at[one.seq]) for one in queued]
+        return [one for one in (*self.unstarted.values(), *prompts, *closers) if one.text]
+
+    def _plain(self, step: FoldedEvent, role: Role, tool: str = "") -> Document:
+        return self._document(step, PLAIN, role, searchable_text(step.payload), tool)
+
+    def _document(
+        self, step: FoldedEvent, layer: int, role: Role, text: str, tool: str = ""
+    ) -> Document:
+        event: Event = step.event
+        surface = LOG_ONLY if step.shadows is None else CURRENT
+        return Document(
+            layer,
+            event.seq,
+            event.time,
+            event.type,
+            surface,
+            role,
+            self.turn,
+            tool,
+            text,
+            len(text),
+        )
+
+    def _reply(self, step: FoldedEvent, reply: p.Reply) -> list[Document]:
+        whole, words, thoughts = self._plain(step, "reply"), [], []
+        for block in reply.message.content:
+            if block.type == "tool-call":
+                whole.layer, self.tools[block.id] = WHOLE_REPLY, block.name
+                text = join_parts((block.name, unescaped(block.arguments)))
+                call = self._document(step, SPLIT_REPLY, "tool-call", text, block.name)
+                self.unstarted[block.id] = call
+            elif block.type == "reasoning":
+                thoughts.append(block.text)
+            else:
+                words.append(block)
+        found = [whole]
+        if thoughts:
+            found.append(self._document(step, REASONING, "reasoning", join_parts(thoughts)))
+        if words and whole.layer == WHOLE_REPLY:
+            found.append(self._document(step, SPLIT_REPLY, "reply", join_parts(block_parts(words))))
+        return found
+
+    def _nested(self, step: FoldedEvent, call: p.NestedCall) -> list[Document]:
+        found = []
+        if call.sub_call_id not in self.tools:
+            self.tools[call.sub_call_id] = call.name
+            arguments = "" if call.arguments is None else jsontext.dumps(call.arguments).decode()
+            text = join_parts((call.name, unescaped(arguments)))
+            found.append(self._document(step, EXTRA, "tool-call", text, call.name))
+        output = without_escapes(join_parts(block_parts(call.content or ())))
+        return [*found, self._document(step, EXTRA, "tool-result", output, call.name)]
+
+
+def _both_forms(logged: Document, read: Callable[[str], str]) -> tuple[Document, ...]:
+    if (text := read(logged.text)) == logged.text:
+        return (logged,)
+    return replace(logged, layer=ESCAPED), replace(logged, layer=UNESCAPED, text=text)
+
+
+def _queued_prompt(queued: Queued, time: int) -> Document:
+    kind, text = "agent/inbox/spliced", searchable_text(queued.message)
+    return Document(EXTRA, queued.seq, time, kind, LOG_ONLY, "prompt", 0, "", text, len(text))

@@ -1,0 +1,86 @@
+"""Opens the index, and replaces it when it is damaged, cleared or cannot be written."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import apsw
+
+from ..catalog.catalog import Corpus
+from ..errors import QueryError
+from ..stores.sqlite.access import MEMORY
+from .database import DAMAGE, Index
+from .indexer import Indexer
+from .location import clear_index, default_index_path, file_id
+
+T = TypeVar("T")
+
+_TRIES = 4
+_PAUSE_SECONDS = 0.01
+
+
+class IndexKeeper:
+    def __init__(self, corpus: Corpus, path: str | None, journal_mode: str) -> None:
+        """With no path, the default one; if that cannot be written, memory."""
+        self.warnings: list[str] = []
+        self.openings = 0
+        self.all_layers = False
+        self._corpus, self._journal_mode = corpus, journal_mode
+        self._may_fall_back = path is None
+        path = path or default_index_path()
+        self._path = path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
+        self._indexer: Indexer | None = None
+
+    def run(self, work: Callable[[Indexer], T]) -> T:
+        """`work` runs again if the index had to be replaced under it."""
+        for attempt in range(1, _TRIES + 1):
+            file = file_id(self._path)
+            try:
+                return work(self._open())
+            except QueryError:
+                raise
+            except (*DAMAGE, apsw.Error, OSError) as error:
+                self.close()
+                if attempt == _TRIES:
+                    self._fall_back(error)
+                elif isinstance(error, DAMAGE) and file == file_id(self._path):
+                    self._discard(error)
+                else:
+                    time.sleep(attempt * _PAUSE_SECONDS)  # another process may be replacing it
+            except BaseException:
+                self.close()  # an interruption can leave it in any state
+                raise
+        return work(self._open())
+
+    def close(self) -> None:
+        if self._indexer:
+            self._indexer.close()
+            self._indexer = None
+
+    def _open(self) -> Indexer:
+        if self._indexer and self._indexer.file and self._indexer.file.was_replaced():
+            self.close()
+        if self._indexer is None:
+            file = None if self._path == MEMORY else Index(self._path, self._journal_mode)
+            self._indexer = Indexer(self._corpus, file)
+            self.openings += 1
+        if self.all_layers:
+            self._indexer.add_all_layers()
+        return self._indexer
+
+    def _discard(self, damage: Exception) -> None:
+        try:
+            if self._path != MEMORY:
+                clear_index(self._path)
+        except QueryError:
+            self._fall_back(damage)
+
+    def _fall_back(self, error: Exception) -> None:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        problem = f"cannot use the index {self._path}: {cause}"
+        if not self._may_fall_back or self._path == MEMORY:
+            advice = "check its permissions and the free space, or choose another path"
+            raise QueryError("INDEX_FAILED", f"{problem}; {advice}") from error
+        self.warnings.append(f"{problem}; indexing in memory, which is slower at each start")
+        self._path = MEMORY

@@ -1,0 +1,75 @@
+"""Where the index file lies, and whether the file at a path is one of ours."""
+
+import os
+from contextlib import closing, suppress
+
+import apsw
+
+from ..errors import QueryError
+from ..stores.sqlite.access import MEMORY, database_uri
+
+APPLICATION_ID = 0x44535449
+_APPLICATION_ID_BYTES = slice(68, 72)
+_LIST_TABLES = """
+    SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
+"""
+TABLES = ("sessions", "checkpoints", "documents", "blocks", "chores", "words")
+_OWN_TABLES = {*TABLES, *(f"words_{part}" for part in ("data", "idx", "config"))}
+
+
+class ForeignFileError(QueryError):
+    def __init__(self, path: str) -> None:
+        advice = "it was left as it is, so move it away or choose another path"
+        super().__init__("INDEX_FAILED", f"{path} is not a dsh-tui search index; {advice}")
+
+
+def default_index_path() -> str:
+    from platformdirs import user_cache_dir
+
+    return os.path.join(user_cache_dir("dsh-tui", appauthor=False), "index.db")
+
+
+def file_id(path: str) -> int | None:
+    """Tells a file from the one that replaces it."""
+    try:
+        return None if path == MEMORY else os.stat(path).st_ino
+    except OSError:
+        return None
+
+
+def refuse_foreign(path: str) -> None:
+    """Passes an index of ours, even a damaged one, a blank database, and a missing file."""
+    if not os.path.exists(path):
+        return
+    if not (os.path.isfile(path) and _is_usable(path)):
+        raise ForeignFileError(path)
+
+
+def _is_usable(path: str) -> bool:
+    # Asked first: an index gets its id before it gets a WAL, and a stranger's tables may be in one.
+    has_wal = os.path.exists(f"{path}-wal")
+    # Immutable, so that nothing is recovered, locked or created beside a stranger's file.
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    try:
+        with closing(apsw.Connection(database_uri(path, "immutable=1"), flags=flags)) as db:
+            application, tables = db.pragma("application_id"), {*db.execute(_LIST_TABLES)}
+    except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError):
+        with open(path, "rb") as file:
+            return file.read(100)[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)
+    if application == APPLICATION_ID:
+        return {name for (name,) in tables} <= _OWN_TABLES
+    # SQLite takes a file of one byte for an empty database.
+    return not (application or tables or has_wal or os.path.getsize(path) == 1)
+
+
+def clear_index(path: str) -> None:
+    """Remove an index and its sidecar files."""
+    path = os.path.realpath(os.path.expanduser(path))
+    try:
+        refuse_foreign(path)
+        for suffix in ("-wal", "-shm", "-journal", ""):
+            with suppress(FileNotFoundError):
+                os.remove(path + suffix)
+    except (OSError, apsw.Error) as error:
+        message = f"cannot remove the index {path}: {error}; check its permissions"
+        raise QueryError("INDEX_FAILED", message) from error

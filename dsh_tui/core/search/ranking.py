@@ -1,0 +1,94 @@
+"""Orders the matches of one index as the harness does."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from msgspec import Struct
+
+from ..catalog.catalog import Session
+from .matches import Conditions, Scope, Source, listed
+
+_ROWS_PER_SESSION = 8
+"""A guess at how many of the best rows it takes to meet one more session."""
+_SPARE_ROWS = 16
+_GROWTH = 8
+
+
+class Ranked(Struct, gc=False):
+    rank: tuple[Any, ...]
+    scope: Scope
+    number: int
+    id: int
+
+    @property
+    def session(self) -> Session:
+        return self.scope.sessions[self.number]
+
+
+class Ranking:
+    """SQLite keeps only the best rows, and Python settles their ties."""
+
+    def __init__(
+        self, scope: Scope, conditions: Conditions, *, per_session: bool, by_time: bool
+    ) -> None:
+        self._scope, self._conditions = scope, conditions
+        self._per_session, self._by_time = per_session, by_time
+        self._found: dict[int, Ranked] = {}
+        """By session number, or by document id."""
+
+    def first(self, sources: list[Source], count: int) -> list[Ranked]:
+        """The first `count` hits or, with `per_session`, sessions by their best hit."""
+        for tier, source in enumerate(sources[-1:] if self._by_time else sources):
+            stages = self._stages(source, min(count, 2**40))
+            while len(self._found) < count and (stage := next(stages, None)):
+                self._fill(stage[0], tier, count, stage[1])
+        return sorted(self._found.values(), key=attrgetter("rank"))[:count]
+
+    def _stages(self, source: Source, count: int) -> Iterator[tuple[Source, int]]:
+        """Ever more of the best scores, each with how many rows to ask of it at first."""
+        few = count + _SPARE_ROWS
+        many = few + count * _ROWS_PER_SESSION * self._per_session
+        if source.is_indexed and not self._by_time:
+            best = source.best(self._scope, many + _SPARE_ROWS)
+            if not (is_all := len(best) < many + _SPARE_ROWS):
+                best = [one for one in best if one[1] > best[-1][1]]  # its ties may be cut off
+            end = few
+            while end < len(best) and best[end][1] == best[end - 1][1]:
+                end += 1
+            yield from ((listed(dict(some)), few) for some in (best[:end], best[end:]) if some)
+            if is_all:
+                return
+        yield source, many
+
+    def _fill(self, source: Source, tier: int, count: int, size: int) -> None:
+        keys = "0, 0" if self._by_time else f"-{source.score}, length"
+        more = True
+        while more and len(self._found) < count:
+            rows = source.select(
+                self._scope,
+                f"{keys}, -time, seq, session, d.id",
+                self._conditions,
+                f"ORDER BY 1, 2, 3 LIMIT {size}",
+                without=self._found if self._per_session else (),
+            )
+            if more := len(rows) == size:
+                last = rows[-1][:3]  # rows that tie with it may have been cut off
+                while rows and rows[-1][:3] == last:
+                    rows.pop()
+            self._take(rows, tier, count)
+            size *= _GROWTH
+
+    def _take(self, rows: list[Any], tier: int, count: int) -> None:
+        found = self._found
+        for merit, tied in groupby(rows, itemgetter(0, 1, 2)):
+            if len(found) >= count:
+                return
+            for *_, seq, number, id in tied:
+                other = found.get(unit := number if self._per_session else id)
+                if other is None or other.rank[:2] == (tier, merit):
+                    info = self._scope.sessions[number].info
+                    rank = tier, merit, info.id, info.key, -seq, id
+                    if other is None or rank < other.rank:
+                        found[unit] = Ranked(rank, self._scope, number, id)

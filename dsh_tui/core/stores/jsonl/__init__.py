@@ -1,0 +1,1 @@
+"""Logs as JSONL files, compressed or plain, and the folders that hold them."""

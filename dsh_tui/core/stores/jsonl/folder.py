@@ -1,0 +1,223 @@
+"""A folder of JSONL logs: a sessions root, a project, a session, or an unpacked export."""
+
+import os
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from stat import S_ISREG
+
+from msgspec import Struct
+
+from ...errors import StoreError
+from ...log.model import Header
+from ..protocol import Batch, Entry, Position, Store
+from ..stamps import Stamp, is_settled, stamp, stamp_of
+from . import locks
+from .naming import LOG_SUFFIXES, named_version, unescape
+from .reader import file_revision, opening, read_file, unreadable
+
+_DEPTH = 2
+_EXPORTED_CHILDREN = "subagents"
+_UNREADABLE = "unreadable"
+
+
+def is_log(path: str) -> bool:
+    """Whether the file starts with a session header."""
+    return next(read_file(path)).header is not None
+
+
+def log_entry(key: str, path: str, name: str, stat: os.stat_result) -> Entry:
+    return Entry(key, path, name, file_revision(stat), stat.st_mtime_ns // 1_000_000)
+
+
+class _Folder(Struct):
+    """What a folder held when it had this stamp."""
+
+    stamp: Stamp | None
+    subfolders: list[str]
+    newest: list[str]
+    """Its logs of the highest generation: two, if one was unpacked beside the other."""
+    renamed: list[str]
+    log: tuple[Stamp, Entry] | None = None
+    """Its session as last listed, and the stamp that the log had."""
+
+
+class FolderStore(Store):
+    transient = False
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self._folders: dict[str, _Folder] = {}
+        self._nurseries: list[str] | None = None
+        """Folders in which a new session may appear: all but those of one session."""
+        self._not_logs: list[Entry] = []
+        """Renamed files without a header, which may still be being copied."""
+        self._renamed: dict[str, tuple[str, bool]] = {}
+        self._entries: list[Entry] = []
+
+    def entries(self) -> Sequence[Entry]:
+        found: list[Entry] = []
+        seen: dict[str, _Folder] = {}
+        self._not_logs = []
+        try:
+            self._walk(self.location, _DEPTH, found, seen)
+        except OSError as error:
+            raise StoreError(
+                f"cannot list {self.location}: {error.strerror}; check its permissions"
+            ) from error
+        self._folders, self._nurseries = seen, None
+        if found != self._entries:
+            self._entries = found
+        return self._entries
+
+    def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
+        """When known logs merely grew, no other file is looked at."""
+        left = {path for path in changed if f"{path}{os.sep}".startswith(self.location + os.sep)}
+        entries = self._entries.copy()
+        for at in [at for at, entry in enumerate(entries) if entry.path in left]:
+            old = entries[at]
+            with suppress(OSError):
+                if S_ISREG((now := os.stat(old.path)).st_mode):
+                    entries[at] = log_entry(old.key, old.path, old.name, now)
+                    left.discard(old.path)
+        if left:
+            return self.entries()
+        if entries != self._entries:
+            self._entries = entries
+        return self._entries
+
+    def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
+        """Without this, reading each session of a store in turn would take quadratic time."""
+        folders = self._folders
+        if self._nurseries is None:
+            self._nurseries = [
+                path
+                for path, one in folders.items()
+                if not one.newest or not folders.keys().isdisjoint(one.subfolders)
+            ]
+        ours = [
+            entry for entry in (*wanted, *self._not_logs) if os.path.dirname(entry.path) in folders
+        ]
+        paths = self.location, *self._nurseries, *(os.path.dirname(one.path) for one in ours)
+        with suppress(OSError, KeyError):
+            if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths):
+                grown = {
+                    one.path for one in ours if one.revision != file_revision(os.stat(one.path))
+                }
+                return self.relist_paths(grown) if grown else self._entries
+        return self.entries()
+
+    def header(self, entry: Entry) -> Header | None:
+        return opening(entry.path).header or super().header(entry)
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        if entry.revision == _UNREADABLE:
+            return iter([unreadable("cannot open this folder; check its permissions")])
+        return read_file(entry.path, after)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return locks.is_held(os.path.dirname(entry.path), version)
+
+    def close(self) -> None:
+        self._folders, self._nurseries = {}, None
+
+    def _walk(self, path: str, depth: int, found: list[Entry], seen: dict[str, _Folder]) -> None:
+        now = stamp(path)
+        if now is None:
+            return
+        folder = self._folders.get(path)
+        if folder is None or folder.stamp != now:
+            folder = _list_folder(path, now if is_settled(now) else None)
+        seen[path] = folder
+        if folder.newest and (entry := _session_entry(path, folder)):
+            found.append(entry)
+        for log in folder.renamed:
+            found += self._renamed_entry(log)
+        for subfolder in folder.subfolders:
+            exported = folder.newest and os.path.basename(subfolder) == _EXPORTED_CHILDREN
+            left = 1 if exported else depth - 1
+            if left < 0:
+                continue
+            try:
+                self._walk(subfolder, left, found, seen)
+            except FileNotFoundError:
+                pass
+            except OSError:
+                name = unescape(os.path.basename(subfolder))
+                found.append(Entry(subfolder, subfolder, name, _UNREADABLE, 0))
+
+    def _renamed_entry(self, path: str) -> list[Entry]:
+        try:
+            entry = log_entry(path, path, os.path.basename(path), os.stat(path))
+        except OSError:
+            return []
+        if self._renamed.get(path, ("",))[0] != entry.revision:
+            self._renamed[path] = (entry.revision, is_log(path))
+        if self._renamed[path][1]:
+            return [entry]
+        self._not_logs.append(entry)
+        return []
+
+
+def _list_folder(path: str, taken: Stamp | None) -> _Folder:
+    folder = _Folder(taken, [], [], [])
+    highest = -1
+    with os.scandir(path) as items:
+        for item in sorted(items, key=lambda item: item.name):
+            if item.is_dir():
+                if not item.name.startswith(".dsh-mkdir-"):
+                    folder.subfolders.append(item.path)
+            elif not item.is_file():
+                continue  # reading a pipe or a device could block
+            elif (version := named_version(item.name)) is None:
+                if item.name.endswith(LOG_SUFFIXES):
+                    folder.renamed.append(item.path)
+            elif version > highest:
+                highest, folder.newest = version, [item.path]
+            elif version == highest:
+                folder.newest.append(item.path)
+    return folder
+
+
+def _session_entry(path: str, folder: _Folder) -> Entry | None:
+    """Of a log and its unpacked copy, the compressed one wins: the harness goes on writing it."""
+    try:
+        stat = os.stat(log := folder.newest[-1])
+    except FileNotFoundError:
+        return None
+    now = stamp_of(stat)
+    if folder.log is None or folder.log[0] != now:
+        folder.log = now, log_entry(path, log, unescape(os.path.basename(path)), stat)
+    return folder.log[1]
+
+
+class FileStore(Store):
+    """A single log, under any name."""
+
+    transient = True
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def entries(self) -> Sequence[Entry]:
+        folder, name = os.path.split(self.location)
+        if named_version(name) is not None:
+            name = unescape(os.path.basename(folder))
+        try:
+            return [log_entry(self.location, self.location, name, os.stat(self.location))]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise StoreError(f"cannot read {self.location}: {error.strerror}") from error
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        return read_file(self.location, after)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return locks.is_held(os.path.dirname(self.location), version)
+
+    def close(self) -> None:
+        """Nothing stays open between reads."""

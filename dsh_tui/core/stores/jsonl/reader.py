@@ -1,0 +1,245 @@
+"""Reads one JSONL log, compressed or plain, from its start or from where a read stopped."""
+
+import os
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from typing import IO
+from zlib import crc32
+
+import msgspec
+
+from ...limits import MAX_LINE_BYTES, MAX_LOG_BYTES
+from ...log import jsontext
+from ...log.model import Event
+from ...log.versions import NEWEST_VERSION
+from ..findings import Damage, Findings, Quirk, Scan
+from ..protocol import Batch, Position
+from ..rows import newer_format
+from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, frame_end, is_zstd
+from .lines import LineReader, Locator
+from .naming import named_version
+
+_MARK_BYTES = 64
+_OPENING_BYTES = 2**14
+
+
+def file_revision(stat: os.stat_result) -> str:
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def unreadable(detail: str) -> Batch:
+    """The only batch of a session whose log cannot be opened."""
+    return Batch(None, fresh=True, findings=Findings("corrupt", Damage("unreadable", detail, 0)))
+
+
+def read_file(path: str, after: Position | None = None) -> Iterator[Batch]:
+    try:
+        with open(path, "rb") as file:
+            stat = os.fstat(file.fileno())
+            now = Position(0, f"{stat.st_ino}:{os.path.basename(path)}", file_revision(stat))
+            compressed = is_zstd(file.read(4))
+            if after and not _continues(file, after, now, stat.st_size):
+                after = None
+            file.seek(after.offset if after else 0)
+            log = LogReader(path, after)
+            yield from log.batches(file, compressed)
+            last = log.last_batch()
+            if log.resume_at is not None:
+                last.position = msgspec.structs.replace(
+                    now, seq=log.next_seq, offset=log.resume_at, mark=_mark(file, log.resume_at)
+                )
+            yield last
+    except OSError as error:
+        yield unreadable(f"cannot read the log: {error.strerror}")
+
+
+def _mark(file: IO[bytes], offset: int) -> int:
+    file.seek(max(0, offset - _MARK_BYTES))
+    return crc32(file.read(min(offset, _MARK_BYTES)))
+
+
+def _continues(file: IO[bytes], after: Position, now: Position, size: int) -> bool:
+    # A log that changed without growing was rewritten in place.
+    grew_or_same = size > after.offset or now.revision == after.revision
+    return (
+        grew_or_same and now.identity == after.identity and _mark(file, after.offset) == after.mark
+    )
+
+
+class LogReader:
+    """One pass over a log's bytes."""
+
+    def __init__(self, name: str, after: Position | None = None) -> None:
+        self._name = name
+        self._base = after.offset if after else 0
+        self._fresh = after is None
+        self._scan = Scan(after.seq if after else 0)
+        self._lines = LineReader(self._scan, header_due=after is None)
+        self._partial: list[bytes] = []
+        self._partial_bytes = self._text_bytes = 0
+        self._partial_at: Callable[[], int] = int  # asked only for damage: it is costly
+        self._boundary = (self._base, self._scan.next_seq)
+
+    @property
+    def next_seq(self) -> int:
+        return self._scan.next_seq
+
+    @property
+    def resume_at(self) -> int | None:
+        """The offset to go on from; None if rows beyond the last clean boundary were given out."""
+        offset, seq = self._boundary
+        damage = self._scan.damage
+        usable = offset and not (damage and damage.kind in ("bad-header", "newer-format"))
+        return offset if usable and seq == self._scan.next_seq else None
+
+    def batches(self, file: IO[bytes], compressed: bool) -> Iterator[Batch]:
+        """Every batch but the last."""
+        for rows in self._frames(file) if compressed else self._plain(file):
+            if rows:
+                yield Batch(self._lines.header, rows, self._fresh)
+                self._fresh = False
+            if self._lines.exhausted:
+                self._drop_partial()
+                return
+
+    def fail(self, detail: str) -> None:
+        """The bytes that follow cannot be had."""
+        self._scan.fail("unreadable", detail)
+        self._drop_partial()
+
+    def last_batch(self) -> Batch:
+        rows = self._unended_line()
+        if self._lines.header_due:
+            self._scan.fail("bad-header", "the log is empty", 0)
+        findings = self._scan.findings()
+        if self._fresh and not self._lines.header and findings.damage:
+            version = named_version(os.path.basename(self._name)) or 0
+            if version > NEWEST_VERSION:
+                findings = Findings("unsupported", Damage("newer-format", newer_format(version), 0))
+            else:
+                findings.verdict = "corrupt"
+        if findings.verdict == "unsupported":
+            findings.stranded = []
+        return Batch(self._lines.header, rows, self._fresh, findings)
+
+    def _plain(self, file: IO[bytes]) -> Iterator[list[Event]]:
+        at = self._base
+        while piece := file.read(PIECE_BYTES):
+            rows = self._feed(piece, at.__add__)
+            at += len(piece)
+            if not (self._scan.damage or self._lines.header_due):
+                self._boundary = (at - self._partial_bytes, self._scan.next_seq)
+            yield rows
+
+    def _frames(self, file: IO[bytes]) -> Iterator[list[Event]]:
+        frames, scan = Frames(_read_to_limit(file)), self._scan
+        for span in frames.spans():
+            at = self._base + span.start
+            if span.fault == "bad-frame":
+                scan.fail(span.fault, span.detail, at)  # first, so that its rows are stranded
+            elif span.fault:
+                scan.note("in-torn-frame")
+            if not at and not _is_header_frame(span):
+                scan.note("header-frame")
+            offset = 0
+            for piece in span.pieces:
+                yield self._feed(piece, self._locator(frames, span, offset))
+                offset += len(piece)
+            if span.end == MAX_LOG_BYTES and file.read(1):
+                scan.fail("over-limit", LOG_TOO_LARGE, at)
+            if span.fault:
+                scan.fail(span.fault, span.detail, at)
+                self._drop_partial()
+            elif not (scan.damage or self._partial or self._lines.header_due):
+                self._boundary = (self._base + span.end, scan.next_seq)
+
+    def _locator(self, frames: Frames, span: Span, offset: int) -> Locator:
+        return lambda at: self._base + frames.locate(span, offset + at)
+
+    def _feed(self, piece: bytes, locate: Locator) -> list[Event]:
+        """Take in a piece of text, which may start and end inside a line."""
+        self._text_bytes += len(piece)
+        end = piece.rfind(b"\n") + 1
+        line_bytes = self._partial_bytes + (piece.index(b"\n") if end else len(piece))
+        if line_bytes > MAX_LINE_BYTES or self._base + self._text_bytes > MAX_LOG_BYTES:
+            detail = LINE_TOO_LONG if line_bytes > MAX_LINE_BYTES else LOG_TOO_LARGE
+            self._scan.fail(
+                "over-limit", detail, self._partial_at() if self._partial else locate(0)
+            )
+            self._lines.exhausted = True
+            return []
+        rows: list[Event] = []
+        if end:
+            carried, carried_at = self._partial_bytes, self._partial_at
+            text = b"".join([*self._partial, memoryview(piece)[:end]])
+            self._drop_partial()
+            rows = self._lines.rows(
+                text, lambda at: carried_at() if at < carried else locate(at - carried)
+            )
+        if end < len(piece):
+            if not self._partial:
+                self._partial_at = lambda: locate(end)
+            self._partial.append(piece[end:])
+            self._partial_bytes += len(piece) - end
+        return rows
+
+    def _drop_partial(self) -> None:
+        self._partial, self._partial_bytes = [], 0
+
+    def _unended_line(self) -> list[Event]:
+        line = b"".join(self._partial)
+        if not line.strip():
+            return []
+        if not self._lines.header_due and not _is_whole(line):
+            zeros = line.startswith(b"\0")
+            detail = (
+                "zero bytes stand where a line should" if zeros else "the last line is cut short"
+            )
+            self._scan.fail("torn-line", detail, self._partial_at())
+            return []
+        self._scan.note("unended-header" if self._lines.header_due else "no-final-newline")
+        return self._lines.rows(line + b"\n", lambda _: self._partial_at())
+
+
+def _read_to_limit(file: IO[bytes]) -> bytes:
+    """In growing steps, because a read reserves all the memory that it asks for."""
+    data, wanted = b"", PIECE_BYTES
+    while len(data := data + file.read(wanted - len(data))) == wanted < MAX_LOG_BYTES:
+        wanted = min(wanted * 16, MAX_LOG_BYTES)
+    return data
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        jsontext.checked(line)
+    except ValueError:
+        return False
+    except RecursionError:
+        pass  # reading it names the limit
+    return True
+
+
+def _is_header_frame(span: Span) -> bool:
+    match span.pieces:
+        case [bytes(text)]:
+            return text.find(b"\n") == len(text) - 1
+    return False
+
+
+def opening_quirks(path: str) -> list[Quirk]:
+    return (opening(path).findings or Findings()).quirks
+
+
+def opening(path: str) -> Batch:
+    """A log's header and what is odd about it, without reading on."""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_OPENING_BYTES)
+        compressed = is_zstd(start)
+        end = frame_end(start, 0) if compressed else start.find(b"\n") + 1
+    except (OSError, ValueError):
+        return Batch(None)
+    log = LogReader(path)
+    for _ in log.batches(BytesIO(start[: end or None]), compressed):
+        pass
+    return log.last_batch()

@@ -1,0 +1,1 @@
+"""Sessions in SQLite databases, read without being touched."""
