@@ -1,54 +1,77 @@
-"""A session's ancestors and descendants."""
+"""Who is whose parent: the one answer for the list, the reader, the inspector and the library."""
 
-from ..errors import QueryError
-from ..search.results import Descendant, SessionRecord, SessionTrace
-from .lookup import nearest
+from collections.abc import Iterable, Iterator, Mapping
+
+from ..log.model import Header
+from .lookup import shared_start
+from .summary import SessionInfo
 
 
 class Families:
-    """How the sessions of one listing are related."""
+    """How the sessions of one listing are related. Sessions go by their keys."""
 
-    def __init__(self, records: list[SessionRecord]) -> None:
-        self.records = records
-        self._by_key = {record.key: record for record in records}
-        by_id: dict[str | None, list[SessionRecord]] = {}
-        for record in records:
-            by_id.setdefault(record.header.id, []).append(record)
-        self._parents: dict[str, SessionRecord] = {}
-        self._children: dict[str, list[SessionRecord]] = {}
-        for record in sorted(records, key=lambda one: (one.header.created_at, one.header.id)):
-            if parent := nearest(record.key, by_id.get(record.header.parent_session, ())):
-                self._parents[record.key] = parent
-                self._children.setdefault(parent.key, []).append(record)
+    def __init__(self, headers: Mapping[str, Header]) -> None:
+        self._headers = headers
+        self._keys_by_id: dict[str, list[str]] = {}
+        for key, header in headers.items():
+            self._keys_by_id.setdefault(header.id, []).append(key)
+        self._parents = {
+            key: parent
+            for key, header in headers.items()
+            if header.parent_session and (parent := self.find(header.parent_session, near=key))
+        }
+        self.loop_roots = _cut_loops(self._parents)
+        """Sessions that would be their own ancestors. Each counts as having no parent."""
+        self._children: dict[str, list[str]] = {}
+        for key in sorted(
+            self._parents, key=lambda key: (headers[key].created_at, headers[key].id)
+        ):
+            self._children.setdefault(self._parents[key], []).append(key)
 
-    def members(self, key: str) -> set[str]:
-        """The keys of all that its trace can show."""
-        found, below = set(self._line(key)), self._children.get(key, []).copy()
-        while below:
-            if (child := below.pop().key) not in found:
-                found.add(child)
-                below += self._children.get(child, ())
-        return found
+    @classmethod
+    def of(cls, sessions: Iterable[SessionInfo]) -> "Families":
+        return cls({info.key: header for info in sessions if (header := info.header)})
 
-    def trace(self, key: str) -> SessionTrace:
-        line = list(self._line(key).values())
-        if above := self._parents.get(line[-1].key):
-            message = f"session {above.header.id!r} is its own ancestor; check its parentSession"
-            raise QueryError("INVALID_LINEAGE", message)
-        tree = Descendant(line[0], [])
-        open_nodes = [tree]
-        while open_nodes:
-            node = open_nodes.pop()
-            children = self._children.get(node.session.key, ())
-            node.descendants.extend(Descendant(one, []) for one in children)
-            open_nodes += node.descendants
-        missing = line[-1].header.parent_session
-        root = line[-1] if missing is None else None
-        return SessionTrace(line[0], line[1:], tree.descendants, missing is None, root, missing)
+    def find(self, session_id: str, *, near: str) -> str | None:
+        """One id can be in several places. A relative is the copy that is stored closest."""
+        copies = self._keys_by_id.get(session_id, ())
+        if len(copies) == 1:
+            return copies[0]
+        return max(copies, key=lambda key: shared_start(key, near), default=None)
 
-    def _line(self, key: str) -> dict[str, SessionRecord]:
-        """The session and its ancestors, as far as the first that would come twice."""
-        line = {key: self._by_key[key]}
-        while (above := self._parents.get(key)) and (key := above.key) not in line:
-            line[key] = above
-        return line
+    def parent(self, key: str) -> str | None:
+        """The session that started this subagent, or that this fork was taken from."""
+        return self._parents.get(key)
+
+    def children(self, key: str) -> list[str]:
+        """Subagents and forks, the oldest first."""
+        return list(self._children.get(key, ()))
+
+    def ancestors(self, key: str) -> Iterator[str]:
+        """The parent first."""
+        while key in self._parents:
+            yield (key := self._parents[key])
+
+    def descendants(self, key: str, *, subagents_only: bool = False) -> Iterator[str]:
+        """Each before its own children. `subagents_only` leaves out forks and all below them."""
+        waiting = self.children(key)[::-1]
+        while waiting:
+            child = waiting.pop()
+            if not subagents_only or self._headers[child].origin == "subagent":
+                yield child
+                waiting += reversed(self._children.get(child, ()))
+
+
+def _cut_loops(parents: dict[str, str]) -> set[str]:
+    """Remove one link of each loop, and return the sessions that lost their parent."""
+    reached_from: dict[str, str] = {}
+    roots = set()
+    for start in list(parents):
+        key = start
+        while key in parents and key not in reached_from:
+            reached_from[key] = start
+            key = parents[key]
+        if reached_from.get(key) == start:
+            roots.add(key)
+            del parents[key]
+    return roots

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct, field
 
 from ..cancel import Cancel
+from ..catalog.family import Families
 from ..catalog.summary import SessionInfo
 from ..clock import unix_ms
 from ..errors import DshError, StoreBusyError
@@ -51,6 +52,7 @@ class Snapshot(Struct, frozen=True):
     refused: frozenset[str] = frozenset()
     """Keys of the sessions that the harness trips over, for their place or their header."""
     problems: tuple[str, ...] = ()
+    families: Families = Families({})
 
     @property
     def indexing(self) -> bool:
@@ -213,6 +215,7 @@ class Engine:
             attention,
             refused,
             problems,
+            old.families if sessions is old.sessions else Families.of(listed),
         )
         if new != old:
             self.snapshot = new

@@ -78,7 +78,6 @@ class ExactReads:
     def __init__(self, corpus: Corpus, read_window_max: int) -> None:
         self._corpus, self._read_window_max = corpus, read_window_max
         self._lock = threading.RLock()
-        self._related = Families([])
 
     def list_sessions(self, *, cancel: Cancel | None = None) -> list[r.SessionRecord]:
         """The newest first."""
@@ -172,9 +171,22 @@ class ExactReads:
     def trace_session(self, session_id: str, *, cancel: Cancel | None = None) -> r.SessionTrace:
         with self._reading(cancel) as stop:
             self._observe(self._corpus.named(session_id))
-            members = self._families(stop).members(self._session(session_id).entry.key)
+            key, families = self._session(session_id).entry.key, self._families(stop)
+            members = [key, *families.ancestors(key), *families.descendants(key)]
             self._observe([self._corpus.sessions[key] for key in members] + self._corpus.headless)
-            return self._families(stop).trace(self._session(session_id).entry.key)
+            key, families = self._session(session_id).entry.key, self._families(stop)
+            records = {one.key: one for one in self._corpus.records(stop)}
+            line = [records[one] for one in (key, *families.ancestors(key))]
+            if line[-1].key in families.loop_roots:
+                raise QueryError("INVALID_LINEAGE", "a session is its own ancestor")
+            nodes = {key: r.Descendant(line[0], [])}
+            for child in families.descendants(key):
+                nodes[child] = r.Descendant(records[child], [])
+                nodes[families.parent(child) or key].descendants.append(nodes[child])
+            missing = line[-1].header.parent_session
+            root = line[-1] if missing is None else None
+            below = nodes[key].descendants
+            return r.SessionTrace(line[0], line[1:], below, missing is None, root, missing)
 
     def trace_event(
         self, session_id: str, seq: int, *, cancel: Cancel | None = None
@@ -212,9 +224,7 @@ class ExactReads:
         self._check_listed()
 
     def _families(self, cancel: Cancel) -> Families:
-        if self._related.records is not (records := self._corpus.records(cancel)):
-            self._related = Families(records)
-        return self._related
+        return Families({one.key: one.header for one in self._corpus.records(cancel)})
 
     def _check_listed(self) -> None:
         for error in self._corpus.problems.values():
