@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 
 from .. import __version__
+from ..core.language import PROGRAM
 
 COMMANDS = ("list", "show", "search", "inspect", "export", "index", "completion")
 
@@ -25,7 +26,7 @@ and ./.sessions. Browsing never changes a store."""
 
 def browser_parser(*, paths: bool = True) -> ArgumentParser:
     parser = ArgumentParser(
-        prog="dsh-tui",
+        prog=PROGRAM,
         usage="%(prog)s [PATH ...] [options]\n       %(prog)s COMMAND ...",
         description="Browse, search and inspect DeepSeek Harness sessions.",
         epilog=_OVERVIEW,
@@ -42,7 +43,7 @@ def browser_parser(*, paths: bool = True) -> ArgumentParser:
 
 
 def command_parser(command: str) -> ArgumentParser:
-    parser = ArgumentParser(prog=f"dsh-tui {command}")
+    parser = ArgumentParser(prog=f"{PROGRAM} {command}")
     define_command(command, parser)
     return parser
 
@@ -58,7 +59,7 @@ def define_command(command: str, parser: ArgumentParser) -> None:
 
 def _add_path(parser: ArgumentParser, *flags: str, **options: str) -> None:
     action = parser.add_argument(*flags, **options)  # type: ignore[arg-type]
-    action.complete = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # type: ignore[attr-defined]
+    action.takes_path = True  # type: ignore[attr-defined]  # for the completion scripts
 
 
 def _add_sources(parser: ArgumentParser) -> None:
@@ -157,8 +158,8 @@ def _index(parser: ArgumentParser) -> None:
 
 
 def _completion(parser: ArgumentParser) -> None:
-    """Print a completion script, for example: eval "$(dsh-tui completion bash)"."""
-    parser.add_argument("shell", choices=("bash", "zsh", "tcsh"))
+    """Print a completion script, for example: eval "$(%(prog)s completion bash)"."""
+    parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell", "tcsh"))
 
 
 _DEFINITIONS = dict(
