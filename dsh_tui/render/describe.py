@@ -29,7 +29,7 @@ def describe(item: Item, now: Moment) -> Card:
 
 def _card(item: Item, now: Moment) -> Card:
     if isinstance(item, Call):
-        return call_card(item, now.running and item in now.transcript.open_calls.values())
+        return call_card(item, now.running and item in now.open_calls.values())
     if isinstance(item, Turn):
         return _turn(item, now)
     if isinstance(item, Closer):
@@ -60,7 +60,7 @@ def _card(item: Item, now: Moment) -> Card:
     match item.events[0].type, fields_of(item.events[0].data):
         case "todo/write", {"todos": list(todos)} as data:
             return Card("tool", "todos", summarise_call("", data), [todos_part(todos)])
-        case "session/end-seed", _ if 0 < item.seq == now.log.state.inherited:
+        case "session/end-seed", _ if 0 < item.seq == now.inherited:
             return Card("rule", "Everything above was inherited", link="parent")
     return note_card(item)
 
@@ -72,11 +72,11 @@ def message_of(event: Event) -> p.Message:
 
 def _turn(turn: Turn, now: Moment) -> Card:
     elapsed = duration(turn.elapsed_ms) if turn.elapsed_ms else ""
-    in_progress = now.running and turn is now.transcript.turns[-1]
+    in_progress = now.running and turn is now.turns[-1]
     facts = [clock(turn.events[0].time), "running" if in_progress else elapsed]
     if tokens := turn.usage.total.total_tokens:
         facts.append(f"{amount(tokens)} tok")
-    facts += ["inherited"] * (turn.seq < now.log.state.inherited)
+    facts += ["inherited"] * (turn.seq < now.inherited)
     return Card(
         "rule", f"Turn {turn.number}", facts=[(one, "muted") for one in facts], style="bold"
     )
@@ -85,7 +85,7 @@ def _turn(turn: Turn, now: Moment) -> Card:
 def _prompt(message: p.Message, seq: int, now: Moment, facts: list[Span]) -> Card:
     parts = [Part("text", message.text(), _PROMPT_ROWS), *attachment_parts(message.content)]
     # A subagent's prompts come from the agent that started it.
-    is_task = now.log.header and now.log.header.origin and seq >= now.log.state.inherited
+    is_task = now.header and now.header.origin and seq >= now.inherited
     return Card("user", "Task" if is_task else "You", parts=parts, facts=facts)
 
 
@@ -110,7 +110,7 @@ def _context(event: Event) -> Card:
 
 
 def _replacement(event: Event, now: Moment) -> Card:
-    text, hidden = message_of(event).text(), now.transcript.shadowed[event.seq]
+    text, hidden = message_of(event).text(), now.replaced(event.seq)
     if event.type == "tool/result":
         summary = f"the model now sees a shorter copy of result {hidden[0]}"
         return Card("aside", "pruned", summary, [Part("output", text)], link="original")
@@ -160,7 +160,7 @@ def _closer(closer: Closer) -> Card:
 
 
 def _damage(now: Moment) -> Card:
-    findings = now.log.findings
+    findings = now.findings
     text = findings.damage.detail if findings.damage else ""
     if stranded := sum(row.end - row.seq for row in findings.stranded):
         text += f"\nStranded beyond it: {counted(stranded, 'event')}."

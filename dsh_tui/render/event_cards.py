@@ -21,7 +21,7 @@ _ROOMY = 100
 
 
 def surface_badge(event: Event, now: Moment) -> Span:
-    surface = now.log.surface_of(event)
+    surface = now.surface_of(event)
     return surface, _SURFACE_STYLES[surface]
 
 
@@ -58,7 +58,7 @@ def event_row(rows: Sequence[Event], now: Moment, width: int) -> Card:
 def message_card(event: Event, now: Moment) -> Card:
     """A surface event, or a request header."""
     card = _header_card(event) if event.type == "request/header" else _message_card(event, now)
-    card.shadowed = event.seq in now.log.replaced_by
+    card.shadowed = now.replaced_by(event.seq) is not None
     card.facts += [NOT_ON_DISK] * (event.seq >= now.events)
     size = sum(len(part.text) for part in card.parts)
     card.facts.append((f"{amount(size)} chars", "faint"))
@@ -70,7 +70,7 @@ def _message_card(event: Event, now: Moment) -> Card:
     text = message.text()
     card = Card("tool", style="muted")
     card.parts = [Part("text", text), *attachment_parts(message.content)]
-    if event.seq in now.transcript.shadowed:
+    if now.replaced(event.seq):
         card.link = "what it replaced"
     if isinstance(payload, p.Reply):
         calls = (block for block in message.content if block.type == "tool-call")

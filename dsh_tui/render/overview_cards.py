@@ -74,7 +74,7 @@ def overview_rows(overview: Overview, now: Moment, width: int) -> Iterator[Row]:
 
 
 def _totals(overview: Overview, now: Moment) -> Iterator[Row]:
-    usage, info = now.log.state.usage.total, now.info
+    usage, info = now.summary.usage, now.info
     total_ms = sum(turn.elapsed_ms for turn in overview.turns)
     model_ms = sum(turn.model_ms for turn in overview.turns)
     header = info.header

@@ -75,8 +75,8 @@ def present_everything(now):
     overview = finished(overview_of(now))
     made = [card for card, _ in overview_rows(overview, now, 60)]
     made += [turn_row(turn) for turn in overview.turns]
-    made += [event_row([row], now, 60) for row in now.log.rows]
-    made += [message_card(event, now) for event in now.transcript.messages + now.transcript.headers]
+    made += [event_row([row], now, 60) for row in now.rows]
+    made += [message_card(event, now) for event in (*now.surface(), *now.headers)]
     assert not any(unsafe_in(card.content()) for card in made)
 
 

@@ -1,21 +1,27 @@
-"""A whole log in memory, which can catch up with its store."""
+"""A whole log in memory: `SessionLog` grows with its store, and `LoadedLog` is one state of it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, takewhile
 from operator import attrgetter
+
+from msgspec import Struct
 
 from ..log.model import ChunkRun, Event, Header, expand
 from ..log.state import FoldedEvent, LogState
-from ..log.surface import Surface
+from ..log.surface import Surface, fold
 from ..log.versions import surface_types
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store
+from .prefix import Prefix
 from .summary import Summary
+
+STRANDED = 2**53
+"""Seqs may repeat beyond damage, so `findings.stranded[n]` has the address `STRANDED + n`."""
 
 
 class SessionLog:
-    """One thread feeds it. Others may read: until a fresh batch, its rows only grow."""
+    """Only the thread that feeds it may read it. Other threads get a `LoadedLog`."""
 
     def __init__(self) -> None:
         self._start(None)
@@ -27,7 +33,10 @@ class SessionLog:
         """In seq order, with packed rows left packed."""
         self.state = LogState.start(header) if header else LogState(0)
         self.findings = Findings()
+        self.messages: list[Event] = []
+        """Every event that was ever in the model's context."""
         self.replaced_by: dict[int, int] = {}
+        self.replaced: dict[int, Sequence[int]] = {}
 
     @classmethod
     def read(cls, store: Store, entry: Entry) -> "SessionLog":
@@ -41,7 +50,10 @@ class SessionLog:
             self._start(batch.header)
         steps = self.state.advance(batch.rows)
         for step in steps:
+            if step.shadows is not None:
+                self.messages.append(step.event)
             if step.shadows:
+                self.replaced[step.event.seq] = step.shadows
                 self.replaced_by.update(dict.fromkeys(step.shadows, step.event.seq))
         self.rows += batch.rows
         self.position = batch.position
@@ -77,3 +89,79 @@ class SessionLog:
         if event.type not in surface_types(self.state.version):
             return "log-only"
         return "shadowed" if event.seq in self.replaced_by else "current"
+
+
+class EventLinks(Struct, frozen=True):
+    """How one event is tied to others, by their seqs."""
+
+    sources: list[int]
+    derived: list[int]
+    """The events that name it as a source."""
+    replaced: list[int]
+    replacers: list[int]
+    """The event that replaced it, the one that replaced that, and so on."""
+
+
+class LoadedLog:
+    """A log as it is now, with its closers. It never changes, so any thread may read it."""
+
+    def __init__(self, log: SessionLog, *, with_closers: bool) -> None:
+        self.header, self.findings, self.summary = log.header, log.findings, log.summary()
+        self.version, self.inherited = log.state.version, log.state.inherited
+        self.open_turn = log.state.open_turn.turn
+        self.rows = Prefix(log.rows)
+        """In seq order, with packed rows left packed."""
+        self.events = log.state.next_seq
+        """How many are stored. The closers take the seqs from here on."""
+        self.closers = log.state.closers() if with_closers else []
+        self._messages = Prefix(log.messages)
+        self._replaced_by, self._replaced = log.replaced_by, log.replaced
+
+    def rows_from(self, seq: int) -> Iterator[Event]:
+        """From the row that holds `seq` on, and then the closers."""
+        start = bisect_right(self.rows, seq, key=attrgetter("end"))
+        stored = map(self.rows.__getitem__, range(start, len(self.rows))) if start else self.rows
+        return chain(stored, (closer for closer in self.closers if closer.seq >= seq))
+
+    def events_from(self, seq: int = 0) -> Iterator[Event]:
+        """One event for each seq, and then the closers."""
+        return (event for event in expand(self.rows_from(seq)) if event.seq >= seq)
+
+    def event(self, seq: int) -> Event | None:
+        """A stored event or a closer."""
+        return next(self.events_from(seq), None) if seq >= 0 else None
+
+    def replaced_by(self, seq: int) -> int | None:
+        """The event that took this one out of the model's context."""
+        replacer = self._replaced_by.get(seq, self.events)
+        return replacer if replacer < self.events else None
+
+    def replaced(self, seq: int) -> Sequence[int]:
+        """The events that this one took out of the model's context."""
+        return self._replaced.get(seq, ()) if seq < self.events else ()
+
+    def surface_of(self, event: Event) -> Surface:
+        if event.type not in surface_types(self.version):
+            return "log-only"
+        return "current" if self.replaced_by(event.seq) is None else "shadowed"
+
+    def surface(self, before: int | None = None) -> list[Event]:
+        """The messages that the model sees, in its order: now, or before the event `before`."""
+        messages = chain(self._messages, (closer for closer in self.closers if closer.surface_op))
+        by_seq = {one.seq: one for one in messages if before is None or one.seq < before}
+        seqs: list[int] = []
+        for message in by_seq.values():
+            fold(seqs, message)
+        return [by_seq[seq] for seq in seqs]
+
+    def links(self, event: Event, *, within_step: bool = False) -> EventLinks:
+        """`within_step` looks for derived events only in its step, which is quick in any log."""
+        later = self.rows_from(event.seq + 1)
+        if within_step:
+            later = takewhile(lambda row: row.type != "step/end", later)
+        derived = [row.seq for row in later if event.seq in (row.source_event_seqs or ())]
+        replacers = [event.seq]
+        while (replacer := self.replaced_by(replacers[-1])) is not None:
+            replacers.append(replacer)
+        replaced = list(self.replaced(event.seq))
+        return EventLinks(event.source_event_seqs or [], derived, replaced, replacers[1:])

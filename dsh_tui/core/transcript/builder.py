@@ -43,7 +43,7 @@ class Request(Struct, gc=False):
 
 
 class Transcript:
-    """One thread feeds it, and others may read: its lists only grow."""
+    """Only the thread that feeds it may read it. Other threads get a `Moment`."""
 
     def __init__(self, version: int = 0) -> None:
         self._version = version
@@ -52,10 +52,7 @@ class Transcript:
         self.requests: list[Request] = []
         self.headers: list[Event] = []
         """Each `request/header`."""
-        self.messages: list[Event] = []
-        """Each surface event."""
-        self.shadowed: dict[int, list[int]] = {}
-        """For each replacement, the seqs that it hid."""
+        self.shadowed: dict[int, list[int]] = {}  # until every caller has switched
         self.open_calls: dict[str, Call] = {}
         self.chunks: list[Event] = []
         """Of the reply that is being streamed."""
@@ -72,17 +69,19 @@ class Transcript:
                 if type(step.payload) is p.Attempt:
                     self._turn.usage.add(step.payload)
                 continue
-            if step.shadows is not None:
-                self.messages.append(event)
-                if step.shadows:
-                    self.shadowed[event.seq] = list(step.shadows)
-                    self._add("replacement", event)
-                    continue
+            if step.shadows:
+                self.shadowed[event.seq] = list(step.shadows)
+                self._add("replacement", event)
+                continue
             handle = _HANDLERS.get(type(step.payload))
             if handle and (step.shadows is not None or type(step.payload) is not p.Instruction):
                 handle(self, event, step.payload)
             else:
                 self._other(event)
+
+    def unfinished_items(self) -> list[Item]:
+        """The only items that later events may change."""
+        return [self._turn, *self.open_calls.values(), *self._awaiting.values(), *self.items[-1:]]
 
     def _add(self, kind: Kind, event: Event, failed: bool = False) -> Item:
         self.items.append(item := Item(kind, event.seq, (event,), failed))
@@ -186,7 +185,7 @@ class Transcript:
     def _finish(self, call: Call, event: Event, payload: p.Payload) -> None:
         call.failed = bool(result_of(payload).failure)
         call.result = event
-        call.events += (event,)  # last: readers take a change in `events` to mean "look again"
+        call.events += (event,)
         self._turn.failures += call.failed
         self._turn.last_time = event.time
 

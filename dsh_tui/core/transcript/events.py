@@ -22,14 +22,14 @@ class EventList:
     def fill(self) -> Iterator[None]:
         """Works in short slices."""
         words, wanted, before = self.types.lower().split(), dict[str, bool](), ""
-        for index in range(self.now.rows + len(self.now.closers)):
+        for index in range(len(self.now.rows) + len(self.now.closers)):
             row = self._row(index)
             if row.type not in wanted:
                 wanted[row.type] = not words or any(word in row.type.lower() for word in words)
             if (
                 wanted[row.type]
                 and not before == row.type == CHUNK
-                and (self.surface is None or self.surface == self.now.log.surface_of(row))
+                and (self.surface is None or self.surface == self.now.surface_of(row))
             ):
                 self._starts.append(index)
             before = row.type
@@ -37,8 +37,8 @@ class EventList:
                 yield
 
     def _row(self, index: int) -> Event:
-        stored = self.now.rows
-        return self.now.log.rows[index] if index < stored else self.now.closers[index - stored]
+        stored = len(self.now.rows)
+        return self.now.rows[index] if index < stored else self.now.closers[index - stored]
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -46,10 +46,10 @@ class EventList:
     def __getitem__(self, index: int) -> list[Event]:
         """One event, or the rows of a run."""
         start = self._starts[index]
-        rows, stop = self.now.log.rows, start + 1
+        rows, stop = self.now.rows, start + 1
         if self._row(start).type != CHUNK:
             return [self._row(start)]
-        while stop < self.now.rows and rows[stop].type == CHUNK:
+        while stop < len(rows) and rows[stop].type == CHUNK:
             stop += 1
         return rows[start:stop]
 
@@ -65,7 +65,7 @@ def runs_of(now: Moment, seqs: Iterable[int]) -> Iterator[list[Event]]:
     for seq in seqs:
         if run and run[-1].seq <= seq < run[-1].end:
             continue
-        row = now.log.rows[now.log.row_index(seq)] if 0 <= seq < now.events else now.event(seq)
+        row = next(now.rows_from(seq), None) if seq >= 0 else None
         if run and row and not (run[-1].type == row.type == CHUNK and run[-1].end == row.seq):
             yield run
             run = []

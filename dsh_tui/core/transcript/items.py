@@ -1,12 +1,14 @@
 """The items of a conversation. They point at their events, and decode nothing until asked."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import chain
 from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..log.model import Event
 from ..log.payloads import Message
@@ -45,6 +47,9 @@ class Item(Struct, eq=False, gc=False):
         """The same for this item when its log is read again."""
         return self.seq, self.kind, self.part
 
+    def copy(self) -> "Item":
+        return copy(self)
+
     def of_type(self, event_type: str) -> Event | None:
         return next((event for event in self.events if event.type == event_type), None)
 
@@ -58,6 +63,9 @@ class Turn(Item, eq=False, gc=False):
     model_ms: int = 0
     calls: int = 0
     failures: int = 0
+
+    def copy(self) -> "Turn":
+        return replace(self, usage=copy(self.usage))
 
     @property
     def elapsed_ms(self) -> int:
@@ -89,29 +97,33 @@ class Closer(Item, eq=False, gc=False):
 
 
 class Timeline(Struct, frozen=True, eq=False):
-    """The conversation at one moment. Its length stays fixed while the log goes on."""
+    """The conversation at one moment."""
 
-    items: list[Item] = field(default_factory=list)
-    settled: int = 0
-    """How many of `items` belong to this moment."""
+    stored: Sequence[Item] = ()
+    """What the readable events say. A later moment has these items at the same places."""
     tail: tuple[Item, ...] = ()
     """What a later event may withdraw: a streaming reply, queued prompts, damage, closers."""
+    items: list[Item] = field(default_factory=list)
+    """Only to compare with `is`: later moments share it, until the log is read afresh."""
+
+    @property
+    def settled(self) -> int:
+        return len(self.stored)
 
     def __len__(self) -> int:
         return self.settled + len(self.tail)
 
     def __getitem__(self, index: int) -> Item:
-        return self.items[index] if index < self.settled else self.tail[index - self.settled]
+        return self.stored[index] if index < self.settled else self.tail[index - self.settled]
 
     def __iter__(self) -> Iterator[Item]:
-        return chain(islice(self.items, self.settled), self.tail)
+        return chain(self.stored, self.tail)
 
     def locate(self, seq: int) -> list[int]:
         """The items that show this event or, if none does, the one that comes next."""
         seq_of = attrgetter("seq")
-        stop = bisect_right(self.items, seq, hi=self.settled, key=seq_of)
-        start = stop
-        while start and self.items[start := start - 1].kind != "turn":
+        start = stop = bisect_right(self.stored, seq, key=seq_of)
+        while start and self.stored[start := start - 1].kind != "turn":
             pass
         owners = [
             index
@@ -120,4 +132,4 @@ class Timeline(Struct, frozen=True, eq=False):
         ]
         if owners or not self:
             return owners
-        return [min(bisect_left(self.items, seq, hi=self.settled, key=seq_of), len(self) - 1)]
+        return [min(bisect_left(self.stored, seq, key=seq_of), len(self) - 1)]

@@ -60,7 +60,7 @@ def session_of(
 
 def branch_point(child: Moment, parent: Moment) -> int | None:
     """Where a fork left its parent, or the call that started a subagent."""
-    header, inherited = child.log.header, child.log.state.inherited
+    header, inherited = child.header, child.inherited
     if not header or not header.origin:
         return inherited - 1 if inherited else None
     calls = (
@@ -72,7 +72,7 @@ def branch_point(child: Moment, parent: Moment) -> int | None:
 
 def resume_command(now: Moment) -> str:
     """For a POSIX shell. It ends where the next task is typed."""
-    header = now.log.header
+    header = now.header
     if header is None or not header.cwd:
         reason = "has no working directory"
     elif header.parent_session or header.origin:

@@ -44,7 +44,7 @@ class Overview(Struct):
 def overview_of(now: Moment) -> Generator[None, None, Overview]:
     """Works in short slices."""
     overview = Overview()
-    sizes = {request.seq: request.prompt_tokens for request in now.transcript.requests}
+    sizes = {request.seq: request.prompt_tokens for request in now.requests}
     busy_until = 0
     for count, item in enumerate(now.timeline, 1):
         if size := sizes.pop(item.seq, 0):

@@ -1,68 +1,63 @@
 """A session that someone is reading: its log, its conversation and its state, kept current."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from ..catalog.loaded import SessionLog
+from ..catalog.loaded import LoadedLog, SessionLog
+from ..catalog.prefix import Prefix
 from ..catalog.summary import SessionInfo, judge
 from ..log import payloads as p
 from ..log.model import Event, Json
-from ..log.state import FoldedEvent
+from ..log.versions import interpret
 from ..stores.protocol import Entry, Store
 from .builder import Transcript
-from .items import Closer, Item, QueuedPrompt, Timeline
+from .items import Call, Closer, Item, QueuedPrompt, Timeline, Turn
 from .stream import streamed_blocks
 
 
-class Moment:
-    """One moment of a session, for a thread other than the one that reads the store."""
+class Moment(LoadedLog):
+    """A session as it is now: its log, its state and its conversation. It never changes."""
 
     def __init__(
         self, log: SessionLog, transcript: Transcript, info: SessionInfo, loading: bool
     ) -> None:
-        self.log, self.transcript, self.info, self.loading = log, transcript, info, loading
-        self.running = info.state == "running"
-        self.rows = len(log.rows)
-        """How many of the log's rows belong to this moment."""
-        self.events = log.state.next_seq
-        closing = [] if loading or self.running else log.state.closer_steps()
-        self.closers = [step.event for step in closing]
-        tail = () if loading else (*self._unsettled(), *map(self._closer, closing))
-        self.timeline = Timeline(transcript.items, len(transcript.items), tail)
+        self.info, self.loading, self.running = info, loading, info.state == "running"
+        super().__init__(log, with_closers=not (loading or self.running))
+        self.log, self.transcript = log, transcript  # until every caller has switched
+        copies: dict[Any, Any] = {item: item.copy() for item in transcript.unfinished_items()}
+        self.turns = Prefix(transcript.turns, copies)
+        self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
+        self.open_calls: dict[str, Call] = {
+            call_id: copies[call] for call_id, call in transcript.open_calls.items()
+        }
+        """The calls of the open turn that have no result, by id."""
+        tail = () if loading else tuple(self._tail(log, transcript))
+        self.timeline = Timeline(Prefix(transcript.items, copies), tail, transcript.items)
 
-    def _unsettled(self) -> Iterator[Item]:
-        if streamed_blocks(chunks := tuple(self.transcript.chunks)):
+    def _tail(self, log: SessionLog, transcript: Transcript) -> Iterator[Item]:
+        if streamed_blocks(chunks := tuple(transcript.chunks)):
             yield Item("stream", chunks[0].seq, chunks)
-        for part, queued in enumerate(self.log.state.inbox.undelivered_prompts()):
-            if event := self.log.event(queued.seq):
+        for part, queued in enumerate(log.state.inbox.undelivered_prompts()):
+            if event := self.event(queued.seq):
                 yield QueuedPrompt("queued", queued.seq, (event,), False, part, queued.message)
         # Under a live writer, a torn tail is only a write in progress.
-        if self.log.findings.damage and not self.running:
+        if self.findings.damage and not self.running:
             yield Item("damage", self.events, (), failed=True)
-
-    def _closer(self, step: FoldedEvent) -> Closer:
-        closer = Closer("closer", step.event.seq, (step.event,), type(step.payload) is p.TurnEnd)
-        if type(step.payload) is p.ToolResult:
-            closer.call = self.transcript.open_calls.get(step.payload.message.source.call_id)
-        return closer
-
-    def event(self, seq: int) -> Event | None:
-        """A stored event or a closer."""
-        if seq < self.events:
-            return self.log.event(seq)
-        return next((closer for closer in self.closers if closer.seq == seq), None)
+        for event in self.closers:
+            payload, call = interpret(event), None
+            if type(payload) is p.ToolResult:
+                call = self.open_calls.get(payload.message.source.call_id)
+            yield Closer("closer", event.seq, (event,), type(payload) is p.TurnEnd, call=call)
 
     def replacement_of(self, item: Item) -> int | None:
         """The seq of the event that took this item, or its result, out of the model's context."""
-        replaced_by = self.log.replaced_by
-        events = item.events
-        if opener := getattr(item, "opener", None):
-            events = (opener,)
-        return next((replaced_by[one.seq] for one in events if one.seq in replaced_by), None)
+        events = (item.opener,) if isinstance(item, Turn) and item.opener else item.events
+        return next(filter(None, (self.replaced_by(event.seq) for event in events)), None)
 
     def record(self, event: Event) -> Json:
         """The stored envelope with its surface. A closer is marked `synthetic`."""
         record = event.to_dict()
-        record["surface"] = self.log.surface_of(event)
+        record["surface"] = self.surface_of(event)
         if event.seq >= self.events:
             record["synthetic"] = True
         return record
@@ -73,7 +68,8 @@ class OpenSession:
 
     def __init__(self, store: Store, entry: Entry) -> None:
         self.store = store
-        self.now = Moment(SessionLog(), Transcript(), SessionInfo(entry), loading=True)
+        self._log, self._transcript = SessionLog(), Transcript()
+        self.now = Moment(self._log, self._transcript, SessionInfo(entry), loading=True)
         self._revision: str | None = None
 
     @classmethod
@@ -86,10 +82,6 @@ class OpenSession:
     @property
     def log(self) -> SessionLog:
         return self.now.log
-
-    @property
-    def transcript(self) -> Transcript:
-        return self.now.transcript
 
     @property
     def info(self) -> SessionInfo:
@@ -105,21 +97,20 @@ class OpenSession:
 
         `now` stays the same object if nothing changed.
         """
-        log, transcript = self.log, self.transcript
         changed = entry.revision != self._revision
         if changed:
-            for batch in self.store.read(entry, log.position):
+            for batch in self.store.read(entry, self._log.position):
                 if batch.fresh:
-                    # Built aside, so that readers keep the old log until the new one is whole.
-                    log = SessionLog()
-                    transcript = Transcript(batch.header.version if batch.header else 0)
-                transcript.feed(log.absorb(batch))
+                    self._log = SessionLog()
+                    self._transcript = Transcript(batch.header.version if batch.header else 0)
+                self._transcript.feed(self._log.absorb(batch))
                 if batch.findings is None:
                     if self.loading:
-                        self.now = Moment(log, transcript, SessionInfo(entry, log.summary()), True)
+                        info = SessionInfo(entry, self._log.summary())
+                        self.now = Moment(self._log, self._transcript, info, loading=True)
                     yield
             self._revision = entry.revision
-        summary = log.summary()
+        summary = self._log.summary()
         info = SessionInfo(entry, summary, *judge(self.store, entry, summary, grew_at))
         if changed or info != self.info:
-            self.now = Moment(log, transcript, info, loading=False)
+            self.now = Moment(self._log, self._transcript, info, loading=False)

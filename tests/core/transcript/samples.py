@@ -56,9 +56,9 @@ def nested(session, name, arguments, output):
     return session.add("tool/ptc-dispatch", {**start, "content": [text_block(output)]})
 
 
-def showcase(id="session-shop"):
+def showcase(id="session-shop", version=4):
     """English and Chinese, with a failure, an edit, a compaction and a crash."""
-    session = Session(id).title("Fix cart rounding 修复舍入")
+    session = Session(id, version).title("Fix cart rounding 修复舍入")
     session.begin("Totals are off by a cent with three items.")
     session.say("Money is always Decimal.", {"kind": "agent-instructions"})
     session.reply("I will run the tests first.", "A tie may round to even.").next_step()

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from dsh_tui.core import open_store
 from dsh_tui.core.transcript.session import OpenSession
 from dsh_tui.core.transcript.stream import streamed_blocks
+from dsh_tui.render.describe import describe
 from tests.builders import Session
 from tests.core.transcript.samples import chunk, kinds, moment, nested, queue, showcase
 
@@ -92,7 +93,7 @@ def test_a_log_that_starts_over_leaves_the_old_moment_whole(tmp_path):
         before = reading.now
         os.replace(Session().turn("Other").save(tmp_path / "new"), path)
         assert len(catch_up(reading).timeline) == 3
-    assert (len(before.timeline), len(before.log.rows)) == (6, 12)
+    assert (len(before.timeline), len(before.rows)) == (6, 12)
 
 
 def test_damage_is_marked_before_the_closers(tmp_path):
@@ -113,3 +114,25 @@ def test_following_builds_what_one_read_does(tmp_path_factory, cuts):
             session.save(root)
             catch_up(reading)
     assert outline(reading.now) == outline(moment(session, root))
+
+
+def everything_in(now):
+    events = [(now.record(event), now.links(event)) for event in now.events_from()]
+    cards = [describe(item, now) for item in (*now.timeline, *now.turns)]
+    return repr((events, cards, list(now.timeline), now.surface(), list(now.requests), now.summary))
+
+
+@pytest.mark.parametrize("version", [0, 4])
+def test_a_moment_stays_as_it_was_while_its_log_grows_and_is_compacted(tmp_path, version):
+    session = showcase(version=version).result("c1", "Migrated.").end().compact("Again.")
+    events, session.events = session.events, []
+    with closing(open_store(session.save(tmp_path))) as store:
+        reading, seen = OpenSession.read(store, store.entries()[0]), []
+        for event in events:
+            session.events.append(event)
+            session.save(tmp_path)
+            now = catch_up(reading)
+            seen.append((now, everything_in(now)))
+    assert [now.events for now, _ in seen] == list(range(1, len(events) + 1))
+    for now, before in seen:
+        assert everything_in(now) == before

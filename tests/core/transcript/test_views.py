@@ -56,7 +56,7 @@ def test_overview(tmp_path):
     assert (bash.calls, bash.failures, cart.added, cart.removed) == (2, 1, 1, 1)
     assert (overview.tool_ms, overview.compactions, len(overview.context_sizes)) == (2000, [4], 7)
     by_turn = sum(turn.usage.total.total_tokens for turn in overview.turns)
-    assert by_turn == now.log.state.usage.total.total_tokens == 7 * 1020
+    assert by_turn == now.summary.usage.total_tokens == 7 * 1020
 
 
 def test_an_old_log_finds_its_subagents_by_label(tmp_path):
