@@ -4,9 +4,18 @@ Every field has a default, so an odd payload loses only its odd fields. Strings 
 lone surrogate. Event types without a class are read through `Event.data`.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
+
+_MAX_COUNT = 2**40
+Count = Annotated[int, Meta(ge=0, le=_MAX_COUNT)]
+"""Small enough that SQLite can add up millions of them."""
+
+
+def storable(number: int) -> int:
+    """The nearest `Count`, for a number that is otherwise kept as logged."""
+    return number if 0 <= number <= _MAX_COUNT else min(max(number, 0), _MAX_COUNT)
 
 
 class Payload(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -26,6 +35,14 @@ class Block(Payload):
     is_error: bool = False
 
 
+class _Response(Payload):
+    response_model: str = ""
+
+
+class _ReplayState(_Response):
+    response: _Response | None = None
+
+
 class Source(Payload):
     kind: str = ""
     """As v4 names it. A prompt has `user`."""
@@ -36,6 +53,14 @@ class Source(Payload):
     form: str = ""
     summary: str = ""
     sender_session_id: str = ""
+    stop_reason: str = ""
+    replay_state: _ReplayState | None = None
+
+    @property
+    def served_model(self) -> str:
+        """The model that answered. `model` may be a gateway's alias for it, such as `auto`."""
+        state = self.replay_state
+        return ((state.response or state).response_model if state else "") or self.model
 
 
 class Message(Payload):
@@ -49,17 +74,18 @@ class Message(Payload):
 
     @property
     def is_prompt(self) -> bool:
-        return self.source.kind == "user"
+        """Whether a person wrote it, or a parent gave it as a task. `im` is a chat service."""
+        return self.source.kind in ("user", "im")
 
     def text(self, block_type: str = "text") -> str:
         return "\n".join(block.text for block in self.content if block.type == block_type)
 
 
 class Usage(Payload):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
 
     @property
     def prompt_tokens(self) -> int:
@@ -76,6 +102,14 @@ class Usage(Payload):
             self.output_tokens + other.output_tokens,
             self.cache_read_tokens + other.cache_read_tokens,
             self.cache_write_tokens + other.cache_write_tokens,
+        )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens - other.input_tokens,
+            self.output_tokens - other.output_tokens,
+            self.cache_read_tokens - other.cache_read_tokens,
+            self.cache_write_tokens - other.cache_write_tokens,
         )
 
 
@@ -126,11 +160,46 @@ class ToolCall(InStep):
     arguments: str = ""
 
 
-class ToolResult(InStep):
-    """Its `meta`, which can be large, is left to `Event.data`."""
+class LoggedDiff(Payload):
+    path: str = ""
+    old_text: str | None = None
+    new_text: str = ""
 
+
+class ResultMeta(Payload):
+    """The fields of a result's `meta` that tell of files and failures."""
+
+    path: str = ""
+    operation: str = ""
+    diffs: list[LoggedDiff] = field(default_factory=list)
+    stopped: bool = False
+    status_code: Count = 0
+    offset: Count = 0
+    lines: list[Payload] | None = None
+    """Only to be counted: their text is in the result too."""
+    total_lines: Count | None = None
+
+
+class ToolOutput(Struct, gc=False):
+    """What a call returned, whether it was nested or not."""
+
+    content: list[Block]
+    is_error: bool = False
+    error: Failure | None = None
+    meta: ResultMeta | None = None
+
+    def text(self) -> str:
+        return "\n".join([block.text for block in self.content if block.type == "text"])
+
+
+class ToolResult(InStep):
     message: Message = field(default_factory=Message)
     error: Failure | None = None
+    meta: ResultMeta | None = None
+
+    @property
+    def output(self) -> ToolOutput:
+        return ToolOutput(self.message.content, self.message.is_error, self.error, self.meta)
 
 
 class NestedCall(Payload):
@@ -141,6 +210,76 @@ class NestedCall(Payload):
     arguments: Any = None
     content: list[Block] | None = None
     is_error: bool = False
+    error: Failure | None = None
+    meta: ResultMeta | None = None
+
+    @property
+    def output(self) -> ToolOutput:
+        return ToolOutput(self.content or [], self.is_error, self.error, self.meta)
+
+
+class _CallReference(Payload):
+    call_id: str = ""
+
+
+class JobSettled(Payload):
+    job_id: str = ""
+    tool_call: _CallReference | None = None
+    status: str = ""
+    detail: str = ""
+
+
+class ChildListed(Payload):
+    """A `subagent/catalog` entry."""
+
+    child_id: str = ""
+    name: str = ""
+    label: str = ""
+
+
+class WorkflowProgress(Payload):
+    """Any `tool-workflow/` event."""
+
+    run_id: str = ""
+    seq: int = 0
+    """The agent's number within the run."""
+    label: str = ""
+    outcome: str = ""
+    stop_reason: str = ""
+
+
+class DirectoryChange(Payload):
+    cwd: str = ""
+
+
+class ApprovalAsked(Payload):
+    id: str = ""
+    tool_name: str = ""
+    call_id: str = ""
+
+
+class ApprovalDecided(Payload):
+    id: str = ""
+
+
+class RetryPlanned(Payload):
+    """An `llm/retry`: a request failed, and will be made again."""
+
+    failure: Failure | None = None
+
+
+class CompactionStart(Payload):
+    pass
+
+
+class CompactionEnd(Payload):
+    pass
+
+
+class Delivery(Payload):
+    """The harness's note that it uploaded a stretch of the log."""
+
+    session_id: str = ""
 
 
 class TurnStart(Payload):
@@ -183,8 +322,27 @@ class EndSeed(Payload):
     inherited: bool = False
 
 
-class RequestContext(Payload):
+class Route(Payload):
+    provider: str = ""
     model: str = ""
+
+
+class RequestContext(Route):
+    context_window: Count | None = None
+
+
+class _RequestSettings(Payload):
+    config: Route = field(default_factory=Route)
+
+
+class RequestHeader(Payload):
+    """Its tools and its system prompt, which are large, are left to `Event.data`."""
+
+    header: _RequestSettings = field(default_factory=_RequestSettings)
+
+
+class CompactionSummary(Route):
+    usage: Usage | None = None
 
 
 class Descriptor(Payload):

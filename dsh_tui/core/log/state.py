@@ -9,12 +9,10 @@ from .closers import OpenTurn
 from .inbox import Inbox
 from .model import ChunkRun, Event, Header
 from .surface import fold
-from .usage import UsageTally
-from .versions import interpret, retries_are_billed, surface_types
+from .usage import RequestFacts, UsageMeter
+from .versions import interpret, surface_types
 
 _PROMPT_PREVIEW_CHARS = 120
-_UNNOTED = frozenset((p.StepStart, p.StepEnd, p.ToolCall, p.ToolResult))
-"""The commonest events, which would fail every case of `_note`."""
 
 
 class FoldedEvent(Struct, gc=False):
@@ -24,6 +22,8 @@ class FoldedEvent(Struct, gc=False):
     payload: p.Payload | None
     shadows: Sequence[int] | None = None
     """The seqs that it replaced; None if it is not a surface event."""
+    request: RequestFacts | None = None
+    """The request whose usage it reports."""
 
 
 class LogState(Struct, omit_defaults=True):
@@ -37,7 +37,7 @@ class LogState(Struct, omit_defaults=True):
     surface: list[int] = field(default_factory=list)
     open_turn: OpenTurn = field(default_factory=OpenTurn)
     inbox: Inbox = field(default_factory=Inbox)
-    usage: UsageTally = field(default_factory=UsageTally)
+    usage: UsageMeter = field(default_factory=UsageMeter)
     title: str | None = None
     label: str = ""
     """What the parent called this subagent."""
@@ -61,13 +61,11 @@ class LogState(Struct, omit_defaults=True):
                 steps.append(FoldedEvent(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
-            if type(payload) not in _UNNOTED:
-                self._note(row, payload)
-            shadows = None
+            steps.append(folded := FoldedEvent(row, payload))
             if row.type in on_surface:
-                shadows = fold(self.surface, row)
+                folded.shadows = fold(self.surface, row)
                 self.active_at = row.time
-            steps.append(FoldedEvent(row, payload, shadows))
+            self._note(folded)
         if row is not None:
             self.next_seq = row.end
             self.last_time = row.last_time if isinstance(row, ChunkRun) else row.time
@@ -84,13 +82,13 @@ class LogState(Struct, omit_defaults=True):
             for event in self.closers()
         ]
 
-    def _note(self, event: Event, payload: p.Payload) -> None:
+    def _note(self, folded: FoldedEvent) -> None:
+        event, payload = folded.event, folded.payload
         match payload:
-            case p.Reply():
-                self.usage.add(payload)
-                self.model = payload.message.source.model or self.model
-            case p.Attempt():
-                self.usage.add(payload)
+            case p.Reply() | p.Attempt() if not folded.shadows:
+                folded.request = self.usage.sample(event, payload, self.version)
+                if type(payload) is p.Reply:
+                    self.model = payload.message.source.served_model or self.model
             case p.Message():
                 self.inbox.deliver(payload)
                 if not self.first_prompt and payload.is_prompt:
@@ -104,11 +102,20 @@ class LogState(Struct, omit_defaults=True):
                 self.inbox.splice(event.seq, payload)
             case p.Title():
                 self.title = payload.title
+            case p.RequestHeader():
+                self.usage.route = payload.header.config
             case p.RequestContext():
                 self.model = payload.model or self.model
-            case p.RetryStarted() if retries_are_billed(self.version):
-                self.usage.keep_latest()
+                self.usage.route = p.Route(payload.provider, payload.model)
+                self.usage.context_window = payload.context_window
+            case p.CompactionSummary():
+                folded.request = self.usage.compaction(event, payload, self.turns)
+            case p.RetryStarted():
+                self.usage.streamed = None
             case p.EndSeed(inherited=True):
                 self.inherited, self.label = event.seq, ""
+                self.usage.start_afresh()
             case p.Descriptor() if event.seq >= self.inherited:
                 self.label = payload.label
+        if folded.request and event.seq < self.inherited:
+            self.usage.total = p.Usage()

@@ -37,18 +37,32 @@ _RENAMED_PLUGINS = {
 }
 _PAYLOADS: dict[str, type[p.Payload]] = {
     "agent/inbox/spliced": p.InboxSplice,
+    "approval/asked": p.ApprovalAsked,
+    "approval/decided": p.ApprovalDecided,
     "assistant/attempt": p.Attempt,
     "assistant/message": p.Reply,
+    "compaction/end": p.CompactionEnd,
+    "compaction/start": p.CompactionStart,
+    "compaction/summary": p.CompactionSummary,
     "developer/message": p.Instruction,
+    "job/settled": p.JobSettled,
+    "llm/retry": p.RetryPlanned,
     "llm/retry-started": p.RetryStarted,
     "request/context": p.RequestContext,
+    "request/header": p.RequestHeader,
+    "session-log-deepseek/delivery-accepted": p.Delivery,
     "session/end-seed": p.EndSeed,
     "session/title": p.Title,
     "step/end": p.StepEnd,
     "step/start": p.StepStart,
+    "subagent/catalog": p.ChildListed,
     "subagent/descriptor": p.Descriptor,
     "system/message": p.Instruction,
     "todo/write": p.Todos,
+    "tool-workflow/agent-end": p.WorkflowProgress,
+    "tool-workflow/agent-start": p.WorkflowProgress,
+    "tool-workflow/run-end": p.WorkflowProgress,
+    "tool-workflow/run-start": p.WorkflowProgress,
     "tool/call": p.ToolCall,
     "tool/ptc-dispatch": p.NestedCall,
     "tool/ptc-dispatch-start": p.NestedCall,
@@ -56,6 +70,8 @@ _PAYLOADS: dict[str, type[p.Payload]] = {
     "turn/end": p.TurnEnd,
     "turn/start": p.TurnStart,
     "user/message": p.Message,
+    "working-directory/change": p.DirectoryChange,
+    "workspace-root/change": p.DirectoryChange,
 }
 _PAYLOADS |= {old: _PAYLOADS[new] for old, new in _RENAMED_TYPES.items() if new in _PAYLOADS}
 
@@ -98,6 +114,11 @@ def results_match_their_step(version: int) -> bool:
 
 def writer_holds_a_lock(version: int) -> bool:
     return version >= 3
+
+
+def usage_is_logged_twice(version: int) -> bool:
+    """Whether a stream chunk reports a request's usage before its reply does."""
+    return version < 2
 
 
 def retries_are_billed(version: int) -> bool:

@@ -71,8 +71,8 @@ def test_a_replacement_runs_by_position_and_a_broken_one_costs_only_itself():
     assert (fold(nodes, replacing(3, 6)), nodes) == ([], [1, 6, 3, 7])
 
 
-@pytest.mark.parametrize(("version", "output_tokens"), [(0, 20), (4, 25)])
-def test_a_failed_attempt_counts_only_where_the_harness_counts_it(version, output_tokens):
+@pytest.mark.parametrize(("version", "output_tokens"), [(0, 25), (4, 25)])
+def test_a_failed_attempt_counts_beside_its_retry(version, output_tokens):
     session = Session(version=version).begin("hi")
     chunk = {"type": "usage", "usage": {"inputTokens": 1, "outputTokens": 5}}
     if version:

@@ -1,0 +1,280 @@
+"""Follows each tool call from the reply that asks for it to the event that settles it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from . import outcomes
+from . import payloads as p
+from .files import FileFacts, edits_of
+from .model import Event, Header
+from .outcomes import NEVER_STARTED, RUNNING, UNKNOWN, Ending, Outcome
+from .state import FoldedEvent
+from .tools import as_text, parse_arguments, summarise_call, tool_kind
+
+
+class CallFacts(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One call. Within a log, `(seq, part)` identifies it."""
+
+    seq: int
+    """Of the event that started it. If it never started, of the reply that asked for it."""
+    part: int
+    """0, but for a call that never started: then its position among that reply's blocks."""
+    call_id: str
+    time: int
+    turn: int
+    tool: str
+    summary: str
+    ending: Ending
+    result_seq: int | None = None
+    files: tuple[FileFacts, ...] = ()
+    """What it did read or change: nothing if it failed, unless it got part of the way."""
+    directory: str | None = None
+    """What its relative paths start from."""
+    nested: bool = False
+    """It was made by the code of a `run_code` call."""
+    background: bool = False
+    """Its result only said that the work goes on."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.ending.outcome
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.ending.exit_code
+
+
+class _OpenCall(Struct, omit_defaults=True, gc=False):
+    """A call without a result so far."""
+
+    seq: int
+    part: int
+    time: int
+    tool: str
+    arguments: str
+    started: bool = False
+    nested: bool = False
+    job_ending: Ending | None = None
+    """Its job can settle before its result is logged."""
+
+
+class _Workflow(Struct, omit_defaults=True):
+    call_seq: int
+    labels: dict[int, str] = field(default_factory=dict)
+    """Of its running agents, by number."""
+    failure: Ending | None = None
+
+
+class CallTracker(Struct, omit_defaults=True):
+    """Plain data, so that the index can store it and go on from it. It holds no settled call."""
+
+    directory: str | None = None
+    turn: int = 0
+    open: dict[str, _OpenCall] = field(default_factory=dict)
+    """By call id."""
+    background: dict[str, CallFacts] = field(default_factory=dict)
+    """By the id of the job or subagent that carries on."""
+    children: dict[str, str] = field(default_factory=dict)
+    """The ids of the subagents that this step started, by id and by name."""
+    workflows: dict[str, _Workflow] = field(default_factory=dict)
+    settled: list[CallFacts] = field(default_factory=list)
+    """Empty, except during `feed`."""
+
+    @classmethod
+    def start(cls, header: Header | None) -> "CallTracker":
+        return cls(header.cwd if header else None)
+
+    def feed(self, events: Iterable[FoldedEvent]) -> list[CallFacts]:
+        """The calls that these events settle. Each call is returned once, and for good."""
+        for folded in events:
+            # A replacement is a shortened copy for the model, not something that happened.
+            if (handle := _HANDLERS.get(type(folded.payload))) and not folded.shadows:
+                handle(self, folded.event, folded.payload)
+        settled, self.settled = self.settled, []
+        return settled
+
+    def unsettled(self, *, running: bool) -> list[CallFacts]:
+        """The other calls, if the log ends here. They replace those of an earlier answer.
+
+        With `running`, each is `running`, even if it waits for its turn. Otherwise it is
+        `unknown` or `never-started`.
+        """
+        calls = [self._unanswered(call_id, call) for call_id, call in self.open.items()]
+        calls += self.background.values()
+        return [replace(call, ending=RUNNING) for call in calls] if running else calls
+
+    def _facts(
+        self, call_id: str, call: _OpenCall, arguments: Any, ending: Ending, **more: Any
+    ) -> CallFacts:
+        return CallFacts(
+            call.seq,
+            call.part,
+            call_id,
+            call.time,
+            self.turn,
+            call.tool,
+            summarise_call(call.tool, arguments),
+            ending,
+            directory=self.directory,
+            nested=call.nested,
+            **more,
+        )
+
+    def _unanswered(self, call_id: str, call: _OpenCall) -> CallFacts:
+        ending = call.job_ending or (UNKNOWN if call.started else NEVER_STARTED)
+        return self._facts(call_id, call, call.arguments, ending)
+
+    def _open(self, call_id: str, call: _OpenCall) -> None:
+        earlier = self.open.get(call_id)
+        if earlier and earlier.started:  # the provider used one id twice
+            self.settled.append(self._unanswered(call_id, earlier))
+        self.open[call_id] = call
+
+    def _reply(self, event: Event, reply: p.Reply) -> None:
+        for part, block in enumerate(reply.message.content):
+            if block.type == "tool-call":
+                call = _OpenCall(event.seq, part, event.time, block.name, block.arguments)
+                self._open(block.id, call)
+
+    def _call(self, event: Event, call: p.ToolCall) -> None:
+        self._open(
+            call.call_id, _OpenCall(event.seq, 0, event.time, call.name, call.arguments, True)
+        )
+
+    def _result(self, event: Event, result: p.ToolResult) -> None:
+        self._answer(event, result.message.source.call_id, result.output)
+
+    def _nested(self, event: Event, nested: p.NestedCall) -> None:
+        starts = event.type.endswith("-start")
+        if starts or nested.sub_call_id not in self.open:
+            arguments = as_text(nested.arguments)
+            call = _OpenCall(event.seq, 0, event.time, nested.name, arguments, True, True)
+            self._open(nested.sub_call_id, call)
+        if not starts:
+            self._answer(event, nested.sub_call_id, nested.output)
+
+    def _answer(self, event: Event, call_id: str, output: p.ToolOutput) -> None:
+        call = self.open.pop(call_id, None) or _OpenCall(event.seq, 0, event.time, "", "")
+        kind, arguments = tool_kind(call.tool), parse_arguments(call.arguments)
+        ending, worker = self._ending(call, output)
+        files: tuple[FileFacts, ...] = ()
+        if kind != "shell":
+            edits = edits_of(call.tool, arguments, output, self.directory)
+            files = tuple(edit.facts() for edit in edits)
+        facts = self._facts(call_id, call, arguments, ending, result_seq=event.seq, files=files)
+        if worker is None:
+            self.settled.append(facts)
+        elif call.job_ending:
+            self.settled.append(replace(facts, ending=call.job_ending, background=True))
+        else:
+            self._settle(worker, UNKNOWN)  # before v4, job ids start over with each process
+            self.background[worker] = replace(facts, ending=UNKNOWN, background=True)
+        if kind == "job-output" and isinstance(arguments, dict):
+            self._settle(as_text(arguments.get("job_id")), outcomes.reported_job_ending(output))
+
+    def _ending(self, call: _OpenCall, output: p.ToolOutput) -> tuple[Ending, str | None]:
+        """With the id of the job or subagent that carries on, if any does."""
+        ending = outcomes.ending_of(call.tool, output)
+        agent = outcomes.started_agent(output) if self.children or ending is RUNNING else None
+        if agent and (ending is RUNNING or agent in self.children):
+            return ending, self.children.get(agent.rpartition("/")[2], agent)
+        if call.job_ending and call.job_ending.exit_code == 0 and ending.failure == "exit":
+            return call.job_ending, None  # the marker was the command's own last line
+        if ending is RUNNING:
+            return ending, outcomes.started_job(output)
+        if call.job_ending and ending.outcome == "ok":
+            return call.job_ending, None
+        return self._with_workflow(call.seq, ending), None
+
+    def _with_workflow(self, call_seq: int, ending: Ending) -> Ending:
+        """A workflow that ran to its end has still failed if one of its agents did."""
+        for run_id, workflow in list(self.workflows.items()):
+            if workflow.call_seq == call_seq:
+                del self.workflows[run_id]
+                if workflow.failure and ending.outcome == "ok":
+                    return workflow.failure
+        return ending
+
+    def _settle(self, worker: str, ending: Ending | None) -> None:
+        if ending and (call := self.background.pop(worker, None)):
+            self.settled.append(replace(call, ending=self._with_workflow(call.seq, ending)))
+
+    def _job_settled(self, _: Event, job: p.JobSettled) -> None:
+        ending = outcomes.job_ending(job.status, job.detail)
+        if job.job_id in self.background:
+            self._settle(job.job_id, ending)
+        elif job.tool_call and (call := self.open.get(job.tool_call.call_id)):
+            call.job_ending = ending
+
+    def _message(self, _: Event, message: p.Message) -> None:
+        if message.source.kind == "subagent-settled":
+            self._settle(message.source.sender_session_id, outcomes.agent_ending(message))
+        elif message.source.kind == "tool-jobs" and (notice := outcomes.notice_of_job(message)):
+            self._settle(*notice)
+
+    def _queued(self, event: Event, splice: p.InboxSplice) -> None:
+        """A notice tells of an ending even if the agent never gets to read it."""
+        for message in splice.inserted:
+            self._message(event, message)
+
+    def _child(self, _: Event, child: p.ChildListed) -> None:
+        self.children[child.child_id] = self.children[child.name or child.child_id] = child.child_id
+
+    def _workflow(self, event: Event, progress: p.WorkflowProgress) -> None:
+        if event.type.endswith("run-start"):
+            self._start_workflow(progress.run_id)
+        elif workflow := self.workflows.get(progress.run_id):
+            if event.type.endswith("agent-start"):
+                workflow.labels[progress.seq] = progress.label
+            elif event.type.endswith("agent-end"):
+                label = workflow.labels.pop(progress.seq, "")
+                if progress.outcome == "failed" and not workflow.failure:
+                    workflow.failure = Ending("failed", "agent", label)
+            elif (ending := outcomes.stop_ending(progress.stop_reason)).outcome == "failed":
+                workflow.failure = workflow.failure or ending
+
+    def _start_workflow(self, run_id: str) -> None:
+        """A run does not name its call, so it goes to the oldest one that has no run yet."""
+        taken = {workflow.call_seq for workflow in self.workflows.values()}
+        calls = [call for call in self.open.values() if call.started and call.seq not in taken]
+        seqs = [call.seq for call in calls if tool_kind(call.tool) == "workflow"]
+        if seqs:
+            self.workflows[run_id] = _Workflow(min(seqs))
+
+    def _close_step(self, *_: object) -> None:
+        if self.open or self.children:
+            self.settled += [self._unanswered(id, call) for id, call in self.open.items()]
+            self.open, self.children = {}, {}
+
+    def _turn_start(self, _: Event, start: p.TurnStart) -> None:
+        self._close_step()
+        self.turn = p.storable(start.turn)
+
+    def _resumed(self, *_: object) -> None:
+        """Another process has taken the log up, and the jobs of the earlier one are gone."""
+        for worker in list(self.background):
+            self._settle(worker, UNKNOWN)
+
+    def _moved(self, _: Event, change: p.DirectoryChange) -> None:
+        self.directory = change.cwd or self.directory
+
+
+_HANDLERS: dict[type, Callable[[CallTracker, Event, Any], None]] = {
+    p.Reply: CallTracker._reply,
+    p.ToolCall: CallTracker._call,
+    p.ToolResult: CallTracker._result,
+    p.NestedCall: CallTracker._nested,
+    p.JobSettled: CallTracker._job_settled,
+    p.Message: CallTracker._message,
+    p.InboxSplice: CallTracker._queued,
+    p.ChildListed: CallTracker._child,
+    p.WorkflowProgress: CallTracker._workflow,
+    p.StepEnd: CallTracker._close_step,
+    p.TurnEnd: CallTracker._close_step,
+    p.TurnStart: CallTracker._turn_start,
+    p.EndSeed: CallTracker._resumed,
+    p.DirectoryChange: CallTracker._moved,
+}
