@@ -1,50 +1,79 @@
 """The entry point: picks a command, and turns its failures into a line and an exit status."""
 
 import gc
-import io
 import os
 import sys
 from importlib import import_module
+from typing import NoReturn
 
+from ..core.errors import DshError
+from ..core.language import tr
 from .arguments import COMMANDS, browser_parser, command_parser
+from .streams import OutputClosedError, discard_output, prepare_streams, warn
+from .termination import on_termination
 
-_ERROR = 2
-_INTERRUPTED = 130
+ERROR_STATUS = 2
+"""As with grep, 0 means "fine" and 1 "no match", so no failure may end with either."""
+_INTERRUPTED_STATUS = 130
 _OBJECTS_PER_COLLECTION = 100_000
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    prepare_streams()
     if sys.stdout is None:
-        print("dsh-tui: standard output is closed; send it to a file instead", file=sys.stderr)
-        return _ERROR
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        return _fail(tr("standard output is closed; send it to a file instead"))
+    try:
+        with on_termination(_unwind):
+            try:
+                return _run(sys.argv[1:] if argv is None else argv)
+            except SystemExit:  # after --help, for one
+                sys.stdout.flush()
+                raise
+    except KeyboardInterrupt:
+        _flush_or_discard()
+        return _INTERRUPTED_STATUS
+    except OutputClosedError:
+        discard_output()
+        return 0
+    except (DshError, OSError) as error:
+        _flush_or_discard()
+        return _fail(str(error))
+    except Exception:
+        import traceback
+
+        _flush_or_discard()
+        message = tr("an unexpected error occurred; please report it with the lines below")
+        return _fail(f"{message}\n{traceback.format_exc().rstrip()}")
+
+
+def _run(argv: list[str]) -> int:
     if (at := _command_position(argv)) is not None:
         args = command_parser(argv[at]).parse_intermixed_args(argv[:at] + argv[at + 1 :])
     else:
         args = browser_parser().parse_intermixed_args(argv)
-
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
-    from ..core.errors import DshError
-    from .output import warn
-
-    try:
-        status: int = import_module(f"{__package__}.{args.command}").run(args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except (DshError, OSError) as error:
-        try:
-            sys.stdout.flush()
-        except OSError:  # what is still buffered would fail again at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return 0
-        warn(str(error))
-        return _ERROR
+    status: int = import_module(f"{__package__}.{args.command}").run(args)
+    sys.stdout.flush()
     gc.freeze()  # spares the collection at exit
     return status
+
+
+def _unwind(status: int) -> NoReturn:
+    """Leave through every `with` and `finally`, which remove temporary files."""
+    discard_output()
+    sys.exit(status)
+
+
+def _flush_or_discard() -> None:
+    try:
+        sys.stdout.flush()
+    except (OSError, KeyboardInterrupt):
+        discard_output()
+
+
+def _fail(message: str) -> int:
+    warn(message)
+    return ERROR_STATUS
 
 
 def _command_position(argv: list[str]) -> int | None:

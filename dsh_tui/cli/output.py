@@ -7,7 +7,8 @@ from typing import Any
 from ..core.log import jsontext
 from ..core.stores.discovery import discover_stores, open_store
 from ..core.stores.protocol import Store
-from ..render.safe import safe_json, safe_text
+from ..render.safe import safe_json
+from .streams import warn as warn
 
 
 def stores_of(args: Namespace) -> Store:
@@ -18,7 +19,3 @@ def stores_of(args: Namespace) -> Store:
 def print_json(value: Any) -> None:
     """One line of JSON Lines, which is UTF-8 in every locale."""
     sys.stdout.buffer.write(safe_json(jsontext.dumps(value).decode()).encode() + b"\n")
-
-
-def warn(message: str) -> None:
-    print(f"dsh-tui: {safe_text(message)}", file=sys.stderr)
