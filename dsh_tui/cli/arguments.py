@@ -158,7 +158,7 @@ def _index(parser: ArgumentParser) -> None:
 
 
 def _completion(parser: ArgumentParser) -> None:
-    """Print a completion script, for example: eval "$(%(prog)s completion bash)"."""
+    """Print a completion script, for example: eval "$(%(prog)s bash)"."""
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell", "tcsh"))
 
 

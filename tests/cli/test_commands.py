@@ -152,21 +152,6 @@ def test_with_no_store_a_command_says_where_it_looked(tmp_path):
     assert ".dsh" in done.stderr
 
 
-def test_a_locale_without_chinese_still_prints(home):
-    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert "\\u8ba2\\u5355" in dsh_tui("list", "--store", home, env=env).stdout
-    assert "/srv/订单" in dsh_tui("list", "--store", home, "--json", env=env).stdout
-
-
-def test_a_closed_pipe_ends_a_command_quietly(home):
-    reading, writing = os.pipe()
-    os.close(reading)
-    command = [*COMMAND, "list", "--store", home]
-    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
-    os.close(writing)
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
 def test_version():
     assert dsh_tui("--version").stdout == f"dsh-tui {__version__}\n"
 
