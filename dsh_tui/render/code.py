@@ -2,13 +2,15 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import Any
 
 from rich.ansi import AnsiDecoder
 from rich.style import Style
-from rich.text import Span, Text
+from rich.text import Text
 
 from ..core.log.text import without_escapes
+from .cards import Span
 from .safe import safe_text
 
 _TOKEN_STYLES = (
@@ -28,8 +30,12 @@ _LONGEST_LEXED_LINE = 2_000
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
 
 
+def safe_lines(text: str) -> list[str]:
+    return safe_text(text).expandtabs(4).split("\n")
+
+
 def plain_lines(text: str, style: str = "") -> list[Text]:
-    return [Text(line, style) for line in safe_text(text).expandtabs(4).split("\n")]
+    return [Text(line, style) for line in safe_lines(text)]
 
 
 @lru_cache(maxsize=64)
@@ -48,23 +54,37 @@ def _token_style(token: Any) -> str:
     return next((style for name, style in _TOKEN_STYLES if str(token).startswith(name)), "")
 
 
-def code_lines(code: str, language: str) -> list[Text]:
-    lines = plain_lines(code)
+def code_spans(code: str, language: str) -> list[list[Span]]:
+    """Each line as safe stretches of text with their styles."""
+    lines = safe_lines(code)
     lexer = _lexer(language) if language else None
     if lexer is None or max(map(len, lines)) > _LONGEST_LEXED_LINE:
-        return lines
-    source = "".join(line.plain + "\n" for line in lines)
-    spans = [
-        Span(at, at + len(value), style)
-        for at, token, value in lexer.get_tokens_unprocessed(source)
-        if (style := _token_style(token))
-    ]
-    return list(Text(source, spans=spans).split(allow_blank=True))[: len(lines)]
+        return [[(line, "")] for line in lines]
+    source = "\n".join(lines) + "\n"
+    tokens = lexer.get_tokens_unprocessed(source)
+    styled: list[list[Span]] = [[]]
+    for style, run in groupby(tokens, key=lambda token: _token_style(token[1])):
+        first, *rest = "".join([token[2] for token in run]).split("\n")
+        styled[-1].append((first, style))
+        styled += ([(text, style)] for text in rest)
+    # A few lexers drop or repeat text.
+    if ["".join([text for text, _ in line]) for line in styled[:-1]] != lines:
+        return [[(line, "")] for line in lines]
+    return [[span for span in line if span[0]] for line in styled[:-1]]
+
+
+def code_lines(code: str, language: str) -> list[Text]:
+    return [Text.assemble(*line) for line in code_spans(code, language)]
+
+
+def unrolled(output: str) -> str:
+    """What a carriage return hid gets its own line."""
+    return output.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def output_lines(output: str, style: str = "") -> list[Text]:
-    """Colours stay and other escape sequences go. What a carriage return hid gets its own line."""
-    output = output.replace("\r\n", "\n").replace("\r", "\n")
+    """Colours stay and other escape sequences go."""
+    output = unrolled(output)
     if "\x1b" not in output:
         return plain_lines(output, style)
     decoder, whole = AnsiDecoder(), Text(style=style, tab_size=4)

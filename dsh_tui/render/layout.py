@@ -3,21 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
 from rich.cells import set_cell_size
 from rich.text import Text
 
 from ..core.log.text import without_escapes
 from ..core.transcript.items import Item
 from .cards import FULL, HIDDEN, Card, Part, Span
-from .parts import part_lines, pieces, trimmed
-from .safe import safe_line, safe_text
-from .units import counted
+from .folding import head_spans, joined, margin, shortened, shown_parts, speaker
+from .parts import part_lines, pieces
 from .wrapping import Line, wrap
 
 _KEPT_PIECES = 8
 _NARROWEST_SUMMARY = 12
-_UNBOUNDED_GIST = 100
 _SPEECH = ("prompt", "queued", "reply", "stream", "damage", "replacement")
 
 
@@ -33,8 +30,7 @@ def holds(text: str, pattern: re.Pattern[str]) -> bool:
 
 
 def spans(facts: Iterable[Span], gap: str = "  ") -> Text:
-    joint = Text.assemble((gap, "faint"))
-    return joint.join(Text(safe_line(text), style) for text, style in facts if text)
+    return Text.assemble(*joined(facts, gap))
 
 
 class Layout:
@@ -45,7 +41,8 @@ class Layout:
     ) -> None:
         self.card, self.width, self.marks = card, width, marks
         self.detail = FULL if card.role == "assistant" else detail
-        self._parts = [trimmed(part) for part in card.parts if part.text.strip()]
+        self._parts = shown_parts(card)
+        self._lead = Text.assemble(margin(card))
         self._pieces: list[Part] = []
         self._rows: dict[int, list[Line]] = {}
         self._short: list[Line] = []
@@ -103,30 +100,15 @@ class Layout:
         if speech and piece == len(self) - 1 and self.card.facts:
             rows.append(Line(spans(self.card.facts), self._lead))
         if speech and piece == 0:
-            speaker = (
-                (" " + set_cell_size(safe_line(self.card.label), 4), "user")
-                if role == "user"
-                else ("● ", "accent")
-            )
-            first = rows[0]
-            first.lead = Text.assemble(speaker, first.lead[len(speaker[0]) :])
+            name, style = speaker(self.card)
+            name = set_cell_size(name, len(self._lead))
+            rows[0].lead = Text.assemble((name, style), rows[0].lead[len(self._lead) :])
         if role == "user":
             for row in rows:
                 row.fill = "prompt"
         for row in rows if self.marks else ():
             row.marked = any(span.style == "mark" for span in row.text.spans)
         return rows
-
-    @property
-    def _lead(self) -> Text:
-        match self.card.role:
-            case "user":
-                return Text("      ")
-            case "assistant" | "rule":
-                return Text("  ")
-            case "row":
-                return Text()
-        return Text.assemble("  " * self.card.nested, ("  │ ", "faint"))
 
     def _body(self, part: Part) -> list[Line]:
         lead = self._lead
@@ -144,70 +126,39 @@ class Layout:
         shown = [part for part in self._parts if part.brief]
         self.folded = len(shown) < len(self._parts)
         for part in shown:
-            size, from_end = abs(part.brief), part.brief < 0
-            sample = _sample(part, size + 2, from_end)
-            rows = self._body(sample)
-            # Saying that one row is left out takes as much room as showing it.
-            if len(rows) <= size + 1 and sample.text == part.text:
-                self._short += rows
-                continue
-            self.folded = True
-            rows = rows[-size:] if from_end else rows[:size]
-            rest = part.text.count("\n") + 1 - sum(not row.continues for row in rows)
-            words = (
-                counted(rest, "earlier line" if from_end else "more line") if rest > 0 else "more"
-            )
-            more = Line(Text(f"… {words}", "faint"), self._lead)
-            self._short += [more, *rows] if from_end else [*rows, more]
+            rows, notice = shortened(part, self._body, _whole_lines)
+            if notice:
+                self.folded = True
+                at = 0 if part.brief < 0 else len(rows)
+                rows.insert(at, Line(Text(notice, "faint"), self._lead))
+            self._short += rows
 
     def _head(self) -> Line:
-        card, is_rule = self.card, self.card.role == "rule"
-        arrow = "" if not self.foldable else "▸" if self.folded else "▾"
-        lead = Text.assemble("  " * card.nested, (f"{arrow or '·'} ", "faint"))
-        if card.role == "row" or (is_rule and not arrow):
-            lead = Text()
-        quiet = "muted" if card.role == "aside" else ""
-        left = spans([(card.label, card.style or quiet)])
-        for text, style in card.cells:
-            left.append(safe_text(text).replace("\n", " ").replace("\t", " "), style)
-        # Unfolded, an aside would say the same thing twice.
-        if card.summary and not (quiet and self._pieces and card.summary_repeats):
-            summary = safe_line(card.summary)
-            if quiet and not self.width and len(summary) > _UNBOUNDED_GIST:
-                summary = summary[:_UNBOUNDED_GIST] + "…"
-            left.append_text(Text.assemble("  ", (summary, quiet and "faint")))
-        link = [(f"→ {card.link}", "accent")] if card.link and self.width else []
-        right = spans(
-            [*link, *(card.marked_facts() if is_rule else card.facts)], " · " if is_rule else "  "
+        head = head_spans(self.card, self.foldable, self.folded, in_pipe=not self.width)
+        lead, left, right = (Text.assemble(*spans) for spans in head)
+        room = self.width and self.width - len(lead)
+        return Line(
+            spread(self._mark(left), self._mark(right), room, self.card.role == "rule"), lead
         )
-        self._mark(left)
-        self._mark(right)
-        return Line(spread(left, right, self.width and self.width - len(lead), is_rule), lead)
+
+
+def _whole_lines(rows: list[Line]) -> int:
+    return sum(not row.continues for row in rows)
 
 
 def spread(left: Text, right: Text, width: int | None, rule: bool = False) -> Text:
     """`left` and `right` at the two ends of one row. `left` gives way first."""
     if width is None:
-        return Text.assemble(left, "  " * bool(right), right)
+        return Text.assemble(left, "  ", right) if right else left
     least = min(left.cell_len, _NARROWEST_SUMMARY)
     right.truncate(max(width - least - 2, 1), overflow="ellipsis")
-    left.truncate(max(width - right.cell_len - 2 * bool(right), 1), overflow="ellipsis")
+    left.truncate(max(width - right.cell_len - (2 if right else 0), 1), overflow="ellipsis")
     gap = width - left.cell_len - right.cell_len
     if rule and gap > 2:
         return Text.assemble(
             left, (" " + "─" * (gap - 2) + (" " if right else "─"), "faint"), right
         )
-    return Text.assemble(left, " " * gap * bool(right), right)
-
-
-def _sample(part: Part, lines: int, from_end: bool) -> Part:
-    """Enough of one end of `part` to fill this many rows."""
-    if part.form == "markdown":
-        return next(pieces(part))
-    size = lines * 400
-    if from_end:
-        return replace(part, text="\n".join(part.text[-size:].split("\n")[-lines:]))
-    return replace(part, text="\n".join(part.text[:size].split("\n")[:lines]))
+    return Text.assemble(left, " " * gap, right) if right else left
 
 
 def stands_apart(before: Item, item: Item) -> bool:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from rich.text import Text
 
+from ..core.log.text import without_escapes
 from ..core.transcript.changes import HUNK_BREAK
 from .cards import TODO_MARKS, Part
-from .code import code_lines, output_lines, plain_lines
-from .prose import prose_lines
+from .code import code_lines, output_lines, plain_lines, safe_lines, unrolled
+from .prose import is_plain, prose_lines
 from .wrapping import Line, code_line
 
 _PIECE_CHARS = 4_000
@@ -41,7 +42,7 @@ def pieces(part: Part) -> Iterator[Part]:
         if len(lines) > 1:
             size = len(window) - len(lines[-1])
             yield replace(part, text=window[: size - 1].removesuffix("\r"), first_line=number)
-            number += bool(number) * (len(lines) - 1)
+            number += len(lines) - 1 if number else 0
         else:
             size = window.rfind(" ", _PIECE_CHARS // 2) + 1 or len(window)
             yield replace(part, text=window[:size], first_line=number)
@@ -71,10 +72,11 @@ def _prose_pieces(part: Part) -> Iterator[Part]:
         size += len(line) + 1
 
 
-def part_lines(part: Part, width: int | None = None) -> list[Line]:
+def part_lines(part: Part, width: int | None = None, highlight: bool = True) -> list[Line]:
+    language = part.language if highlight else ""
     match part.form:
         case "markdown":
-            return prose_lines(part.text, width)
+            return prose_lines(part.text, width, highlight)
         case "output":
             return [Line(text) for text in output_lines(part.text, part.style)]
         case "diff":
@@ -82,16 +84,28 @@ def part_lines(part: Part, width: int | None = None) -> list[Line]:
         case "todos":
             return [_todo_line(text.plain) for text in plain_lines(part.text)]
         case "code" if part.first_line:
-            numbered = enumerate(code_lines(part.text, part.language), part.first_line)
+            numbered = enumerate(code_lines(part.text, language), part.first_line)
             return [code_line(text, Text.assemble((f"{at:>4} ", "faint"))) for at, text in numbered]
         case "code" if part.style == "command":
-            texts = enumerate(code_lines(part.text, part.language))
+            texts = enumerate(code_lines(part.text, language))
             return [
                 Line(text, Text.assemble(("  " if at else "$ ", "accent"))) for at, text in texts
             ]
         case "code":
-            return [code_line(text) for text in code_lines(part.text, part.language)]
+            return [code_line(text) for text in code_lines(part.text, language)]
     return [Line(text) for text in plain_lines(part.text, part.style)]
+
+
+def plain_part_lines(part: Part) -> list[str]:
+    """The text of `part_lines`, with short cuts for the common parts."""
+    if part.form == "output":
+        return safe_lines(without_escapes(unrolled(part.text)))
+    if part.form == "text" or (part.form == "markdown" and is_plain(part.text)):
+        return safe_lines(part.text)
+    if part.form == "code" and part.first_line:
+        return [f"{at:>4} {line}" for at, line in enumerate(safe_lines(part.text), part.first_line)]
+    lines = part_lines(part, highlight=False)
+    return [line.lead.plain + line.text.plain for line in lines]
 
 
 def _diff_line(line: str) -> Line:

@@ -24,9 +24,13 @@ _MOST_COLUMNS = 64
 
 
 def markdown_parser(html: bool = False) -> "MarkdownIt":
+    """With `html`, it reads the text as other programs would: plain CommonMark with tables."""
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("js-default", {"html": html, "breaks": True, "maxNesting": 40})
+    from .markdown_rules import add_rules
+
+    parser = MarkdownIt("js-default", {"html": html, "breaks": True, "maxNesting": 40})
+    return parser if html else parser.use(add_rules)
 
 
 _parser = cache(markdown_parser)
@@ -49,7 +53,7 @@ def is_too_large(source: str) -> bool:
     return len(source) > _LONGEST_PROSE or widest > _MOST_COLUMNS + 1
 
 
-def prose_lines(source: str, width: int | None) -> list[Line]:
+def prose_lines(source: str, width: int | None, highlight: bool = True) -> list[Line]:
     """`width` lays out tables. The other lines are left to be wrapped."""
     if is_plain(source) or is_too_large(source):
         return [Line(text) for text in plain_lines(source)]
@@ -59,6 +63,8 @@ def prose_lines(source: str, width: int | None) -> list[Line]:
     for token in tokens:
         # Emphasis can nest without limit, so it stays out of the tree, which is built recursively.
         token.meta["inline"], token.children = token.children, None
+        if not highlight:
+            token.info = ""  # the language of a fence
     root = SyntaxTreeNode(tokens)
     return list(_blocks(root, width)) or [Line(text) for text in plain_lines(source)]
 

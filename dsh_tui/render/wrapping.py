@@ -36,6 +36,8 @@ class Line(Struct):
 
     def behind(self, lead: Text, hang: Text | None = None) -> "Line":
         """The same line, further in."""
+        if not self.lead and self.hang is None:
+            return Line(self.text, lead, hang or lead, self.fill, self.indent)
         return Line(
             self.text, lead + self.lead, (hang or lead) + self.hanging, self.fill, self.indent
         )

@@ -5,9 +5,11 @@ from rich.cells import cell_len
 
 from dsh_tui.render.cards import FULL, HIDDEN, SHORT, Card, Part
 from dsh_tui.render.code import output_lines
+from dsh_tui.render.describe import describe
 from dsh_tui.render.layout import Layout, mark_pattern
 from dsh_tui.render.parts import pieces
-from tests.core.transcript.samples import unsafe_in
+from dsh_tui.render.plain import plain_rows
+from tests.core.transcript.samples import hostile, moment, showcase, unsafe_in
 
 
 def shown(card, detail=FULL, width=40, marks=None):
@@ -93,3 +95,12 @@ def test_any_text_gives_safe_rows_that_fit(text, form, role, detail):
     assert rows
     assert not any(unsafe_in(row) or "\n" in row or "\t" in row for row in rows)
     assert max(map(cell_len, rows)) <= 60
+
+
+@pytest.mark.parametrize("detail", [HIDDEN, SHORT, FULL])
+@pytest.mark.parametrize("session", [showcase, hostile])
+def test_plain_rows_are_the_text_of_the_styled_rows(tmp_path, session, detail):
+    now = moment(session().tool("bash", {}, "a\tb\r\n\x1b[1mc\rd\n" * 9), tmp_path)
+    for card in (describe(item, now) for item in now.timeline):
+        styled = [(row.lead.plain + row.text.plain).rstrip() for row in Layout(card, detail, None)]
+        assert plain_rows(card, detail) == styled
