@@ -1,5 +1,6 @@
 """The app: passes the engine's changes on to the screens, and switches between those."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,9 +12,11 @@ from textual.screen import Screen
 
 from ..core.engine.engine import Change, Engine, Snapshot
 from ..core.errors import DshError
+from ..core.language import tr
 from ..render.safe import safe_line
 from . import themes
-from .host import Host
+from .host import ERROR_STATUS, Host
+from .keys import key
 from .preferences import Preferences
 from .sessions.screen import WIDE_CELLS, MainScreen
 from .welcome import WelcomeScreen
@@ -43,6 +46,7 @@ class Browser(Host):
         Binding("I", "survey", "Check store", show=False, tooltip="Sessions that need attention"),
         Binding("question_mark,f1", "help", "Help", tooltip="This list of keys"),
         Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="All actions, themes"),
+        key("ctrl+z", "stop", tr("Suspend"), tr("To the shell; fg comes back"), priority=True),
         Binding("q", "quit", "Quit", tooltip="Leave dsh-tui"),
         Binding("ctrl+q", "quit", "Quit", show=False, tooltip="Leave dsh-tui", priority=True),
     ]
@@ -82,7 +86,7 @@ class Browser(Host):
     def on_engine_changed(self, message: EngineChanged) -> None:
         change = message.change
         if isinstance(change, DshError):
-            self.exit(return_code=2, message=Text(safe_line(f"dsh-tui: {change}")))
+            self.exit(return_code=ERROR_STATUS, message=Text(safe_line(f"dsh-tui: {change}")))
         elif isinstance(change, Exception):
             raise change
         elif isinstance(change, Snapshot):
@@ -115,6 +119,8 @@ class Browser(Host):
             self.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "stop":
+            return os.name == "posix"
         if action == "search" and self.screen is self._search:
             return False
         return bool(self.sessions) or action not in ("search", "inspect", "survey")
@@ -141,6 +147,11 @@ class Browser(Host):
 
         self._back_to_main()
         self.push_screen(InspectorScreen(key))
+
+    def action_stop(self) -> None:
+        from .programs import stop_until_continued
+
+        self.hand_over_terminal(stop_until_continued)
 
     def action_help(self) -> None:
         from .help import HelpScreen

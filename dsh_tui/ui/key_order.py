@@ -12,6 +12,7 @@ from typing import Any
 from textual.app import App
 from textual.events import Event, Key, Paste
 from textual.message_pump import MessagePump
+from textual.widgets import Input
 
 _MANY = 5
 """With so many waiting, nothing is painted: a held key must not outrun the screen."""
@@ -46,8 +47,20 @@ class KeyOrder:
             for screen in self._app.screen_stack:
                 screen.refresh()  # the end of a batch does not paint what it held back
 
+    def _join_typed_text(self) -> None:
+        """Many characters for a box, as a terminal without bracketed paste sends, go in as one."""
+        characters = []
+        while self._keys and isinstance(key := self._keys[0], Key) and key.is_printable:
+            characters.append(key.character or "")
+            self._keys.popleft()
+        if characters:
+            self._keys.appendleft(Paste("".join(characters)))
+
     async def _release_first(self) -> None:
-        self._app.post_message(self._keys[0])
+        app = self._app
+        if len(self._keys) >= _MANY and app.screen_stack and isinstance(app.focused, Input):
+            self._join_typed_text()
+        app.post_message(self._keys[0])
         await self._finish_first()
 
     async def _finish_first(self) -> None:

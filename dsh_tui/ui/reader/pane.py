@@ -12,6 +12,7 @@ from textual.message import Message
 
 from ...core.catalog.summary import SessionInfo
 from ...core.errors import DshError
+from ...core.language import tr
 from ...core.log.model import expand
 from ...core.log.surface import SURFACES
 from ...core.transcript import lineage
@@ -308,10 +309,10 @@ class ReaderPane(Stage):
         info = self.now.info
         try:
             if what == "resume":
-                host(self).copy(lineage.resume_command(self.now), "the command; add a task to it")
+                host(self).copy(lineage.resume_command(self.now), tr("Add a task to its end."))
             else:
                 text = info.id if what == "id" else info.entry.path
-                host(self).copy(safe_text(text), f"the session's {what}")
+                host(self).copy(safe_text(text))
         except DshError as error:
             self._say(str(error))
 

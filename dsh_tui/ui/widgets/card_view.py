@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from rich.cells import cell_len
 from textual import work
 from textual.binding import BindingType
+from textual.cache import LRUCache
 from textual.message import Message
 
 from ...core.transcript.items import Call, Item
@@ -14,7 +15,6 @@ from ...render.cards import FULL, HIDDEN, SHORT, Card
 from ...render.layout import Layout, holds
 from ..host import host
 from ..keys import key
-from ..reader.external import open_outside
 from ..reader.sources import Source
 from .scroller import Scroller
 from .viewport import Spot
@@ -64,7 +64,8 @@ class CardView(Scroller):
         self._found: Hashable = ()
         """The card that is unfolded only because it holds the current match."""
         self._matches: tuple[Hashable, list[int]] = (None, [])
-        self._layouts: dict[Hashable, Layout] = {}
+        self._layouts: LRUCache[int, dict[Hashable, Layout]] = LRUCache(_KEPT_LAYOUTS)
+        """For each card only its latest layout, since a layout holds a copy of the text."""
 
     @property
     def source(self) -> Source:
@@ -87,18 +88,21 @@ class CardView(Scroller):
         detail = FULL if identity == self._found else self.details.get(identity)
         detail = source.detail(index) if detail is None else detail
         recipe = (source.stamp(index), detail, self.text_width, self.marks)
-        layout = self._layouts.pop(recipe, None) or Layout(source.card(index), *recipe[1:])
-        self._layouts[recipe] = layout
-        if len(self._layouts) > _KEPT_LAYOUTS:
-            del self._layouts[next(iter(self._layouts))]
-        return layout
+        if (latest := self._layouts.get(index)) is None:
+            self._layouts[index] = latest = {}
+        if recipe not in latest:
+            latest.clear()
+            latest[recipe] = Layout(source.card(index), *recipe[1:])
+        return latest[recipe]
 
     def reset(self, source: Source) -> None:
         """Show something else, from its start."""
         self.workers.cancel_group(self, "find")
         self.port.source, self.port.top, self.port.cursor = source, Spot(0), 0
         self.following, self.match, self._found, self.status = False, None, (), ""
-        self._layouts, self._matches = {}, (None, [])
+        self._matches = (None, [])
+        for index in list(self._layouts.keys()):
+            self._layouts[index].clear()  # clearing the cache would free nothing until a full GC
         if self.is_attached and self.text_selection:
             self.screen.clear_selection()
         self.redraw()
@@ -266,11 +270,14 @@ class CardView(Scroller):
 
     def action_copy(self) -> None:
         if selected := self.selected_text():
-            host(self).copy(selected, "the selection")
+            host(self).copy(selected)
             self.screen.clear_selection()
         elif self.source:
-            host(self).copy(self.source.content(self.port.cursor), "the item")
+            host(self).copy(self.source.content(self.port.cursor))
 
-    def action_open(self, variable: str) -> None:
+    def action_open(self, variable: Literal["PAGER", "EDITOR"]) -> None:
+        from ..programs import show_text
+
         if self.source:
-            open_outside(self.app, variable, self.source.content(self.port.cursor))
+            text = self.source.content(self.port.cursor)
+            host(self).hand_over_terminal(lambda: show_text(variable, text))

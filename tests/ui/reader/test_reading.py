@@ -1,11 +1,8 @@
-import sys
 import time
+import weakref
 
-import pytest
 from textual import events
 
-from dsh_tui.core.errors import DshError
-from dsh_tui.ui.reader.external import run_on
 from dsh_tui.ui.reader.sources import Conversation
 from tests.builders import Session
 from tests.core.transcript.samples import chunk, nested, queue, showcase
@@ -271,11 +268,13 @@ async def test_nothing_between_is_rendered(tmp_path, monkeypatch):
     assert len(made) < 150
 
 
-def test_a_pager_gets_the_text(tmp_path, monkeypatch):
-    copy = "import shutil, sys; shutil.copy(sys.argv[2], sys.argv[1])"
-    monkeypatch.setenv("PAGER", f'"{sys.executable}" -c "{copy}" "{tmp_path}/seen"')
-    run_on("PAGER", "缓存 $(x)")
-    assert (tmp_path / "seen").read_text(encoding="utf-8") == "缓存 $(x)\n"
-    monkeypatch.setenv("PAGER", "no-such-pager")
-    with pytest.raises(DshError, match=r"\$PAGER"):
-        run_on("PAGER", "")
+@in_loop
+async def test_find_keeps_one_layout_of_a_large_result(tmp_path):
+    session = Session().begin("Go").tool("bash", {}, LINES + "\n").end()
+    async with reading(tmp_path, session) as (pilot, reader):
+        last, layouts = len(reader.main.source) - 1, []
+        await press(pilot, "f")
+        for key in "zqxzqx":
+            await press(pilot, key)
+            layouts.append(weakref.ref(reader.main.layout_of(last)))
+        assert [one() is not None for one in layouts] == [False] * 5 + [True]
