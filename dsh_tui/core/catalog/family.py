@@ -10,15 +10,17 @@ from .summary import SessionInfo
 class Families:
     """How the sessions of one listing are related. Sessions go by their keys."""
 
-    def __init__(self, headers: Mapping[str, Header]) -> None:
-        self._headers = headers
+    def __init__(self, headers: Mapping[str, Header], sources: Mapping[str, str] = {}) -> None:
+        """`sources` gives the id of the source of each fork whose header names none."""
+        self._headers, self._sources = headers, sources
         self._keys_by_id: dict[str, list[str]] = {}
         for key, header in headers.items():
             self._keys_by_id.setdefault(header.id, []).append(key)
         self._parents = {
             key: parent
             for key, header in headers.items()
-            if header.parent_session and (parent := self.find(header.parent_session, near=key))
+            if (id := header.parent_session or sources.get(key))
+            and (parent := self.find(id, near=key))
         }
         self.loop_roots = _cut_loops(self._parents)
         """Sessions that would be their own ancestors. Each counts as having no parent."""
@@ -30,7 +32,9 @@ class Families:
 
     @classmethod
     def of(cls, sessions: Iterable[SessionInfo]) -> "Families":
-        return cls({info.key: header for info in sessions if (header := info.header)})
+        """With the sources of forks that record none, as far as they can be inferred."""
+        listed = list(sessions)
+        return cls({one.key: one.header for one in listed if one.header}, _inferred_sources(listed))
 
     def find(self, session_id: str, *, near: str) -> str | None:
         """One id can be in several places. A relative is the copy that is stored closest."""
@@ -42,6 +46,13 @@ class Families:
     def parent(self, key: str) -> str | None:
         """The session that started this subagent, or that this fork was taken from."""
         return self._parents.get(key)
+
+    def source_id(self, key: str) -> str | None:
+        """The id of the session that this fork was taken from, even if that one is gone."""
+        header = self._headers.get(key)
+        if header is None or header.origin == "subagent":
+            return None
+        return header.parent_session or self._sources.get(key)
 
     def children(self, key: str) -> list[str]:
         """Subagents and forks, the oldest first."""
@@ -60,6 +71,23 @@ class Families:
             if not subagents_only or self._headers[child].origin == "subagent":
                 yield child
                 waiting += reversed(self._children.get(child, ()))
+
+
+def _inferred_sources(sessions: list[SessionInfo]) -> dict[str, str]:
+    """By the fork's key, its source's id. `log.ancestry` explains the clues."""
+    authors: dict[tuple[str, str | None], str] = {}
+    forks = []
+    for info in sessions:
+        if (summary := info.summary) and (header := summary.header):
+            if summary.own_start:
+                authors.setdefault((summary.own_start, header.cwd), header.id)
+            if header.is_seeded and not header.parent_session:
+                forks.append((info, summary))
+    return {
+        info.key: source
+        for info, summary in forks
+        if (source := authors.get((summary.source_start, info.cwd)) or summary.source_id)
+    }
 
 
 def _cut_loops(parents: dict[str, str]) -> set[str]:

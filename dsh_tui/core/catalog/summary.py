@@ -5,8 +5,11 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ..clock import unix_ms
+from ..language import tr
 from ..log.model import Header
+from ..log.paths import last_part
 from ..log.payloads import Usage
+from ..log.progress import Doing
 from ..log.state import LogState
 from ..log.versions import writer_holds_a_lock
 from ..stores.findings import Damage, Findings, LogVerdict
@@ -15,7 +18,10 @@ from ..stores.protocol import Entry, Store
 SessionState = Literal["ok", "running", "interrupted", "torn", "corrupt", "unsupported"]
 NEEDS_ATTENTION: tuple[SessionState, ...] = ("corrupt", "unsupported", "torn", "interrupted")
 """Worst first."""
+Activity = Literal["working", "needs-approval", "needs-answer", "idle"]
+_WAITING: dict[str, Activity] = {"approval": "needs-approval", "question": "needs-answer"}
 
+WEEK_MS = 7 * 86_400_000
 QUIET_MS = 120_000
 """Where no lock tells, a session that has been silent this long has stopped."""
 _CLOCK_SKEW_MS = 2_000
@@ -33,6 +39,9 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     inherited: int = 0
     turns: int = 0
     usage: Usage = field(default_factory=Usage)
+    """What the session itself spent: without inherited events, and without its subagents."""
+    context_tokens: int = 0
+    context_window: int | None = None
     updated_at: int = 0
     last_time: int = 0
     turn_open: bool = False
@@ -40,26 +49,47 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     damage: Damage | None = None
     garbled: bool = False
     """Some of its bytes are not UTF-8."""
+    doing: Doing | None = None
+    last_turn: str | None = None
+    """The kind of its last `turn/end`."""
+    failure: str | None = None
+    """Set if its latest turn failed: the error's message, which may be empty."""
+    empty: bool = False
+    own_start: str = ""
+    source_start: str = ""
+    source_id: str = ""
+    """These three are clues to a fork's source; see `log.ancestry`."""
 
     @classmethod
     def of(cls, header: Header | None, state: LogState, findings: Findings) -> "Summary":
         queued = state.inbox.undelivered_prompts()
         prompt = state.first_prompt or (queued[0].message.text()[:120] if queued else "")
+        turn_open = state.open_turn.turn is not None
+        has_content = state.turns or queued or state.surface
         return cls(
             header=header,
             title=state.title,
-            label=state.label or state.title or prompt,
+            label=" ".join((state.label or state.title or prompt).split()),
             model=state.model,
             events=state.next_seq,
             inherited=state.inherited,
             turns=state.turns,
             usage=state.usage.total,
+            context_tokens=state.usage.context_tokens,
+            context_window=state.usage.context_window,
             updated_at=state.active_at,
             last_time=state.last_time,
-            turn_open=state.open_turn.turn is not None,
+            turn_open=turn_open,
             verdict=findings.verdict,
             damage=findings.damage,
             garbled=findings.garbling is not None,
+            doing=state.progress.doing(turn_open=turn_open),
+            last_turn=state.progress.last_turn,
+            failure=state.progress.failure,
+            empty=header is not None and findings.verdict == "ok" and not has_content,
+            own_start=state.ancestry.own_start,
+            source_start=state.ancestry.source_start,
+            source_id=state.ancestry.source_id,
         )
 
     @property
@@ -78,14 +108,70 @@ class SessionInfo(Struct, frozen=True, gc=False):
     """False if `running` or `interrupted` was inferred from times, for want of a lock."""
     archived: bool = False
     pinned: bool = False
+    refused: bool | None = None
+    """Whether the harness would refuse to open it. None until that has been checked."""
+    idle: bool = False
+    """A harness has it open, between two turns."""
 
     @property
     def key(self) -> str:
         return self.entry.key
 
     @property
+    def activity(self) -> Activity | None:
+        """None if no harness is known to have the session open."""
+        if self.state != "running" and not self.idle:
+            return None
+        doing = self.summary.doing if self.summary else None
+        if doing and doing.kind in _WAITING:
+            return _WAITING[doing.kind]
+        return "idle" if self.idle else "working"
+
+    @property
+    def waits_for_user(self) -> bool:
+        return self.activity in _WAITING.values()
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether its latest turn ended in an error."""
+        return self.summary is not None and self.summary.failure is not None
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether the inspector has something to say about it, however old it is."""
+        garbled = self.summary is not None and self.summary.garbled
+        return self.state in NEEDS_ATTENTION or garbled or bool(self.refused)
+
+    @property
     def needs_attention(self) -> bool:
-        return self.state in NEEDS_ATTENTION or (self.summary is not None and self.summary.garbled)
+        """Whether the user has something to do. Work that was left for a week has been given up."""
+        if self.summary is None:
+            return False
+        if self.waits_for_user or self.is_damaged:
+            return True
+        # It is the parent agent that has to deal with a subagent's failure.
+        if self.state == "ok" and self.has_failed and not self.is_subagent:
+            return self._is_current
+        return self._is_current if self.state == "interrupted" else self.state in NEEDS_ATTENTION
+
+    @property
+    def _is_current(self) -> bool:
+        return not self.archived and unix_ms() - self.updated_at < WEEK_MS
+
+    @property
+    def is_empty(self) -> bool:
+        """It was opened, and nothing was ever asked in it."""
+        return self.summary is not None and self.summary.empty
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.header is not None and self.header.origin == "subagent"
+
+    @property
+    def is_fork(self) -> bool:
+        """A side conversation is a fork too."""
+        header = self.header
+        return bool(header and (header.parent_session or header.is_seeded)) and not self.is_subagent
 
     @property
     def header(self) -> Header | None:
@@ -97,7 +183,8 @@ class SessionInfo(Struct, frozen=True, gc=False):
 
     @property
     def label(self) -> str:
-        return (self.summary.label if self.summary else "") or self.id
+        stand_in = tr("Empty session") if self.is_empty else self.id
+        return (self.summary.label if self.summary else "") or stand_in
 
     @property
     def cwd(self) -> str | None:
@@ -106,8 +193,7 @@ class SessionInfo(Struct, frozen=True, gc=False):
     @property
     def project(self) -> str:
         """The last part of `cwd`, which may be a path of another system."""
-        path = (self.cwd or "").replace("\\", "/").rstrip("/")
-        return path.rpartition("/")[2] or self.cwd or ""
+        return last_part(self.cwd or "")
 
     @property
     def updated_at(self) -> int:
@@ -115,13 +201,26 @@ class SessionInfo(Struct, frozen=True, gc=False):
 
 
 def has_stopped_for_good(info: SessionInfo) -> bool:
-    """Whether only a write to its log could make it run: no lock would tell, and time will not."""
+    """Whether neither its state nor its activity can change until its log does."""
     summary = info.summary
+    if info.idle:
+        return False
     if summary is None or not summary.may_be_running or summary.header is None:
         return True
     has_lock = writer_holds_a_lock(summary.header.version)
     is_past = summary.last_time < unix_ms()
     return is_past and not has_lock and info.state != "running"
+
+
+def is_idle(store: Store, entry: Entry, summary: Summary) -> bool:
+    """Whether a harness has the session open, between two turns.
+
+    A log untouched for a week counts as closed, so that a large store costs few looks at locks.
+    """
+    if summary.turn_open or summary.verdict != "ok" or summary.header is None:
+        return False
+    is_recent = unix_ms() - max(entry.modified, summary.last_time) < WEEK_MS
+    return is_recent and bool(store.is_held(entry, summary.header.version))
 
 
 def judge(

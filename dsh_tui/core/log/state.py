@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct, field
 
 from . import payloads as p
+from .ancestry import Ancestry
 from .closers import OpenTurn
 from .inbox import Inbox
 from .model import ChunkRun, Event, Header
+from .progress import Progress
 from .surface import fold
 from .usage import RequestFacts, UsageMeter
 from .versions import interpret, surface_types
@@ -38,6 +40,8 @@ class LogState(Struct, omit_defaults=True):
     open_turn: OpenTurn = field(default_factory=OpenTurn)
     inbox: Inbox = field(default_factory=Inbox)
     usage: UsageMeter = field(default_factory=UsageMeter)
+    progress: Progress = field(default_factory=Progress)
+    ancestry: Ancestry = field(default_factory=Ancestry)
     title: str | None = None
     label: str = ""
     """What the parent called this subagent."""
@@ -61,6 +65,7 @@ class LogState(Struct, omit_defaults=True):
                 steps.append(FoldedEvent(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
+            self.progress.feed(payload)
             steps.append(folded := FoldedEvent(row, payload))
             if row.type in on_surface:
                 folded.shadows = fold(self.surface, row)
@@ -91,6 +96,8 @@ class LogState(Struct, omit_defaults=True):
                     self.model = payload.message.source.served_model or self.model
             case p.Message():
                 self.inbox.deliver(payload)
+                if event.seq >= self.inherited:
+                    self.ancestry.note_message(event, payload)
                 if not self.first_prompt and payload.is_prompt:
                     self.first_prompt = payload.text().lstrip()[:_PROMPT_PREVIEW_CHARS]
             case p.TurnStart():
@@ -115,6 +122,10 @@ class LogState(Struct, omit_defaults=True):
             case p.EndSeed(inherited=True):
                 self.inherited, self.label = event.seq, ""
                 self.usage.start_afresh()
+                self.ancestry.note_cut()
+                self.progress.failure, self.progress.late_questions = None, {}
+            case p.Delivery():
+                self.ancestry.delivered_as = payload.session_id
             case p.Descriptor() if event.seq >= self.inherited:
                 self.label = payload.label
         if folded.request and event.seq < self.inherited:

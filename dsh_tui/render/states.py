@@ -1,0 +1,136 @@
+"""How a session's condition is marked and worded, wherever it is shown."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from ..core.catalog.summary import SessionInfo
+from ..core.language import tr
+from ..core.log.progress import Doing
+
+Condition = Literal[
+    "needs-approval",
+    "needs-answer",
+    "corrupt",
+    "unsupported",
+    "refused",
+    "torn",
+    "interrupted",
+    "garbled",
+    "failed",
+    "running",
+    "idle",
+    "empty",
+    "ok",
+]
+"""The one thing most worth knowing about a session. Every `SessionState` is one of them."""
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+"""The most urgent first."""
+Ink = Literal["good", "warn", "bad", "accent", "muted"]
+
+_MARKS: dict[Condition, tuple[str, Ink]] = {
+    "needs-approval": ("◆", "accent"),
+    "needs-answer": ("◆", "accent"),
+    "corrupt": ("✗", "bad"),
+    "unsupported": ("✗", "bad"),
+    "refused": ("✗", "bad"),
+    "torn": ("▲", "warn"),
+    "interrupted": ("▲", "warn"),
+    "garbled": ("▲", "warn"),
+    "failed": ("!", "bad"),
+    "running": ("●", "good"),
+    "idle": ("○", "muted"),
+    "empty": (" ", "muted"),
+    "ok": ("✓", "good"),
+}
+THEME_COLOURS: dict[Ink, str] = {
+    "good": "$text-success",
+    "warn": "$text-warning",
+    "bad": "$text-error",
+    "accent": "$text-accent",
+    "muted": "$foreground-muted",
+}
+"""Each ink as a variable of the app's themes."""
+
+
+class StateMark(Struct, frozen=True):
+    symbol: str
+    ink: Ink
+    words: str
+
+    def __str__(self) -> str:
+        return f"{self.symbol} {self.words}".lstrip()
+
+
+def condition_of(info: SessionInfo) -> Condition:
+    activity = info.activity
+    if activity == "needs-approval" or activity == "needs-answer":
+        return activity
+    if info.refused and info.state in ("ok", "interrupted"):
+        return "refused"
+    if info.state != "ok":
+        return info.state
+    if info.summary and info.summary.garbled:
+        return "garbled"
+    if info.has_failed:
+        return "failed"
+    if info.is_empty:
+        return "empty"
+    return "idle" if info.idle else "ok"
+
+
+def mark_of(condition: Condition) -> StateMark:
+    words = {
+        "needs-approval": tr("needs approval"),
+        "needs-answer": tr("needs an answer"),
+        "corrupt": tr("corrupt"),
+        "unsupported": tr("unsupported"),
+        "refused": tr("refused"),
+        "torn": tr("torn"),
+        "interrupted": tr("interrupted"),
+        "garbled": tr("garbled"),
+        "failed": tr("failed"),
+        "running": tr("running"),
+        "idle": tr("idle"),
+        "empty": tr("empty"),
+        "ok": tr("ok"),
+    }
+    return StateMark(*_MARKS[condition], words[condition])
+
+
+def detail_of(info: SessionInfo) -> str:
+    """What it is doing or waiting for, or why it failed. Log text: make it safe to show it."""
+    summary, condition = info.summary, condition_of(info)
+    if summary is None:
+        return ""
+    if condition == "failed":
+        return summary.failure or _ending_words(summary.last_turn)
+    doing = summary.doing
+    if doing and condition in ("running", "needs-approval", "needs-answer"):
+        return _doing_words(doing)
+    if doing and condition == "interrupted" and not info.certain:
+        # Without a lock to look at, a long wait cannot be told from a crash.
+        if doing.kind == "approval":
+            return tr("or waiting for approval")
+        if doing.kind == "question":
+            return tr("or waiting for an answer")
+    return ""
+
+
+def _ending_words(kind: str | None) -> str:
+    if kind == "max-tokens":
+        return tr("the reply reached the output limit")
+    return tr("the prompt was blocked") if kind == "blocked" else ""
+
+
+def _doing_words(doing: Doing) -> str:
+    match doing.kind:
+        case "thinking":
+            return tr("thinking")
+        case "compaction":
+            return tr("compacting the context")
+        case "retry":
+            return tr("retrying: {why}", why=doing.summary) if doing.summary else tr("retrying")
+        case "question":
+            return doing.summary
+    return f"{doing.tool} {doing.summary}".strip()
