@@ -4,6 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormat
 
 from .. import __version__
 from ..core.language import PROGRAM
+from .ranges import NumberRange
+from .styles import ColourOption
 
 COMMANDS = ("list", "show", "search", "inspect", "export", "index", "completion")
 
@@ -65,6 +67,12 @@ def _add_path(parser: ArgumentParser, *flags: str, **options: str) -> None:
 def _add_sources(parser: ArgumentParser) -> None:
     _add_path(parser, "--store", action="append", metavar="PATH", help=f"{_STORE_HELP}; repeatable")
     _add_path(parser, "--index", metavar="FILE", help="the search index (default: in your cache)")
+    parser.add_argument(
+        "--color",
+        action=ColourOption,
+        choices=("always", "never", "auto"),
+        help="(default: auto, which is on a terminal or with FORCE_COLOR, and not with NO_COLOR)",
+    )
 
 
 def _add_json(parser: ArgumentParser, line: str) -> None:
@@ -93,6 +101,10 @@ def _show(parser: ArgumentParser) -> None:
         help="how much tool output to print (default: short)",
     )
     parser.add_argument("--reasoning", action="store_true", help="print the model's reasoning too")
+    either = parser.add_mutually_exclusive_group()
+    help = "only this turn, or these: 3, 2-5, 4- or last"
+    either.add_argument("--turn", type=NumberRange, metavar="RANGE", help=help)
+    either.add_argument("--seq", type=NumberRange, metavar="RANGE", help="only these events")
     _add_json(parser, "event")
 
 

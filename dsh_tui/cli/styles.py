@@ -2,14 +2,29 @@
 
 import os
 import sys
+from argparse import Action, ArgumentParser, Namespace
 
 BOLD, DIM, MATCH, NAME = "1", "2", "1;33", "36"
 STATE_STYLES = {"ok": DIM, "running": "32", "interrupted": "33", "torn": "33"}
 DAMAGED = "31"
 
 
+class ColourOption(Action):
+    """Applies `--color` through the environment, where Rich and Textual look too."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: object, _: str | None = None
+    ) -> None:
+        if values == "always":
+            os.environ["FORCE_COLOR"] = "1"
+            os.environ.pop("NO_COLOR", None)
+        elif values == "never":
+            os.environ["NO_COLOR"] = "1"
+
+
 def has_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    is_forced = os.environ.get("FORCE_COLOR", "") not in ("", "0", "false")
+    return not os.environ.get("NO_COLOR") and (is_forced or sys.stdout.isatty())
 
 
 def styled(text: str, style: str) -> str:

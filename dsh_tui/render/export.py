@@ -1,8 +1,10 @@
 """A whole session in one of the export formats."""
 
+import sys
 from collections.abc import Iterator
-from itertools import chain
+from itertools import takewhile
 
+from ..core.language import tr
 from ..core.log import jsontext
 from ..core.transcript.session import Moment
 from .safe import safe_json
@@ -12,18 +14,21 @@ FORMATS = ("md", "html", "jsonl")
 
 
 def session_facts(now: Moment) -> list[str]:
-    info, state = now.info, now.log.state
-    tokens = state.usage.total.total_tokens
+    info, state = now.info, now.summary
+    tokens = state.usage.total_tokens
     began = clock(info.header.created_at) if info.header else ""
     facts = [info.id, info.cwd, began, state.model, counted(state.turns, "turn")]
     facts += [f"{amount(tokens)} tok" if tokens else "", info.state if info.state != "ok" else ""]
     return [fact for fact in facts if fact]
 
 
-def event_lines(now: Moment, from_seq: int = 0) -> Iterator[str]:
+def rewrite_notice(seq: int) -> str:
+    return tr("The log was rewritten from seq {seq}. What follows replaces that part.", seq=seq)
+
+
+def event_lines(now: Moment, seqs: range = range(sys.maxsize)) -> Iterator[str]:
     """JSON Lines: the stored events, then the closers."""
-    stored = (event for event in now.log.events(from_seq) if event.seq < now.events)
-    for event in chain(stored, now.closers):
+    for event in takewhile(lambda event: event.seq in seqs, now.events_from(seqs.start)):
         yield safe_json(jsontext.dumps(now.record(event)).decode()) + "\n"
 
 

@@ -1,6 +1,6 @@
 """A conversation printed once, or bit by bit as its session goes on."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 
 from rich.color import ColorSystem
 from rich.text import Text
@@ -10,12 +10,14 @@ from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .cards import FULL, HIDDEN
 from .describe import describe, message_of
-from .export import session_facts
+from .export import rewrite_notice, session_facts
 from .layout import Layout, stands_apart
 from .palette import painter
+from .plain import plain_rows
 from .safe import safe_line, safe_text
 
 _GUTTER = 2
+_SHOWN_IN_FULL = ("prompt", "queued", "report", "replacement", "damage")
 
 
 class Printer:
@@ -25,11 +27,12 @@ class Printer:
         self._width = width and max(width - _GUTTER, 20)
         self._painter = painter() if colour else None
         self._details = {"call": tools, "reasoning": FULL if reasoning else HIDDEN}
-        self._details |= dict.fromkeys(("prompt", "queued", "replacement", "damage"), FULL)
-        self._printed: set[Hashable] = set()
+        self._details |= dict.fromkeys(_SHOWN_IN_FULL, FULL)
+        self._printed: dict[Hashable, int] = {}
+        """Each item that has been printed, with the last seq that it showed."""
         self._last: Item | None = None
-        self._resume: tuple[object, int] = (None, 0)
-        """The items that were last looked at, and the first of them that may still change."""
+        self._open_from = 0
+        """The index of the first item that may still change."""
         self._streamed = ""
         """What has been printed of the reply that is arriving."""
 
@@ -37,13 +40,17 @@ class Printer:
         label, facts = safe_line(now.info.label), safe_line(" · ".join(session_facts(now)))
         return self._paint(Text.assemble((label, "bold"), "\n", (facts, "muted"))) + "\n\n"
 
-    def news(self, now: Moment) -> Iterator[str]:
-        """What has not been printed yet. A running call is printed again with its result."""
-        timeline = now.timeline
-        start = self._resume[1] if self._resume[0] is timeline.items else 0
+    def news(self, now: Moment, seqs: Container[int] | None = None) -> Iterator[str]:
+        """What has not been printed yet. A running call is printed again with its result.
+
+        With `seqs`, only the items that show one of those events.
+        """
+        timeline, start = now.timeline, self._open_from
         items = [timeline[index] for index in range(start, len(timeline))]
         turn_starts = [at for at, item in enumerate(items, start) if item.kind == "turn"]
-        self._resume = (timeline.items, turn_starts[-1] if turn_starts else start)
+        self._open_from = turn_starts[-1] if turn_starts else start
+        if seqs is not None:
+            items = [item for item in items if any(seq in seqs for seq in _seqs_of(item))]
         news = [item for item in items if self._is_new(item, now)]
         if self._streamed:
             yield from self._end_stream(news)
@@ -53,15 +60,23 @@ class Printer:
             else:
                 yield self._gap(item) + self._item(item, now)
 
+    def rewind(self, seq: int) -> str:
+        """Forget what was printed from `seq` on, and give a line that says so."""
+        self._printed = {key: last for key, last in self._printed.items() if last < seq}
+        gap = "\n\n" if self._streamed else "\n"
+        self._open_from, self._streamed = 0, ""
+        return gap + self._paint(Text.assemble((f"  ▲ {rewrite_notice(seq)}", "warn"))) + "\n"
+
     def _is_new(self, item: Item, now: Moment) -> bool:
         if now.running and item.kind == "stream":
             return True
         if now.running and (item.kind == "queued" or _is_waiting(item)):
             return False
         key = item.identity, isinstance(item, Call) and item.result is not None
-        is_new = key not in self._printed
-        self._printed.add(key)
-        return is_new
+        if key in self._printed:
+            return False
+        self._printed[key] = _seqs_of(item)[-1]
+        return True
 
     def _stream(self, item: Item) -> str:
         text = "\n".join(one.text for one in streamed_blocks(item.events) if one.type == "text")
@@ -90,10 +105,13 @@ class Printer:
 
     def _item(self, item: Item, now: Moment) -> str:
         card = describe(item, now)
-        gutter = Text.assemble(("┆ ", "faint") if card.shadowed else "  ")
-        rows = Layout(card, self._details.get(item.kind, HIDDEN), self._width)
+        detail, gutter = self._details.get(item.kind, HIDDEN), "┆ " if card.shadowed else "  "
+        if self._painter is None and not self._width:
+            return "".join([(gutter + row).rstrip() + "\n" for row in plain_rows(card, detail)])
+        margin = Text.assemble((gutter, "faint" if card.shadowed else ""))
         return "".join(
-            self._paint(Text.assemble(gutter, row.lead, row.text)) + "\n" for row in rows
+            self._paint(Text.assemble(margin, row.lead, row.text)) + "\n"
+            for row in Layout(card, detail, self._width)
         )
 
     def _paint(self, text: Text) -> str:
@@ -108,3 +126,9 @@ class Printer:
 
 def _is_waiting(item: Item) -> bool:
     return isinstance(item, Call) and not (item.started or item.result)
+
+
+def _seqs_of(item: Item) -> list[int]:
+    if item.kind == "turn":  # its heading shows only where it starts
+        return [item.seq]
+    return [event.seq for event in item.events] or [item.seq]

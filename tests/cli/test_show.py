@@ -101,3 +101,70 @@ def test_an_answered_question_marks_the_choice(tmp_path):
     text = dsh_tui("show", "a", "--store", log).stdout
     shown = [line.strip(" │") for line in text.splitlines() if "○" in line or "●" in line]
     assert (shown[-3:], '"answers"' in text) == (["○ Red", "● Blue: calm", "● 或者绿色"], False)
+
+
+def rewritten(session, root):
+    """Replace its log in one step, as a repair or a conversion does."""
+    path = session.path_in(root, compressed=False)
+    path.with_name("draft").write_bytes(session.text())
+    os.replace(path.with_name("draft"), path)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+@pytest.mark.parametrize("old_version", [0, 4], ids=["new generation", "cut"])
+def test_following_skips_nothing_when_the_log_is_rewritten(tmp_path, options, old_version):
+    old = Session(version=old_version).turn("One").begin("Two")
+    for _ in range(40):
+        chunk(old, "x")
+    old.reply("The old end").end().save(tmp_path, compressed=False)
+    with started("a", "--follow", *options, "--store", tmp_path) as process:
+        read_until(process, "The old end")
+        rewritten(Session().turn("One").turn("Second try", "The new end"), tmp_path)
+        text = read_until(process, "The new end")
+    assert "Second try" in text
+    assert ("One" in text) == (old_version == 0)
+    assert options or "The log was rewritten" in text
+
+
+@pytest.mark.parametrize(
+    ("option", "shown"),
+    [
+        ("--turn=2", "B"),
+        ("--turn=2-3", "BC"),
+        ("--turn=3-", "CD"),
+        ("--turn=-2", "AB"),
+        ("--turn=last", "D"),
+        ("--seq=8", "B"),
+        ("--seq=8..14", "BC"),
+    ],
+)
+def test_a_turn_or_a_range(tmp_path, option, shown):
+    session = Session()
+    for letter in "ABCD":
+        session.turn(f"Prompt {letter}")
+    log = session.title("Title").save(tmp_path)
+    for format in ([], ["--json"]):
+        text = dsh_tui("show", "a", "--store", log, option, *format).stdout
+        assert "".join(letter for letter in "ABCD" if f"Prompt {letter}" in text) == shown
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--turn=9", "its last is 1"), ("--turn=3-2", "ends before"), ("--seq=x", "not a number")],
+)
+def test_a_range_that_picks_nothing_is_an_error(tmp_path, option, cause):
+    done = dsh_tui("show", "a", "--store", Session().turn("Go").save(tmp_path), option)
+    assert (done.returncode, done.stdout, cause in done.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize("command", [["show", "a"], ["list"], ["search", "Go"], ["inspect", "a"]])
+def test_colour_can_be_forced_into_a_pipe(tmp_path, command):
+    log = Session().begin("Go").save(tmp_path)
+
+    def is_coloured(*options, **variables):
+        done = dsh_tui(*command, "--store", log, *options, env=os.environ | variables)
+        return "\x1b[" in done.stdout
+
+    assert is_coloured("--color=always", NO_COLOR="1")
+    assert is_coloured(FORCE_COLOR="1")
+    assert not is_coloured("--color=never", FORCE_COLOR="1")

@@ -2,18 +2,20 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 
 from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
+from ..language import tr
+from ..log.model import Event
 from ..stores.jsonl.folder import FolderStore
 from ..stores.protocol import Entry, Store
-from ..transcript.session import OpenSession
+from ..transcript.session import Moment, OpenSession
 from .watch import Watcher
 
 
-def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
+def follow(store: Store, entry: Entry) -> Generator[OpenSession]:
     """Yield the session once it is loaded, then after each change to its log or its state."""
     session, wake, seen, grew_at = OpenSession(store, entry), threading.Event(), None, 0
     own_folder = isinstance(store, FolderStore) and entry.key != entry.path
@@ -27,7 +29,7 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
                     watcher.polled(time.thread_time() - started)
                 now = next((one for one in listed if one.key == entry.key), None)
                 if now is None:
-                    raise StoreError(f"{entry.path} was moved or deleted")
+                    raise StoreError(tr("{path} was moved or deleted.", path=entry.path))
                 if now.revision != entry.revision:
                     entry, grew_at = now, unix_ms()
                 for _ in session.catch_up(entry, grew_at):
@@ -37,3 +39,26 @@ def follow(store: Store, entry: Entry) -> Iterator[OpenSession]:
                 if everything:
                     watcher.aim(1 if own_folder else len(listed))
             wake.wait(watcher.seconds_left(running=session.info.state == "running"))
+
+
+def follow_moments(store: Store, entry: Entry) -> Generator[tuple[Moment, int | None]]:
+    """Each moment, with the seq from which it contradicts the one before, if it does."""
+    rows: Sequence[Event] = ()
+    with closing(follow(store, entry)) as sessions:
+        for session in sessions:
+            now = session.now
+            yield now, _first_change(rows, now.rows)
+            rows = now.rows
+
+
+def _first_change(before: Sequence[Event], after: Sequence[Event]) -> int | None:
+    """The seq from which the rows `before` no longer hold; None if the log only grew.
+
+    A log is cut back by a failed write or a repair, and is renumbered by a new generation.
+    """
+    if not before or (len(after) >= len(before) and after[len(before) - 1] is before[-1]):
+        return None
+    changed = (old for old, new in zip(before, after, strict=False) if old != new)
+    if row := next(changed, None):
+        return row.seq
+    return before[len(after)].seq if len(after) < len(before) else None
