@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 import apsw
 
@@ -14,7 +15,10 @@ from ..private import create_privately
 from ..stores.sqlite import access as sqlite_access
 from ..stores.sqlite.access import MEMORY, database_uri
 from .errors import ClosedError, DatabaseBusyError, StorageError
+from .interrupts import shielded, stop_if_interrupted
 from .schema import create_tables, new_id, refusal, store_id_of
+
+T = TypeVar("T")
 
 # SQLite's own waits grow to 100 ms, which lets eager writers starve a patient one. Short waits,
 # repeated, also free the connection for this process's readers in between.
@@ -46,10 +50,22 @@ class WritableDatabase:
             opened.enter_context(sqlite_access.lending(self.location, loan))
             self._opened = opened.pop_all()
 
+    def read(self, query: Callable[[apsw.Connection], T], explain: _Failures = _SQL_FAILURES) -> T:
+        def run() -> T:
+            with self.transaction(explain=explain) as db:
+                return query(db)
+
+        return shielded(run)
+
+    def lend(self, query: Callable[[apsw.Connection], T]) -> T:
+        """For this process's readers, which judge SQLite's errors themselves."""
+        return self.read(query, explain=())
+
     @contextmanager
     def transaction(
         self, *, write: bool = False, explain: _Failures = _SQL_FAILURES
     ) -> Iterator[apsw.Connection]:
+        """Only within `shielded`: an interrupt could leave the connection locked."""
         # Each takes all the file locks that it will need, so nothing after it can be busy.
         begin = "BEGIN EXCLUSIVE" if write else "BEGIN; PRAGMA schema_version"
         try:
@@ -112,6 +128,7 @@ class WritableDatabase:
                     f"another program kept {self.location} locked for {self._busy_timeout_ms} ms; "
                     "try again, or raise busy_timeout_ms"
                 )
+            stop_if_interrupted()
             time.sleep(0.001)
 
     @contextmanager

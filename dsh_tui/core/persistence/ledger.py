@@ -1,4 +1,4 @@
-"""Where each session's log ends, and every write to it. The caller holds the id's turn."""
+"""Where each session's log ends, and every write to it. The caller holds the id's lock."""
 
 from collections.abc import Callable, Sequence
 
@@ -27,8 +27,7 @@ class Ledger:
         self._unwritten: dict[str, Header] = {}
 
     def revision(self, id: str) -> str | None:
-        with self._database.transaction() as db:
-            return tables.revision(db, self._database.identity, id)
+        return self._database.read(lambda db: tables.revision(db, self._database.identity, id))
 
     def create(self, header: Header) -> None:
         id = header.id

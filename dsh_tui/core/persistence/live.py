@@ -12,22 +12,23 @@ from ..stores.jsonl.reader import unreadable
 from ..stores.protocol import Batch, Entry, Position, Store
 from .errors import ClosedError, InvalidConfigError, InvalidInputError, SessionLiveError
 from .intake import EventLike, HeaderLike, take_header
+from .interrupts import shielded
 from .listeners import Listeners
 from .schema import new_id
-from .session import LiveSession, Queue
+from .session import LiveSession, WriteQueue
 
 _BATCH_ROWS = 8192
 
 
-class Keeper(Protocol):
+class BackingStore(Protocol):
     """The store behind a registry."""
 
     location: str
 
-    def admit(self, session: LiveSession, stored: int | None) -> Queue:
+    def admit(self, session: LiveSession, stored: int | None) -> WriteQueue:
         """Take a session that is going live, or refuse it."""
 
-    def adopt(self, session: LiveSession) -> Queue:
+    def adopt(self, session: LiveSession) -> WriteQueue:
         """Take a session that was live before the store came."""
 
 
@@ -38,12 +39,12 @@ class LiveSessions(Store):
 
     def __init__(self) -> None:
         self.location = os.path.abspath(f"/live/{new_id()}")
-        self._home = self.location
-        """The location in each key. It is the last store's, so that keys outlive that store."""
+        self._key_location = self.location
+        """That of the last backing store, so that a session's key outlives that store."""
         self._listeners = Listeners()
         self._lock = threading.Lock()
         self._sessions: dict[str, LiveSession] = {}
-        self._keeper: Keeper | None = None
+        self._backing: BackingStore | None = None
         self._ended = False
 
     def create(self, header: HeaderLike, seed: Iterable[EventLike] = ()) -> LiveSession:
@@ -52,7 +53,9 @@ class LiveSessions(Store):
         if violation := header_violation(session.header):
             raise InvalidInputError(f"session {session.id!r} cannot be opened: {violation}")
         session.extend(seed)
-        return self.publish(session)
+        shielded(lambda: self.publish(session))
+        self.notify()
+        return session
 
     def get(self, id: str) -> LiveSession | None:
         with self._lock:
@@ -67,7 +70,10 @@ class LiveSessions(Store):
         """Call `callback` after each change, on the thread that made it. Returns the undo."""
         return self._listeners.subscribe(callback)
 
-    # For the store.
+    def notify(self) -> None:
+        self._listeners.notify()
+
+    # For the store, which calls the next three within `shielded`, and `notify` afterwards.
 
     def publish(self, session: LiveSession, stored: int | None = None) -> LiveSession:
         """`stored` is the length of the log that a resumed session goes on from."""
@@ -79,27 +85,29 @@ class LiveSessions(Store):
                 raise SessionLiveError(
                     f"session {session.id!r} is live already; close it, or choose another id"
                 )
-            session.queue = self._keeper.admit(session, stored) if self._keeper else None
-            session.on_growth = self._listeners.notify
+            session.queue = self._backing.admit(session, stored) if self._backing else None
+            session.on_growth = self.notify
             session.on_close = partial(self._remove, session)
             self._sessions[session.id] = session
-        session.announce()
+        session.schedule_write()
         return session
 
-    def attach(self, keeper: Keeper) -> None:
+    def attach(self, backing: BackingStore) -> None:
         with self._lock:
-            if self._keeper or self._ended:
-                raise InvalidConfigError(f"these live sessions belong to the store {self._home}")
-            self._keeper, self._home = keeper, keeper.location
+            if self._backing or self._ended:
+                raise InvalidConfigError(
+                    f"these live sessions belong to the store {self._key_location}"
+                )
+            self._backing, self._key_location = backing, backing.location
             for session in self._sessions.values():
-                session.queue = keeper.adopt(session)
+                session.queue = backing.adopt(session)
         for session in self:
-            session.announce()
+            session.schedule_write()
 
     def detach(self, *, end: bool) -> None:
         """Go on in memory alone or, with `end`, take no more events or sessions."""
         with self._lock:
-            self._keeper, self._ended = None, end
+            self._backing, self._ended = None, end
             for session in self._sessions.values():
                 if end:
                     session.stop()
@@ -107,14 +115,13 @@ class LiveSessions(Store):
                     session.queue = None
             if end:
                 self._sessions.clear()
-        self._listeners.notify()
 
     def _remove(self, session: LiveSession) -> None:
         with self._lock:
             if self._sessions.get(session.id) is not session:
                 return
             del self._sessions[session.id]
-        self._listeners.notify()
+        self.notify()
 
     # As a `Store`.
 
@@ -147,4 +154,11 @@ class LiveSessions(Store):
         last = session.between(-1)
         revision = f"{session.identity}:{last[0].end if last else 0}"
         modified = last[0].time if last else session.header.created_at
-        return Entry(f"{self._home}#{session.id}", self._home, session.id, revision, modified, True)
+        return Entry(
+            f"{self._key_location}#{session.id}",
+            self._key_location,
+            session.id,
+            revision,
+            modified,
+            True,
+        )

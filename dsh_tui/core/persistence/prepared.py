@@ -9,9 +9,10 @@ from msgspec import Struct
 from ..cancel import Cancel
 from ..log.model import Event, Header
 from .errors import ClosedError
+from .interrupts import shielded
+from .locks import wait_until
 from .session import LiveSession
 from .strict import SessionView
-from .turns import wait_until
 
 
 class Prepared(Struct, frozen=True):
@@ -87,6 +88,20 @@ class Reservation:
 
     def resume(self) -> LiveSession:
         """Open the session in the store's registry. That ends the reservation."""
+        session = shielded(self._resume)
+        session.on_growth()
+        return session
+
+    def release(self) -> None:
+        shielded(self._release)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def _resume(self) -> LiveSession:
         if not self._once.acquire(blocking=False):
             raise ClosedError(f"the reservation of {self.meta.id!r} is over; prepare it again")
         try:
@@ -94,12 +109,6 @@ class Reservation:
         finally:
             self._cache.release(self._prepared, keep=False)
 
-    def release(self) -> None:
+    def _release(self) -> None:
         if self._once.acquire(blocking=False):
             self._cache.release(self._prepared, keep=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()

@@ -14,10 +14,10 @@ from .schema import new_id
 _END_SEED = "session/end-seed"
 
 
-class Queue(Protocol):
+class WriteQueue(Protocol):
     """Carries one session's events to a store."""
 
-    def wake(self) -> None: ...
+    def schedule_write(self) -> None: ...
     def flush(self) -> None: ...
     def retire(self) -> None: ...
 
@@ -31,10 +31,11 @@ class LiveSession:
         self.closed = False
         self._lock = threading.Lock()
         self._events = list(events)
-        self._surface = self._replay()
-        # The rest is the registry's.
+        self._surface: Validator | None = self._replay()
+        """None if it may have seen events that the log then did not take."""
+        # The registry sets the rest.
         self.identity = f"live:{new_id()}"
-        self.queue: Queue | None = None
+        self.queue: WriteQueue | None = None
         self.on_growth: Callable[[], None] = lambda: None
         self.on_close: Callable[[], None] = lambda: None
 
@@ -68,18 +69,12 @@ class LiveSession:
             "sourceEventSeqs": source_event_seqs,
             "ignorable": ignorable,
         }
-        with self._lock:
-            events = take_events([{**fields, "seq": self.next_seq}])
-            self._add(events)
-        self.announce()
-        return events[0]
+        return self._add(lambda: take_events([{**fields, "seq": self.next_seq}]))[0]
 
     def extend(self, events: Iterable[EventLike]) -> None:
         """Add events that have their seqs and times already: all of them, or none."""
         if copies := take_events(events):
-            with self._lock:
-                self._add(copies)
-            self.announce()
+            self._add(lambda: copies)
 
     def flush(self) -> None:
         """Return once the events are committed. Without a store, do nothing."""
@@ -88,10 +83,15 @@ class LiveSession:
 
     def close(self) -> None:
         """Write what is queued, and free the id. A failure is logged, and the store retries."""
-        self.stop()
-        if queue := self.queue:
-            queue.retire()
-        self.on_close()
+        try:
+            self.stop()
+            if queue := self.queue:
+                queue.retire()
+            self.on_close()
+        except BaseException:  # Ctrl+C, for one
+            if self.closed:
+                self.on_close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -108,21 +108,37 @@ class LiveSession:
         if self._events and self._events[-1].type != _END_SEED:
             self.append(_END_SEED, {})
 
-    def announce(self) -> None:
+    def schedule_write(self) -> None:
         if queue := self.queue:
-            queue.wake()
-        self.on_growth()
+            queue.schedule_write()
 
-    def _add(self, events: list[Event]) -> None:
+    def _add(self, make_events: Callable[[], list[Event]]) -> list[Event]:
+        """This is too frequent for `shielded`, so it must bear an interrupt at any point."""
+        length = self.next_seq
+        try:
+            with self._lock:
+                events = make_events()
+                self._check_and_add(events)
+            self.schedule_write()
+        except BaseException:
+            if self.next_seq != length:
+                self.schedule_write()
+            raise
+        self.on_growth()
+        return events
+
+    def _check_and_add(self, events: list[Event]) -> None:
         if self.closed:
             raise ClosedError(f"live session {self.id!r} is closed; prepare and resume it")
         check_seqs(self.id, events, self.next_seq)
+        surface, self._surface = self._surface or self._replay(), None
         for event in events:
-            if violation := self._surface.place(event):
-                if event is not events[0]:
-                    self._surface = self._replay()
+            if violation := surface.place(event):
+                if event is events[0]:
+                    self._surface = surface  # a refused event changes nothing
                 raise InvalidInputError(f"session {self.id!r} refuses an event: {violation}")
         self._events += events
+        self._surface = surface
 
     def _replay(self) -> Validator:
         surface = Validator(self.header, ())

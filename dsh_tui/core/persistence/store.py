@@ -4,8 +4,9 @@ import atexit
 import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NoReturn, Self
+from typing import NoReturn, Self, TypeVar
+
+import apsw
 
 from ..cancel import Cancel
 from ..limits import MAX_SAFE_INTEGER, whole_number
@@ -25,14 +26,17 @@ from .errors import (
     UnsupportedError,
 )
 from .intake import EventLike, HeaderLike, check_id, take_events, take_header
+from .interrupts import shielded
 from .ledger import Ledger
 from .listeners import Listeners
 from .live import LiveSessions
+from .locks import SessionLocks
 from .prepared import Prepared, PreparedCache, Reservation
 from .session import LiveSession
 from .strict import FORMAT_VERSION, SessionView, read_log
-from .turns import Turns
 from .write_behind import Queues
+
+T = TypeVar("T")
 
 _MAX_MS = 2**31 - 1
 
@@ -66,46 +70,61 @@ class SqlitePersistence(Store):
         if not isinstance(sessions, LiveSessions | None):
             raise InvalidConfigError(f"sessions must be a LiveSessions, not {sessions!r}")
 
-        database = WritableDatabase(os.path.expanduser(name), journal_mode, busy_timeout_ms)
-        self.location, self.transient = database.location, database.in_memory
+        def open() -> None:
+            database = WritableDatabase(os.path.expanduser(name), journal_mode, busy_timeout_ms)
+            self.location, self.transient = database.location, database.in_memory
+            self._database = database
+            self._rows = (_MemoryRows if self.transient else SqliteStore)(self.location)
+            self._ledger = Ledger(database, self._cache)
+            self._queues = Queues(
+                self.location, self._ledger, self._cache, self._with_lock, write_batch_max_delay_ms
+            )
+            try:
+                self.sessions.attach(self._queues)
+            except InvalidConfigError:
+                database.close()
+                raise
+            self._closed = False
+            atexit.register(self.close)
+
         self.sessions = sessions or LiveSessions()
         self._owns_sessions = sessions is None
-        self._database = database
-        self._rows = (_MemoryRows if self.transient else SqliteStore)(self.location)
         self._cache = PreparedCache(prepared_session_cache_size)
-        self._ledger = Ledger(database, self._cache)
-        self._turns, self._listeners = Turns(), Listeners()
-        self._queues = Queues(
-            self.location, self._ledger, self._cache, self._turn, write_batch_max_delay_ms
-        )
-        self._closed = False
+        self._locks, self._listeners = SessionLocks(), Listeners()
+        self._detached, self._closed = False, True
         try:
-            self.sessions.attach(self._queues)
-        except InvalidConfigError:
-            database.close()
+            shielded(open)
+            self.sessions.notify()
+        except BaseException:  # the caller will never get the store
+            shielded(self._close)
             raise
-        atexit.register(self.close)
 
     def create(self, header: HeaderLike) -> None:
         """Take the id. Nothing is stored or listed until the first append."""
-        header = take_header(header)
-        with self._turn(header.id):
-            self._queues.refuse_live(header.id)
-            self._ledger.create(header)
+        checked = take_header(header)
+
+        def create() -> None:
+            self._queues.refuse_live(checked.id)
+            self._ledger.create(checked)
+
+        self._with_lock(checked.id, create)
 
     def append(self, id: str, events: Iterable[EventLike]) -> None:
         """Commit all of the events, or none."""
+
+        def append() -> None:
+            self._queues.refuse_live(id)
+            self._ledger.append(id, copies)
+
         if copies := take_events(events):
-            with self._turn(id):
-                self._queues.refuse_live(id)
-                self._ledger.append(id, copies)
+            self._with_lock(id, append)
 
     def load(self, id: str) -> SessionView:
         """The whole log, after deleting a torn tail and closing an interrupted turn."""
         check_id(id)
         while not (live := self.sessions.get(id)):
             try:
-                return self._repair(id, None, reserve=False).view
+                return self._repair(id, None, lambda prepared: prepared.view)
             except SessionLiveError:
                 pass
             except SessionNotFoundError:
@@ -123,38 +142,46 @@ class SqlitePersistence(Store):
         """What `load` would return, with nothing written. A live log comes as it is."""
         check_id(id)
         _check(cancel)
-        live = self.sessions.get(id)
-        if live is None:
-            with self._turn(id, cancel):
-                try:
-                    view = self._peek(id)
-                except SessionNotFoundError:
-                    if not (live := self.sessions.get(id)):
-                        raise
-                live = live or self.sessions.get(id)
-            _check(cancel)
-        return SessionView(live.header, live.events) if live else view
+        if live := self.sessions.get(id):
+            return SessionView(live.header, live.events)
+        view = self._with_lock(id, lambda: self._peek(id), cancel)
+        _check(cancel)
+        return view
 
     def read_from(self, id: str, from_seq: int, *, cancel: Cancel | None = None) -> SessionView:
         """The stored events from `from_seq` on, without closers."""
         whole_number(InvalidInputError, "from_seq", from_seq, 0, MAX_SAFE_INTEGER)
-        with self._turn(id, cancel):
-            log = read_log(self._database, id, from_seq)
+        log = self._with_lock(id, lambda: read_log(self._database, id, from_seq), cancel)
         _check(cancel)
         return SessionView(log.meta, tuple(log.events))
 
     def prepare(self, id: str, *, cancel: Cancel | None = None) -> Reservation:
         """Repair the session as `load` does, and reserve it for a resume."""
-        return Reservation(self._repair(id, cancel, reserve=True), self._cache, self._go_live)
+        reservations: builtins.list[Reservation] = []
+
+        def reserve(prepared: Prepared) -> Reservation:
+            self._cache.reserve(prepared)
+            reservations.append(Reservation(prepared, self._cache, self._go_live))
+            return reservations[0]
+
+        try:
+            return self._repair(id, cancel, reserve)
+        except BaseException:  # the caller will never get it
+            for reservation in reservations:
+                reservation.release()
+            raise
 
     def list(self, *, cancel: Cancel | None = None) -> builtins.list[Header]:
         return [snapshot.header for snapshot in self.list_snapshots(cancel=cancel)]
 
     def list_snapshots(self, *, cancel: Cancel | None = None) -> builtins.list[tables.Snapshot]:
         _check(cancel)
-        with self._database.transaction() as db:
+
+        def query(db: apsw.Connection) -> builtins.list[tables.Snapshot]:
             _check(cancel)
-            found = tables.snapshots(db, self._database.identity)
+            return tables.snapshots(db, self._database.identity)
+
+        found = self._database.read(query)
         _check(cancel)
         return found
 
@@ -177,19 +204,10 @@ class SqlitePersistence(Store):
 
     def close(self) -> None:
         """Drain every live session, wait for running calls, and close the database."""
-        if self._closed:
-            return
-        self._closed = True
-        atexit.unregister(self.close)
-        self.sessions.detach(end=self._owns_sessions)
         try:
-            failure = self._queues.close()
+            shielded(self._close)
         finally:
-            self._turns.close()
-            self._cache.clear()
-            self._database.close()
-        if failure:
-            raise failure
+            self.sessions.notify()
 
     def __enter__(self) -> Self:
         return self
@@ -213,48 +231,75 @@ class SqlitePersistence(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return True if self.sessions.get(entry.name) else None
 
-    @contextmanager
-    def _turn(self, id: str, cancel: Cancel | None = None) -> Iterator[None]:
-        check_id(id)
-        writes, ticket = self._ledger.writes, object()
+    def _close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if not self._detached:
+            self._detached = True
+            self.sessions.detach(end=self._owns_sessions)
         try:
-            self._turns.take(id, ticket, cancel)
-            self._queues.settle(id)
-            yield
+            failure = self._queues.close()
+            self._locks.close()
+        except BaseException:
+            self._closed = False  # what is queued waits for the next call, or for the exit
+            raise
+        atexit.unregister(self.close)
+        self._cache.clear()
+        self._database.close()
+        if failure:
+            raise failure
+
+    def _with_lock(self, id: str, call: Callable[[], T], cancel: Cancel | None = None) -> T:
+        """Make `call` while nothing else works on this id. Subscribers hear of it afterwards."""
+
+        def run() -> T:
+            with self._locks.holding(id, cancel):
+                self._queues.finish_closed(id)
+                return call()
+
+        check_id(id)
+        writes = self._ledger.writes
+        try:
+            return shielded(run)
         finally:
-            self._turns.leave(id, ticket)
             if self._ledger.writes != writes:
                 self._listeners.notify()
 
     def _peek(self, id: str) -> SessionView:
-        if reserved := self._cache.reserved(id):
-            return reserved.view
-        prepared = self._ledger.current(id)
-        self._cache.put(prepared)
-        return prepared.view
+        """The stored session, unless it has gone live in the meantime."""
+        try:
+            prepared = self._cache.reserved(id)
+            if prepared is None:
+                self._cache.put(prepared := self._ledger.current(id))
+        except SessionNotFoundError:
+            if not (live := self.sessions.get(id)):
+                raise
+            return SessionView(live.header, live.events)
+        live = self.sessions.get(id)
+        return SessionView(live.header, live.events) if live else prepared.view
 
-    def _repair(self, id: str, cancel: Cancel | None, *, reserve: bool) -> Prepared:
+    def _repair(self, id: str, cancel: Cancel | None, use: Callable[[Prepared], T]) -> T:
+        """Wait until the session is not reserved, repair it, and `use` it under its lock."""
+
         def check() -> None:
             _check(cancel)
             self._queues.refuse_live(id)
 
-        while True:
-            with self._turn(id, cancel):
-                check()
-                if not self._cache.reserved(id):
-                    prepared = self._ledger.repair(id, check)
-                    if reserve:
-                        self._cache.reserve(prepared)
-                    try:
-                        check()
-                    except BaseException:
-                        self._cache.release(prepared, keep=False)
-                        raise
-                    return prepared
-            self._cache.wait_for_release(id, cancel)
+        def repair() -> T | None:
+            check()
+            if self._cache.reserved(id):
+                return None
+            result = use(self._ledger.repair(id, check))
+            check()
+            return result
+
+        while (result := self._with_lock(id, repair, cancel)) is None:
+            shielded(lambda: self._cache.wait_for_release(id, cancel))
+        return result
 
     def _go_live(self, view: SessionView) -> LiveSession:
-        if self._closed:
+        if self._detached:
             raise ClosedError
         return self.sessions.publish(LiveSession(view.meta, view.events), len(view.events))
 

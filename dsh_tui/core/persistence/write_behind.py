@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from functools import partial
 
 from .errors import (
     DrainError,
@@ -11,6 +11,7 @@ from .errors import (
     SessionLiveError,
     StorageError,
 )
+from .interrupts import shielded
 from .ledger import Ledger
 from .listeners import log_failure
 from .prepared import PreparedCache
@@ -18,7 +19,8 @@ from .session import LiveSession
 from .strict import check_version
 from .tables import check_columns
 
-Turn = Callable[[str], AbstractContextManager[None]]
+WithLock = Callable[[str, Callable[[], object]], object]
+"""Makes a call while holding the lock of a session id."""
 
 _FLUSH_ROUNDS = 16
 """A thread that appends faster than the disk commits must not hold a flush for ever."""
@@ -28,52 +30,57 @@ class WriteBehind:
     """One session's queue, which is simply its log from `_written` on."""
 
     def __init__(
-        self, session: LiveSession, stored: int | None, ledger: Ledger, turn: Turn, delay: float
+        self,
+        session: LiveSession,
+        stored: int | None,
+        ledger: Ledger,
+        with_lock: WithLock,
+        delay: float,
     ) -> None:
         self.session = session
         self._written = stored
         """None until the id has been compared with the store."""
-        self._ledger, self._turn, self._delay = ledger, turn, delay
+        self._ledger, self._with_lock, self._delay = ledger, with_lock, delay
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._failed_flush: PersistenceError | None = None
-        self._over = False
+        self._ended = False
         self._lost: PersistenceError | None = None
 
     @property
     def pending(self) -> bool:
         return self.session.next_seq > (self._written or 0)
 
-    def wake(self) -> None:
-        with self._lock:
-            if self._timer is None and self.pending and not self._over:
-                self._timer = threading.Timer(self._delay, self._expire)
-                self._timer.daemon = True  # the store drains at exit, whatever the delay
-                self._timer.start()
+    def schedule_write(self) -> None:
+        # A write drops the timer before it takes its batch, so a timer seen here covers the log.
+        if self._timer is None:
+            shielded(self._start_timer)
 
     def flush(self) -> None:
         failed_before = self._failed_flush
-        if not self._over:
-            with self._turn(self.session.id):
-                if self._failed_flush and self._failed_flush is not failed_before:
-                    raise self._failed_flush  # that flush overlapped this one
-                try:
-                    self.drain()
-                except PersistenceError as error:
-                    self._failed_flush = error
-                    raise
+
+        def drain() -> None:
+            if self._failed_flush and self._failed_flush is not failed_before:
+                raise self._failed_flush  # that flush overlapped this one
+            try:
+                self.drain()
+            except PersistenceError as error:
+                self._failed_flush = error
+                raise
+
+        if not self._ended:
+            self._with_lock(self.session.id, drain)
         if self._lost:
             raise self._lost
 
     def retire(self) -> None:
         try:
-            if not self._over:
-                with self._turn(self.session.id):
-                    pass  # a turn begins by settling its id
+            if not self._ended:
+                self._with_lock(self.session.id, lambda: None)  # which calls `finish_closed`
         except PersistenceError as error:
             log_failure(f"session {self.session.id!r} closed with events unwritten", error)
 
-    # The caller of the next two holds the id's turn.
+    # The caller of the next two holds the id's lock.
 
     def drain(self) -> None:
         for _ in range(_FLUSH_ROUNDS):
@@ -82,23 +89,35 @@ class WriteBehind:
                 return
 
     def end(self, lost: PersistenceError | None = None) -> None:
-        self._over, self._lost = True, lost
-        self._disarm()
+        self._ended, self._lost = True, lost
+        self._stop_timer()
         if self._written is not None:
             self._ledger.forget(self.session.id)
 
+    def _start_timer(self) -> None:
+        with self._lock:
+            if self._timer is None and self.pending and not self._ended:
+                timer = threading.Timer(self._delay, self._expire)
+                timer.daemon = True  # the store drains at exit, whatever the delay
+                timer.start()
+                self._timer = timer
+
     def _expire(self) -> None:
+        def write() -> None:
+            with self._lock:
+                is_current = self._timer is threading.current_thread()
+            if is_current:
+                self._write()
+
         try:
-            with self._turn(self.session.id):
-                if self._timer is threading.current_thread():
-                    self._write()
+            self._with_lock(self.session.id, write)
         except PersistenceError as error:
-            if not self._over:
+            if not self._ended:
                 log_failure(f"events of session {self.session.id!r} stay queued", error)
 
     def _write(self) -> None:
-        self._disarm()
-        if self._over:
+        self._stop_timer()
+        if self._ended:
             return
         if self._written is None:
             self._written = self._ledger.adopt(self.session.header, self.session.events)
@@ -106,7 +125,7 @@ class WriteBehind:
             self._ledger.write(self.session.id, batch)
             self._written += len(batch)
 
-    def _disarm(self) -> None:
+    def _stop_timer(self) -> None:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
@@ -117,10 +136,16 @@ class Queues:
     """The owner of each id: a live session, or a closed one whose events are not all written."""
 
     def __init__(
-        self, location: str, ledger: Ledger, cache: PreparedCache, turn: Turn, delay_ms: int
+        self,
+        location: str,
+        ledger: Ledger,
+        cache: PreparedCache,
+        with_lock: WithLock,
+        delay_ms: int,
     ) -> None:
         self.location = location
-        self._ledger, self._cache, self._turn, self._delay = ledger, cache, turn, delay_ms / 1000
+        self._ledger, self._cache, self._with_lock = ledger, cache, with_lock
+        self._delay = delay_ms / 1000
         self._queues: dict[str, WriteBehind] = {}
         self._lost: dict[str, PersistenceError] = {}
 
@@ -144,12 +169,12 @@ class Queues:
         return queue
 
     def adopt(self, session: LiveSession, stored: int | None = None) -> WriteBehind:
-        queue = WriteBehind(session, stored, self._ledger, self._turn, self._delay)
+        queue = WriteBehind(session, stored, self._ledger, self._with_lock, self._delay)
         self._queues[session.id] = queue
         return queue
 
-    def settle(self, id: str) -> None:
-        """Write what a closed session has left, and free its id. The caller holds its turn."""
+    def finish_closed(self, id: str) -> None:
+        """Write what a closed session has left, and free its id. The caller holds its lock."""
         queue = self._queues.get(id)
         if queue is None or not queue.session.closed:
             return
@@ -165,12 +190,14 @@ class Queues:
         """Drain every queue, whatever becomes of the others."""
         for id, queue in self._queues.copy().items():
             try:
-                with self._turn(id):
-                    if id in self._queues:
-                        self._finish(queue)
+                self._with_lock(id, partial(self._finish_if_queued, id))
             except PersistenceError as error:
                 self._end(queue, error)
         return DrainError(self._lost) if self._lost else None
+
+    def _finish_if_queued(self, id: str) -> None:
+        if queue := self._queues.get(id):
+            self._finish(queue)
 
     def _finish(self, queue: WriteBehind) -> None:
         if queue.pending:
