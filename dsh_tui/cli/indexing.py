@@ -21,7 +21,7 @@ ALL = 10**9
 def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[Store, SessionQuery]]:
     with (
         closing(stores_of(args)) as store,
-        SessionQuery(store, args.index, index_everything=True, max_limit=ALL) as query,
+        SessionQuery(store, args.index, max_limit=ALL) as query,
     ):
         if rebuild:
             query.rebuild()

@@ -15,6 +15,7 @@ from msgspec import Struct, field
 
 from ..cancel import Cancel
 from ..catalog.family import Families
+from ..catalog.listing import Listing
 from ..catalog.summary import SessionInfo
 from ..clock import unix_ms
 from ..errors import DshError, StoreBusyError
@@ -67,7 +68,7 @@ class Engine:
     def __init__(self, store: Store, index: str | None = None) -> None:
         """Open the index. From here on, only the engine's thread may use `store` and `query`."""
         self.store = store
-        self.query = SessionQuery(store, index, index_everything=True, max_limit=_ANY_PAGE_SIZE)
+        self.query = SessionQuery(store, index, max_limit=_ANY_PAGE_SIZE)
         self.snapshot = Snapshot()
         self._listener: Callable[[Change], object] = lambda _: None
         self._has_listener = threading.Event()
@@ -76,7 +77,7 @@ class Engine:
         self._has_listed = threading.Event()
         self._started_at = 0.0
         self._stopping = self._had_sessions = False
-        self._listed: list[SessionInfo] | None = None
+        self._listing: Listing | None = None
         self._refusals = Refusals()
         self._posted_at = 0.0
         self._busy = True
@@ -194,17 +195,15 @@ class Engine:
 
     def _publish(self) -> None:
         self._posted_at = time.monotonic()
-        listed, old, progress = self.query.sessions(), self.snapshot, self.query.progress
-        sessions, running, attention = old.sessions, old.running, old.attention
-        if listed is not self._listed:
-            self._listed = listed
-            sessions = {info.key: info for info in listed}
-            running = sum(info.state == "running" for info in listed)
-            self._refusals.notice(listed)
+        listing, old, progress = self.query.listing(), self.snapshot, self.query.progress
+        sessions, running, attention = listing.sessions, old.running, old.attention
+        if listing is not self._listing:
+            self._listing = listing
+            running = sum(info.state == "running" for info in sessions.values())
+            self._refusals.notice(listing.everything.values())
         refused = self._refusals.keys
         if sessions is not old.sessions or refused is not old.refused:
-            attention = sum(i.needs_attention or i.entry.key in refused for i in listed)
-        problems = (*self.query.problems, *self.query.warnings, *self._loss(listed))
+            attention = sum(i.needs_attention or key in refused for key, i in sessions.items())
         new = Snapshot(
             sessions,
             True,
@@ -214,19 +213,19 @@ class Engine:
             running,
             attention,
             refused,
-            problems,
-            old.families if sessions is old.sessions else Families.of(listed),
+            (*self.query.problems, *self.query.warnings, *self._loss(sessions)),
+            listing.families,
         )
         if new != old:
             self.snapshot = new
             self._post(new)
         self._caught_up = {key: info for key, info in self._caught_up.items() if key in self._open}
         for key, session in list(self._open.items()):
-            info = sessions.get(key)
+            info = listing.everything.get(key)
             if info and key not in self._loading and info != self._caught_up.get(key):
                 self._loading = {key: self._catch_up(session, info), **self._loading}
 
-    def _loss(self, listed: list[SessionInfo]) -> list[str]:
+    def _loss(self, listed: dict[str, SessionInfo]) -> list[str]:
         """Says why a list that had sessions is empty, if the store itself has gone."""
         self._had_sessions = self._had_sessions or bool(listed)
         if listed or not self._had_sessions or os.path.exists(self.store.location):
@@ -237,7 +236,7 @@ class Engine:
         session = self._open.get(key)
         if session is None:
             try:
-                info, store = self.snapshot.sessions[key], self.query.store_of(key)
+                info, store = self.query.listing().everything[key], self.query.store_of(key)
             except KeyError:
                 raise DshError("that session is no longer in the store") from None
             self._open[key] = session = OpenSession(store, info.entry)

@@ -1,6 +1,6 @@
 """One index database, in a file or in memory: its tables, and every write to them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from operator import attrgetter
 from typing import Any
@@ -10,55 +10,22 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from ..catalog.summary import Summary
 from ..errors import UnusableIndexError
 from ..private import create_privately
-from ..search.substring import Scanner
+from ..stores.protocol import Entry
 from ..stores.sqlite.access import MEMORY, database_uri
-from .documents import HARNESS_LAYERS, SHADOWED
-from .location import APPLICATION_ID, TABLES, file_id, refuse_foreign
-from .packing import DocumentRow, Text, Unpacking
-from .tokens import MARKS, may_be_unspaced, segment
+from .documents import SHADOWED, DocumentRow
+from .location import file_id, refuse_foreign
+from .packing import LazyText, Unpacking
+from .schema import COLUMNS, PAGE_BYTES, create_tables, is_current
+from .tokens import may_be_unspaced, segment
 from .updates import Update
 
-VERSION = 3
-"""Raise it with any change to the tables, tokens, documents or dictionary."""
-
-_SCHEMA = f"""
-CREATE TABLE sessions (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, store BLOB, key BLOB, writes INTEGER,
-    revision TEXT, summary BLOB, UNIQUE (store, key));
-CREATE INDEX sessions_by_key ON sessions (key);
-CREATE TABLE checkpoints (number INTEGER PRIMARY KEY, checkpoint BLOB);
-CREATE TABLE documents (
-    id INTEGER PRIMARY KEY, session INTEGER, seq INTEGER, surface INTEGER, layer INTEGER,
-    length INTEGER, time INTEGER, type INTEGER, role INTEGER, turn INTEGER, tool TEXT);
-CREATE TABLE blocks (
-    first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, edges BLOB,
-    text BLOB);
-CREATE INDEX blocks_by_session ON blocks (session, provisional, last);
-CREATE TABLE chores (scrubs INTEGER, all_layers INTEGER);
-INSERT INTO chores VALUES (0, false);
-CREATE VIRTUAL TABLE words USING fts5(
-    text, content='', columnsize=0, tokenize="unicode61 tokenchars '{MARKS}'");
-INSERT INTO words (words, rank)
-    VALUES ('pgsz', 4040), ('hashsize', {2**25}),
-        ('usermerge', 16), ('automerge', 64), ('crisismerge', 96);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-"""
-_PAGE_BYTES = 4096
-"""A page holds one of FTS's leaves, whose size is `pgsz`."""
-_ADD_WORDS = "INSERT INTO words (rowid, text) VALUES (?, ?)"
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
 _MERGE_PAGES = 32
 _BLOCKS_PER_SLICE = 4
-_ALL_LAYERS = frozenset(range(8))
-
-Words = list[tuple[int, bytes | str]]
-
 
 DAMAGE = (
     apsw.CorruptError,
@@ -73,25 +40,31 @@ DAMAGE = (
 """What an index raises when only a rebuild helps."""
 
 
-class Row(Struct, frozen=True, gc=False):
-    """A session as the index has it."""
+class SessionRow(Struct, frozen=True, gc=False):
+    """A session as the index has it: a row of the `sessions` table."""
 
     number: int
     writes: int
     """Counts updates, so that two processes never both go on from one state."""
+    store: bytes
+    path: bytes
     revision: str
-    summary: Summary
+    summary: bytes
+    digest: int
+    verdict: bytes | None = None
+    refused: bool | None = None
 
 
-_decode_summary = msgspec.json.Decoder(Summary).decode
+def path_bytes(path: str) -> bytes:
+    """A path need not be valid Unicode, which a TEXT column would ask for."""
+    return path.encode(errors="surrogatepass")
 
 
-def _blob(name: str) -> bytes:
-    """A path need not be valid Unicode."""
-    return name.encode(errors="surrogatepass")
+def path_text(stored: bytes) -> str:
+    return stored.decode(errors="surrogatepass")
 
 
-class Index:
+class IndexDatabase:
     def __init__(self, path: str = MEMORY, journal_mode: str = "wal") -> None:
         self.path = path
         if path != MEMORY:
@@ -105,8 +78,11 @@ class Index:
         except BaseException:
             self.db.close()
             raise
-        self._unpacking = Unpacking()
-        self.scanner = Scanner(self.db, self._unpacking)
+        self.unpacking = Unpacking()
+        self.rows: dict[str, SessionRow] = {}
+        """By key, as last committed or reloaded."""
+        self._uncommitted: dict[str, SessionRow | None] = {}
+        self._data_version: int | None = None
 
     def _set_up(self, journal_mode: str) -> None:
         db = self.db
@@ -114,15 +90,14 @@ class Index:
             raise PermissionError("it is read-only")
         db.set_busy_timeout(_OPENING_WAIT_MS)
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
-        db.execute(f"PRAGMA wal_autocheckpoint = {2**22 // _PAGE_BYTES}").fetchall()
+        db.execute(f"PRAGMA wal_autocheckpoint = {2**22 // PAGE_BYTES}").fetchall()
         db.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -32000").fetchall()
-        if db.pragma("user_version") != VERSION or not db.pragma("application_id"):
-            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-            with self.transaction():
-                if db.pragma("user_version") != VERSION or not db.pragma("application_id"):
-                    for table in TABLES:
-                        db.execute(f"DROP TABLE IF EXISTS {table}")
-                    db.execute(_SCHEMA)
+        if not is_current(db):
+            db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+            db.execute("BEGIN IMMEDIATE")
+            if not is_current(db):  # another process may have been first
+                create_tables(db)
+            db.execute("COMMIT")
         with suppress(apsw.BusyError):  # another process is using it in another mode
             db.execute(f"PRAGMA journal_mode = {journal_mode}").fetchall()
         # A persistent journal would keep the words of deleted sessions.
@@ -136,40 +111,43 @@ class Index:
     def select(self, sql: str, values: Any = ()) -> list[Any]:
         return self.db.execute(sql, values).fetchall()
 
+    @property
+    def is_in_memory(self) -> bool:
+        return self.path == MEMORY
+
     def was_replaced(self) -> bool:
         """Whether another process has cleared or rebuilt the file."""
         return self._file != file_id(self.path)
 
-    def outside_writes(self) -> int:
-        """Moves when another connection commits."""
-        return int(self.db.execute("PRAGMA data_version").get)
+    def reload(self) -> set[str]:
+        """Take in what other processes have committed. Returns the keys whose rows differ."""
+        if self._data_version == (version := self.db.execute("PRAGMA data_version").get):
+            return set()
+        rows = self.select("SELECT * FROM sessions")
+        old, new = self.rows, {path_text(row[0]): SessionRow(*row[1:]) for row in rows}
+        self.rows, self._data_version = new, version
+        return {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
 
-    def rows(self, store: str, known: dict[str, Row]) -> dict[str, Row]:
-        """By key. Those of `known` that still hold are not decoded again."""
-        sql = "SELECT key, number, writes, revision, summary FROM sessions WHERE store = ?"
-        found = {}
-        for raw_key, number, writes, revision, summary in self.db.execute(sql, (_blob(store),)):
-            key = raw_key.decode(errors="surrogatepass")
-            row = known.get(key)
-            if row is None or (row.number, row.writes) != (number, writes):
-                row = Row(number, writes, revision, _decode_summary(summary))
-            found[key] = row
-        return found
-
-    def checkpoint(self, row: Row) -> bytes | None:
-        sql = "SELECT checkpoint FROM checkpoints WHERE number = ?"
+    def checkpoint(self, row: SessionRow) -> bytes | None:
+        sql = "SELECT checkpoint FROM checkpoints WHERE session = ?"
         saved: bytes | None = self.db.execute(sql, (row.number,)).get
         return saved
 
     @contextmanager
-    def transaction(self, *, patient: bool = True) -> Iterator[None]:
-        """Unless `patient`, it raises apsw.BusyError at once if another process is writing."""
-        with self._waiting(_OPENING_WAIT_MS if patient else _WRITING_WAIT_MS):
+    def transaction(self) -> Iterator[None]:
+        """Raises apsw.BusyError almost at once if another process is writing."""
+        with self._waiting(_WRITING_WAIT_MS):
             self.db.execute("BEGIN IMMEDIATE")
         try:
             yield
             self.db.execute("COMMIT")
+            for key, row in self._uncommitted.items():
+                if row:
+                    self.rows[key] = row
+                else:
+                    self.rows.pop(key, None)
         finally:
+            self._uncommitted = {}
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
 
@@ -181,22 +159,36 @@ class Index:
         finally:
             self.db.set_busy_timeout(_OPENING_WAIT_MS)
 
-    def claim(self, store: str, key: str, row: Row | None, update: Update) -> Row | None:
-        """Record the session's new state. None if another process got there first."""
-        db, names = self.db, (_blob(store), _blob(key))
-        sql = "SELECT number, writes FROM sessions WHERE store = ? AND key = ?"
-        if db.execute(sql, names).get != (row and (row.number, row.writes)):
+    def claim(
+        self, store: str, entry: Entry, old: SessionRow | None, update: Update
+    ) -> SessionRow | None:
+        """Record the session's new state. None if another process has moved on from `old`."""
+        if not self._still_has(entry.key, old):
             return None
-        writes = row.writes + 1 if row else 0
-        facts = (writes, update.revision, msgspec.json.encode(update.summary))
-        if row:
-            sql = "UPDATE sessions SET writes = ?, revision = ?, summary = ? WHERE number = ?"
-            db.execute(sql, (*facts, row.number))
-        else:
-            db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, ?)", (*names, *facts))
-        number = row.number if row else db.last_insert_rowid()
-        db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (number, update.checkpoint))
-        return Row(number, writes, update.revision, update.summary)
+        place = path_bytes(store), path_bytes(entry.path)
+        values = (
+            old.writes + 1 if old else 0,
+            *place,
+            update.revision,
+            update.summary,
+            update.digest,
+        )
+        sql = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
+        self.db.execute(sql, (path_bytes(entry.key), old.number if old else None, *values))
+        row = self._uncommitted[entry.key] = SessionRow(self.db.last_insert_rowid(), *values)
+        self.db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (row.number, update.checkpoint))
+        return row
+
+    def keep_verdict(self, key: str, row: SessionRow) -> None:
+        if self._still_has(key, row):
+            sql = "UPDATE sessions SET verdict = ?, refused = ? WHERE number = ?"
+            self.db.execute(sql, (row.verdict, row.refused, row.number))
+            self._uncommitted[key] = row
+
+    def _still_has(self, key: str, row: SessionRow | None) -> bool:
+        sql = "SELECT number, writes FROM sessions WHERE key = ?"
+        stored = self.db.execute(sql, (path_bytes(key),)).get
+        return bool(stored == (row and (row.number, row.writes)))
 
     def id_range(self, number: int) -> tuple[int, int]:
         """It holds all of the session's documents, and perhaps others between them."""
@@ -204,7 +196,7 @@ class Index:
         low, high = self.db.execute(sql, (number,)).get
         return low, high
 
-    def documents(self, ids: list[int]) -> Iterator[tuple[DocumentRow, Text]]:
+    def documents(self, ids: list[int]) -> Iterator[tuple[DocumentRow, LazyText]]:
         """In the same order, with one text unpacked at a time. There must be at least one."""
         sql = """SELECT d.*, first, edges FROM json_each(?) j
             CROSS JOIN documents d ON d.id = j.value
@@ -216,13 +208,14 @@ class Index:
             with closing(blob) as packed:
                 for row in map(rows.__getitem__, ids):
                     packed.reopen(first := row[-2])
-                    yield row[2:-2], self._unpacking.text(row[-1], packed, row[0] - first)
+                    text = self.unpacking.text(row[-1], packed, row[0] - first)
+                    yield DocumentRow(*row[2:-2]), text
         except (ValueError, LookupError, TypeError) as error:
             raise UnusableIndexError from error
 
     def retract(self, number: int, update: Update) -> Iterator[None]:
         """Take back what the update no longer holds true."""
-        yield from self._remove_documents(number, provisional_only=not update.fresh)
+        yield from self._remove_contents(number, provisional_only=not update.fresh)
         if update.fresh:
             self._note_scrub()
         if update.shadowed:
@@ -233,80 +226,69 @@ class Index:
 
     def insert(self, number: int, update: Update) -> Iterator[None]:
         """Ids are dense and rising, which keeps FTS small and spares it early flushes."""
-        db, done, wanted = self.db, 0, self._layers_in_fts()
+        db, done = self.db, 0
         base = db.execute("SELECT ifnull(max(id), 0) + 1 FROM documents").get
-        add_row = f"INSERT INTO documents VALUES (NULL, {number}, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        for at in range(0, len(update.blocks), _BLOCKS_PER_SLICE):
-            start, words, blocks = done, [], []
-            for count, provisional, *packed in update.blocks[at : at + _BLOCKS_PER_SLICE]:
-                blocks.append((base + done, base + done + count - 1, number, provisional, *packed))
-                layers = [row[2] for row in update.rows[done : done + count]]
-                words += self._words(base + done, packed, layers, wanted)
-                done += count
-            db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)", blocks)
-            db.executemany(add_row, update.rows[start:done])
-            db.executemany(_ADD_WORDS, words)
-            yield
+        self._add_rows("calls", number, update.calls)
+        self._add_rows("requests", number, update.requests)
+        for at, block in enumerate(update.blocks, 1):
+            first, documents = base + done, update.documents[done : done + block.documents]
+            done += block.documents
+            values = first, base + done - 1, number, block.provisional, block.edges, block.frames
+            db.execute("INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)", values)
+            self._add_rows("documents", number, documents)
+            words = self._words(first, block.edges, block.frames)
+            db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
+            if at % _BLOCKS_PER_SLICE == 0 or at == len(update.blocks):
+                yield
 
-    def remove(self, key: str) -> Iterator[None]:
-        """From every store: a folder and the folder above it both list its sessions."""
-        sql = "SELECT number FROM sessions WHERE key = ?"
-        for (number,) in self.select(sql, (_blob(key),)):
-            yield from self._remove_documents(number, provisional_only=False)
-            self.db.execute("DELETE FROM sessions WHERE number = ?", (number,))
-            self.db.execute("DELETE FROM checkpoints WHERE number = ?", (number,))
+    def _add_rows(self, table: str, number: int, rows: list[tuple[Any, ...]]) -> None:
+        """A request that is reported a second time replaces its first row."""
+        names, slots = ", ".join(COLUMNS[table]), ", ?" * len(COLUMNS[table])
+        sql = f"REPLACE INTO {table} (session, {names}) VALUES ({number:d}{slots})"
+        self.db.executemany(sql, rows)
+
+    def remove(self, key: str, row: SessionRow) -> Iterator[None]:
+        """Unless another process has just written the session anew."""
+        if self._still_has(key, row):
+            yield from self._remove_contents(row.number, provisional_only=False)
+            self.db.execute("DELETE FROM sessions WHERE number = ?", (row.number,))
+            self.db.execute("DELETE FROM checkpoints WHERE session = ?", (row.number,))
+            self._uncommitted[key] = None
             self._note_scrub()
 
-    def _remove_documents(self, number: int, *, provisional_only: bool) -> Iterator[None]:
-        """The text itself tells FTS what to take out, so it needs no table of its own for that."""
+    def _remove_contents(self, number: int, *, provisional_only: bool) -> Iterator[None]:
+        sql = "DELETE FROM calls WHERE session = ? AND provisional >= ?"
+        self.db.execute(sql, (number, provisional_only))
+        if not provisional_only:
+            self.db.execute("DELETE FROM requests WHERE session = ?", (number,))
+        # FTS keeps no text, so it must be told again which words each document had.
         sql = "SELECT first, last FROM blocks WHERE session = ? AND provisional >= ? ORDER BY first"
-        wanted = self._layers_in_fts()
         for first, last in self.select(sql, (number, provisional_only)):
+            [packed] = self.select(
+                "DELETE FROM blocks WHERE first = ? RETURNING edges, text", (first,)
+            )
             forget = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
-            self.db.executemany(forget, self._stored_words(first, last, wanted))
-            self.db.execute("DELETE FROM blocks WHERE first = ?", (first,))
+            self.db.executemany(forget, self._words(first, *packed))
             self.db.execute("DELETE FROM documents WHERE id BETWEEN ? AND ?", (first, last))
             yield
 
-    def _layers_in_fts(self) -> frozenset[int]:
-        has_all = self.db.execute("SELECT all_layers FROM chores").get
-        return _ALL_LAYERS if has_all else HARNESS_LAYERS
-
-    def add_all_layers(self) -> None:
-        """Until a search needs more, FTS holds only what the harness searches: a fifth less."""
-        if self._layers_in_fts() == _ALL_LAYERS:
-            return
-        with self.transaction():
-            missing = _ALL_LAYERS - self._layers_in_fts()
-            for first, last in self.select("SELECT first, last FROM blocks ORDER BY first"):
-                self.db.executemany(_ADD_WORDS, self._stored_words(first, last, missing))
-            self.db.execute("UPDATE chores SET all_layers = true")
-
-    def _stored_words(self, first: int, last: int, wanted: Container[int]) -> Words:
-        packed = self.db.execute("SELECT edges, text FROM blocks WHERE first = ?", (first,)).get
-        rows = self.select("SELECT layer FROM documents WHERE id BETWEEN ? AND ?", (first, last))
-        return self._words(first, packed, [layer for (layer,) in rows], wanted)
-
-    def _words(
-        self, first: int, packed: list[bytes], layers: list[int], wanted: Container[int]
-    ) -> Words:
-        texts = zip(self._unpacking.texts(*packed), layers, strict=False)
+    def _words(self, first: int, edges: bytes, frames: bytes) -> list[tuple[int, bytes | str]]:
+        """A block's documents as FTS takes them, each with its id."""
         return [
             (id, segment(text.decode()) if may_be_unspaced(text) else text)
-            for id, (text, layer) in enumerate(texts, first)
-            if layer in wanted
+            for id, text in enumerate(self.unpacking.texts(edges, frames), first)
         ]
 
     def _note_scrub(self) -> None:
         self.db.execute("UPDATE chores SET scrubs = scrubs + 1")
 
     def needs_scrub(self) -> bool:
-        return self.path != MEMORY and bool(self.db.execute("SELECT scrubs FROM chores").get)
+        return not self.is_in_memory and bool(self.db.execute("SELECT scrubs FROM chores").get)
 
     def merge(self, *, everything: bool = False) -> bool:
         """Merge a few pages of FTS's segments, and say whether there were any to merge."""
         pages = -_MERGE_PAGES if everything else _MERGE_PAGES
-        with self.transaction(patient=False):
+        with self.transaction():
             before = self.db.total_changes()
             self.db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
             return self.db.total_changes() - before >= 2
@@ -319,7 +301,7 @@ class Index:
             yield
         with self._waiting(_READERS_WAIT_MS):
             db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-        with self.transaction(patient=False):
+        with self.transaction():
             db.execute("UPDATE chores SET scrubs = 0 WHERE scrubs = ?", (owed,))
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Turns a log's events into the documents that a search looks at."""
+"""Turns a log's events into documents: the pieces of text that a search can hit."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal, get_args
@@ -30,11 +30,17 @@ TYPES = (
     "tool/code-dispatch",
     "tool/code-dispatch-start",
 )
-"""Those that can have text. The index stores a type, a role or a surface as its position."""
+"""The event types that can have text."""
+
+# The index stores a type, a role or a surface as its position in TYPES, ROLES or SURFACES.
+TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
+ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 CURRENT, SHADOWED, LOG_ONLY = range(3)
 
-# A search picks the layers that it looks at.
+# One event can give several documents, since the library searches exactly what the harness does
+# and the browser searches what a person reads. Each is in a layer, and a search picks its layers.
 PLAIN = 0
+"""What every search looks at."""
 WHOLE_REPLY = 1
 """A reply together with its tool calls, which `tool/call` events repeat."""
 SPLIT_REPLY = 2
@@ -47,21 +53,25 @@ ESCAPED = 6
 """A call or result with escapes, which glue themselves to the next word: `\\nimport`."""
 UNESCAPED = 7
 """The same as a person reads it."""
-HARNESS_LAYERS = frozenset((PLAIN, WHOLE_REPLY, CLOSER, ESCAPED))
 
 
-class Document(Struct, array_like=True, gc=False):
-    layer: int
+class DocumentRow(Struct, array_like=True, gc=False):
+    """What a search can filter and rank by. Each field is a column of the `documents` table."""
+
     seq: int
-    time: int
-    type: str
     surface: int
-    role: Role
+    layer: int
+    length: int
+    """Of the text as logged."""
+    time: int
+    type: int
+    role: int
     turn: int
     tool: str
+
+
+class Document(DocumentRow, array_like=True, gc=False):
     text: str
-    length: int
-    """Of the text as logged, by which it ranks."""
 
 
 class Extractor(Struct, omit_defaults=True):
@@ -71,7 +81,9 @@ class Extractor(Struct, omit_defaults=True):
     tools: dict[str, str] = field(default_factory=dict)
     """By call id, within the step."""
     unstarted: dict[str, Document] = field(default_factory=dict)
+    """By call id: calls that a reply asked for, and that have no `tool/call` event yet."""
     queued_at: dict[int, int] = field(default_factory=dict)
+    """By seq: when a prompt that still waits was queued."""
 
     def documents(self, steps: Iterable[FoldedEvent]) -> list[Document]:
         found: list[Document] = []
@@ -107,7 +119,7 @@ class Extractor(Struct, omit_defaults=True):
         return [document for document in found if document.text]
 
     def provisional(self, log: LogState) -> list[Document]:
-        """What holds only while the log ends where it does."""
+        """Documents that the next append may make untrue, so that each update replaces them."""
         queued = log.inbox.undelivered_prompts()
         self.queued_at = {one.seq: self.queued_at[one.seq] for one in queued}
         closers = Extractor(self.turn, dict(self.tools)).documents(log.closer_steps())
@@ -124,17 +136,18 @@ class Extractor(Struct, omit_defaults=True):
     ) -> Document:
         event: Event = step.event
         surface = LOG_ONLY if step.shadows is None else CURRENT
+        kind, size = TYPE_CODES[event.type], len(text)
         return Document(
-            layer,
             event.seq,
-            event.time,
-            event.type,
             surface,
-            role,
+            layer,
+            size,
+            event.time,
+            kind,
+            ROLE_CODES[role],
             self.turn,
             tool,
             text,
-            len(text),
         )
 
     def _reply(self, step: FoldedEvent, reply: p.Reply) -> list[Document]:
@@ -174,5 +187,6 @@ def _both_forms(logged: Document, read: Callable[[str], str]) -> tuple[Document,
 
 
 def _queued_prompt(queued: Queued, time: int) -> Document:
-    kind, text = "agent/inbox/spliced", searchable_text(queued.message)
-    return Document(EXTRA, queued.seq, time, kind, LOG_ONLY, "prompt", 0, "", text, len(text))
+    text = searchable_text(queued.message)
+    kind, role = TYPE_CODES["agent/inbox/spliced"], ROLE_CODES["prompt"]
+    return Document(queued.seq, LOG_ONLY, EXTRA, len(text), time, kind, role, 0, "", text)

@@ -1,23 +1,22 @@
-"""Keeps the index in step with the corpus, a short slice of work at a time."""
+"""Keeps the index in step with the logs that it is told to track, a short slice at a time."""
 
 import time
-from collections.abc import Generator, Sequence, Set
+from collections.abc import Generator
 from contextlib import suppress
 
 import apsw
+from msgspec.structs import replace
 
-from ..catalog.catalog import Corpus, Session
-from ..search.results import Progress
-from .backlog import Backlog, Job
-from .database import Index, Row
-from .mirror import Mirror
+from ..stores.protocol import Entry, Store
+from .backlog import Backlog, Job, TrackedLog
+from .cleanup import Cleanup
+from .database import DAMAGE, IndexDatabase, SessionRow
+from .updates import Update
 
 _BATCH_SECONDS = 0.05
 _LONGEST_BATCH_SECONDS = 1.2
 """The first sessions of a build show soon. Later batches grow, which keeps FTS small."""
-_LULL_SECONDS = 0.005
-_JUDGE_SECONDS = 0.5
-_SCRUB_AGAIN_SECONDS = 2.0
+_COLLECT_SECONDS = 0.005
 _PATIENCE_SECONDS = 5.0
 """Another process that holds the index this long without a commit is taken to be stopped."""
 
@@ -25,105 +24,126 @@ Slices = Generator[None, None, None]
 
 
 class Indexer:
-    """Live sessions and transient stores go to an index in memory, and all others to `file`."""
+    """Live sessions and transient stores go to a database in memory, and all others to `file`."""
 
-    def __init__(self, corpus: Corpus, file: Index | None) -> None:
-        self.corpus, self.file = corpus, file
-        self.lagging: set[Session] = set()
-        """Sessions whose row does not cover their log."""
-        self._memory: Index | None = None
-        self._mirror = Mirror(file, corpus) if file else None
+    def __init__(self, file: IndexDatabase | None) -> None:
+        self.file = file
+        self.logs: dict[str, TrackedLog] = {}
+        """By key."""
+        self.lagging: set[TrackedLog] = set()
+        """Those whose row does not cover their log."""
+        self._memory: IndexDatabase | None = None
         self._backlog = Backlog()
-        self._removals: list[tuple[Index, str]] = []
+        self._cleanup = Cleanup(self.logs)
+        self._changed: set[str] = set()
+        self._unreadable: set[TrackedLog] = set()
+        self._verdicts: dict[TrackedLog, SessionRow] = {}
+        self._unmerged: set[IndexDatabase] = set()
         self._writing: Slices | None = None
-        self._untidy: set[Index] = set()
-        self._all_layers = False
-        self._rewriting = False
-        """The open transaction has changed rows that searches use."""
-        self._scrub_at: float | None = None
-        self._written_at = self._judged_at = time.monotonic()
+        self._is_rewriting = False
+        """Whether the open transaction has changed rows that searches use."""
+        self._written_at = time.monotonic()
         self._batch_seconds = _BATCH_SECONDS
         self._blocked_since: float | None = None
-        corpus.forget_index()
+        self.reload()
 
     @property
-    def progress(self) -> Progress:
-        total = len(self.corpus.sessions)
-        return Progress(max(total - len(self._backlog), 0), total)
+    def waiting(self) -> int:
+        """How many logs are still to be read or written."""
+        return len(self._backlog)
 
     @property
-    def behind(self) -> set[Session]:
-        """Sessions that may have text that the index lacks."""
-        return self.lagging | self.corpus.unverified()
+    def has_work(self) -> bool:
+        return bool(self._writing or self._backlog or self._verdicts or self._cleanup.is_due)
 
-    def refresh(self, changed: Set[str] | None = None, about: Sequence[Session] = ()) -> None:
-        self.corpus.observe(changed, about)
-        if changed is None:  # reading the lock table can sleep, and would delay a new event
-            self.corpus.judge_unfinished()
-            self._judged_at = time.monotonic()
-        self._take_changes()
-        for session in self.corpus.unreadable if changed is None else ():
-            session.checked = None  # the cause may have passed
-            self.lagging.add(session)
+    def track(self, store: Store, entry: Entry) -> None:
+        """A session has come, or its log has changed."""
+        log = self.logs.get(entry.key)
+        if log and log.store is store:
+            log.entry = entry
+        else:
+            self.untrack(entry.key)
+            database = self.file if self.file and not store.transient else self._in_memory()
+            row = database.rows.get(entry.key)
+            log = TrackedLog(store, entry, database, row.revision if row else None)
+            self.logs[entry.key] = log
+            self._changed.add(entry.key)
+        self._check(log)
+
+    def untrack(self, key: str) -> None:
+        """Its row stays in the file for as long as its text is on disk."""
+        if log := self.logs.pop(key, None):
+            self.lagging.discard(log)
+            self._unreadable.discard(log)
+            self._backlog.drop(log)
+            self._cleanup.request(log.database)
+
+    def schedule(self, *, everything: bool = False) -> None:
+        """Queue the lagging logs. With `everything`, also retry and check what may have changed."""
+        if everything:
+            for log in list(self._unreadable):
+                self._start_over(log)
+            if self.file:
+                self._cleanup.request(self.file, unless_recent=True)
         self._backlog.add(list(self.lagging))
 
     def reread(self) -> None:
         """Have every stored session read again from its start."""
-        self._take_changes()
-        for session in self.corpus.sessions.values():
-            if not session.entry.live:
-                session.checked = None
-                self.lagging.add(session)
-        self._backlog.add(list(self.lagging))
+        for log in self.logs.values():
+            if not log.entry.live:
+                self._start_over(log)
 
-    def work(self, seconds: float) -> bool:
-        """Say whether more remains."""
-        backlog, now = self._backlog, time.monotonic()
-        deadline = now + seconds
-        if now - self._judged_at > _JUDGE_SECONDS:
-            self.corpus.judge_unfinished()
-            self._judged_at = now
-        self._take_changes()
-        while self._has_work():
-            backlog.dispatch()
-            self._writing = self._writing or self._next_write()
-            if self._writing:
-                self._write_slice(self._writing)
-            elif not backlog.read_slice():
-                backlog.collect(min(deadline - time.monotonic(), _BATCH_SECONDS))
-            if time.monotonic() >= deadline:
-                break
+    def reload(self) -> bool:
+        """Take in what other processes have written. Say whether it is at odds with an entry."""
+        if self._writing or not self.file or not (keys := self.file.reload()):
+            return False
+        self._blocked_since, logs = None, [self.logs[key] for key in keys & self.logs.keys()]
+        for log in (log for log in logs if log.database is self.file):
+            log.indexed_revision = log.row.revision if log.row else None
+            self._changed.add(log.entry.key)
+            self._check(log)
+        return not self.lagging.isdisjoint(logs)
+
+    def take_changes(self) -> set[str]:
+        """The keys of the sessions that have another row than at the last call."""
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def keep_verdict(self, key: str, revision: str, verdict: bytes, refused: bool) -> None:
+        """It is dropped unless it is about the revision that the index has."""
+        if (log := self.logs.get(key)) and (row := log.row) and log.indexed_revision == revision:
+            self._verdicts[log] = replace(row, verdict=verdict, refused=refused)
+
+    def step(self, seconds: float) -> None:
+        """Do a slice of work, or wait at most this long for a child process."""
+        backlog = self._backlog
+        backlog.start_reads()
+        self._writing = self._writing or self._next_write()
+        if self._writing:
+            self._write_slice(self._writing)
+        elif not backlog.read_slice():
+            backlog.collect(min(seconds, _BATCH_SECONDS))
         if not backlog:
-            backlog.rest()
+            backlog.stop_workers()
             self._batch_seconds = _BATCH_SECONDS
-        return self._has_work()
 
     def tidy(self) -> bool:
         """Each commit leaves FTS a segment. Left to pile up, all are merged in one long commit."""
-        while self._untidy and not self._writing:
-            index = self._untidy.pop()
+        while self._unmerged and not self._writing:
+            database = self._unmerged.pop()
             with suppress(apsw.BusyError):  # whoever is writing will tidy up
-                if index.merge():
-                    self._untidy.add(index)
+                if database.merge():
+                    self._unmerged.add(database)
                     return True
         return False
 
-    def add_all_layers(self) -> None:
-        if not self._all_layers:
-            while self._writing:
-                self._write_slice(self._writing)
-            for index in filter(None, (self.file, self._memory)):
-                index.add_all_layers()
-            self._all_layers = True
-
     def make_searchable(self) -> None:
         """Leave no session half-written, without waiting for the backlog."""
-        while self._writing and self._rewriting:
+        while self._writing and self._is_rewriting:
             self._write_slice(self._writing)
-        self._take_changes()
 
     def stop(self) -> None:
-        """Give up the open transaction and the child processes. A refresh starts anew."""
+        """Give up the open transaction and the child processes. `schedule` starts anew."""
         if self._writing:
             with suppress(apsw.Error):
                 self._writing.close()
@@ -133,66 +153,41 @@ class Indexer:
 
     def close(self) -> None:
         self.stop()
-        for index in filter(None, (self.file, self._memory)):
-            index.close()
+        for database in filter(None, (self.file, self._memory)):
+            database.close()
 
-    def _has_work(self) -> bool:
-        return bool(self._writing or self._backlog or self._removals or self._may_scrub())
-
-    def _may_scrub(self) -> bool:
-        return self._scrub_at is not None and self._scrub_at <= time.monotonic()
-
-    def _take_changes(self) -> None:
-        corpus, mirror = self.corpus, None if self._writing else self._mirror
-        if mirror and mirror.catch_up():
-            self._blocked_since = None
-            self._note_chores()
-        touched, corpus.touched = corpus.touched, set()
-        stale = []
-        for session in touched:
-            if corpus.holds(session):
-                if session.index is None:
-                    self._place(session)
-                corpus.describe(session)
-                if session.is_stale:
-                    stale.append(session)
-                    continue
-            elif session.index and session.index is not self.file and session.row:
-                # Rows in the file outlive an unmount, and the time that their session is live.
-                self._removals.append((session.index, _memory_name(session)))
-            self.lagging.discard(session)
-            self._backlog.drop(session)
-        self.lagging.update(stale)
-        self._backlog.add(stale)
-        if mirror:
-            self._removals += [(mirror.file, key) for key in mirror.deleted_keys()]
-
-    def _note_chores(self) -> None:
-        if self.file and self._scrub_at is None and self.file.needs_scrub():
-            self._scrub_at = 0
-
-    def _place(self, session: Session) -> None:
-        if self._mirror and not session.store.transient:
-            self._mirror.place(session)
+    def _check(self, log: TrackedLog) -> None:
+        if log.row and not log.row.revision:
+            self._unreadable.add(log)
         else:
-            session.index = self._in_memory()
-            self.corpus.note_change(session)
+            self._unreadable.discard(log)
+        if log.indexed_revision == log.entry.revision:
+            self.lagging.discard(log)
+            self._backlog.drop(log)
+        else:
+            self.lagging.add(log)
 
-    def _in_memory(self) -> Index:
-        if self._memory is None:
-            self._memory = Index()
-            if self._all_layers:
-                self._memory.add_all_layers()
+    def _start_over(self, log: TrackedLog) -> None:
+        log.indexed_revision = None
+        self.lagging.add(log)
+
+    def _is_tracked(self, log: TrackedLog) -> bool:
+        return self.logs.get(log.entry.key) is log
+
+    def _in_memory(self) -> IndexDatabase:
+        self._memory = self._memory or IndexDatabase()
         return self._memory
 
     def _next_write(self) -> Slices | None:
         backlog = self._backlog
-        if self._removals:
-            return self._remove(self._removals[0][0])
-        waited = time.monotonic() - self._written_at > self._batch_seconds
-        if backlog.ready and (waited or backlog.should_flush):
-            return self._write(backlog.ready[0].session.index)
-        return self._scrub(self.file) if self.file and self._may_scrub() and not backlog else None
+        has_waited = time.monotonic() - self._written_at > self._batch_seconds
+        if backlog.ready and (has_waited or backlog.should_flush):
+            return self._write_updates(backlog.ready[0].log.database)
+        if self._verdicts:
+            return self._write_verdicts(next(iter(self._verdicts)).database)
+        if self._cleanup.is_due and not backlog:
+            return self._clean_up()
+        return None
 
     def _write_slice(self, writing: Slices) -> None:
         self._writing = None
@@ -203,102 +198,99 @@ class Indexer:
         except apsw.BusyError:
             self._blocked_since = self._blocked_since or time.monotonic()
             if time.monotonic() - self._blocked_since > _PATIENCE_SECONDS:
-                self._go_round_the_file()
+                self._fall_back_to_memory()
         else:
             self._writing = writing
-            return
-        self._take_changes()
 
-    def _go_round_the_file(self) -> None:
-        """Index in memory what another process keeps us from writing."""
-        self._blocked_since = None
-        self._removals = [one for one in self._removals if one[0] is not self.file]
-        memory = self._in_memory()
-        for session in self.lagging:
-            if session.index is self.file:
-                session.index, session.row, session.checked = memory, None, None
-                self.corpus.note_change(session)
+    def _fall_back_to_memory(self) -> None:
+        """For the logs that another process keeps us from writing to the file."""
+        self._blocked_since, self._verdicts = None, {}
+        for log in self.lagging:
+            if log.database is self.file:
+                log.database, log.indexed_revision = self._in_memory(), None
+                self._changed.add(log.entry.key)
 
-    def _write(self, index: Index | None) -> Slices:
+    def _write_updates(self, database: IndexDatabase) -> Slices:
         """One transaction, which goes on for a while if more updates are on their way."""
-        assert index
-        backlog, taken, written = self._backlog, list[Job](), list[tuple[Job, Row]]()
-        if not backlog.is_starting:  # slow first reads must not hold back the next titles
-            self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
+        backlog, taken, written = self._backlog, list[Job](), list[Job]()
+        deadline = time.monotonic() + (0 if backlog.is_urgent else self._batch_seconds)
+        self._batch_seconds = min(self._batch_seconds * 2, _LONGEST_BATCH_SECONDS)
         try:
-            with index.transaction(patient=False):
-                deadline = time.monotonic() + (0 if backlog.urgent else self._batch_seconds)
-                while (jobs := backlog.take(index)) or backlog.is_only_waiting:
+            with database.transaction():
+                while (jobs := backlog.take(database)) or backlog.waits_for_workers:
                     taken += jobs
-                    claimed = [(job, row) for job in jobs if (row := self._claim(index, job))]
-                    written += claimed
-                    self._rewriting = any(job.row for job, _ in claimed)
-                    yield from _apply(index, claimed)
-                    if self._rewriting or time.monotonic() >= deadline:
+                    claimed = [(job, row) for job in jobs if (row := self._claim(database, job))]
+                    written += (job for job, _ in claimed)
+                    self._is_rewriting = any(job.row for job, _ in claimed)
+                    yield from _apply(database, claimed)
+                    if self._is_rewriting or time.monotonic() >= deadline:
                         break
                     if not jobs:
-                        backlog.collect(_LULL_SECONDS)
+                        backlog.collect(_COLLECT_SECONDS)
                         yield
-            for job, row in written:
-                self._commit(job, row, index)
-            self._untidy.add(index)
-            self._note_chores()
+            for job in written:
+                job.log.indexed_revision = job.entry.revision
+                self._changed.add(job.entry.key)
+            self._unmerged.add(database)
+            self._cleanup.notice_removals(database)
+        except _UnindexableLog as failure:
+            # The batch is rolled back. The others are read again, and this one is marked.
+            taken.remove(failure.job)
+            backlog.ready.append(failure.job)
         finally:
-            self._rewriting = False
+            self._is_rewriting = False
             for job in taken:
                 backlog.done(job)
-                self.corpus.touched.add(job.session)
+                if self._is_tracked(job.log):
+                    self._check(job.log)
+                else:
+                    self._cleanup.request(database)
+            backlog.add([job.log for job in taken if job.log in self.lagging])
 
-    def _claim(self, index: Index, job: Job) -> Row | None:
-        session, update = job.session, job.update
+    def _claim(self, database: IndexDatabase, job: Job) -> SessionRow | None:
+        log, update = job.log, job.update
         assert update
-        if not (self.corpus.holds(session) and session.is_stale):
+        if log not in self.lagging:
             return None
-        if session.row and not update.revision and session.row.summary == update.summary:
-            session.checked = job.entry.revision  # it is as unreadable as it was
+        if log.row and not update.revision and log.row.summary == update.summary:
+            log.indexed_revision = job.entry.revision  # it is as unreadable as it was
             return None
-        name = job.entry.key if index is self.file else _memory_name(session)
-        return index.claim(session.store.location, name, job.row, update)
+        return database.claim(log.store.location, job.entry, job.row, update)
 
-    def _commit(self, job: Job, row: Row, index: Index) -> None:
-        session = job.session
-        session.row, session.checked = row, job.entry.revision
-        if self._mirror and index is self.file:
-            self._mirror.record(session, row)
-        self.corpus.note_change(session)
+    def _clean_up(self) -> Slices:
+        removed = yield from self._cleanup.run(should_pause=lambda: bool(self._backlog))
+        for key in self.logs.keys() & removed:  # it came back while it was being removed
+            self._start_over(self.logs[key])
+            self._changed.add(key)
+            self.schedule()
 
-    def _remove(self, index: Index) -> Slices:
-        removals = [one for one in self._removals if one[0] is index]
-        with index.transaction(patient=False):
-            for _, key in removals:
-                yield from index.remove(key)
-        self._removals = list(set(self._removals) - set(removals))
-        if self._mirror and index is self.file:
-            self._mirror.distrust()  # it may have taken rows of other stores too
-
-    def _scrub(self, file: Index) -> Slices:
-        """It gives way to new events and to other processes, and goes on later."""
-        try:
-            for _ in file.scrub():
-                yield
-                if self._backlog or self.corpus.touched:
-                    return
-            self._scrub_at = None
-        except apsw.BusyError:
-            self._scrub_at = time.monotonic() + _SCRUB_AGAIN_SECONDS
+    def _write_verdicts(self, database: IndexDatabase) -> Slices:
+        logs = [log for log in self._verdicts if log.database is database]
+        with database.transaction():
+            for log in logs:
+                database.keep_verdict(log.entry.key, self._verdicts.pop(log))
+        self._changed.update(log.entry.key for log in logs)
+        yield
 
 
-def _apply(index: Index, claimed: list[tuple[Job, Row]]) -> Slices:
-    """Removals come first, since FTS writes out all that it holds whenever an id falls."""
+class _UnindexableLog(Exception):
+    """The database refused a value of this job's update, which now records that failure."""
+
+    def __init__(self, job: Job, error: Exception) -> None:
+        self.job, job.update = job, Update.of_failure(job.entry, error)
+
+
+def _apply(database: IndexDatabase, claimed: list[tuple[Job, SessionRow]]) -> Slices:
+    """FTS5 flushes when a rowid decreases, so delete for all jobs before inserting for any."""
     for job, row in claimed:
         if job.row and job.update:
-            yield from index.retract(row.number, job.update)
+            yield from database.retract(row.number, job.update)
     for job, row in claimed:
         assert job.update
-        yield from index.insert(row.number, job.update)
+        try:
+            yield from database.insert(row.number, job.update)
+        except Exception as error:
+            if isinstance(error, (*DAMAGE, apsw.Error)) and type(error) is not apsw.TooBigError:
+                raise  # the fault lies with the index, not with this log
+            raise _UnindexableLog(job, error) from error
         job.update = None
-
-
-def _memory_name(session: Session) -> str:
-    """A key can come back, as another session, before the rows of the first are removed."""
-    return f"{session.born}:{session.entry.key}"

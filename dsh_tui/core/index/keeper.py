@@ -7,10 +7,9 @@ from typing import TypeVar
 
 import apsw
 
-from ..catalog.catalog import Corpus
 from ..errors import QueryError
 from ..stores.sqlite.access import MEMORY
-from .database import DAMAGE, Index
+from .database import DAMAGE, IndexDatabase
 from .indexer import Indexer
 from .location import clear_index, default_index_path, file_id
 
@@ -21,12 +20,10 @@ _PAUSE_SECONDS = 0.01
 
 
 class IndexKeeper:
-    def __init__(self, corpus: Corpus, path: str | None, journal_mode: str) -> None:
+    def __init__(self, path: str | None, journal_mode: str) -> None:
         """With no path, the default one; if that cannot be written, memory."""
         self.warnings: list[str] = []
-        self.openings = 0
-        self.all_layers = False
-        self._corpus, self._journal_mode = corpus, journal_mode
+        self._journal_mode = journal_mode
         self._may_fall_back = path is None
         path = path or default_index_path()
         self._path = path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
@@ -62,11 +59,8 @@ class IndexKeeper:
         if self._indexer and self._indexer.file and self._indexer.file.was_replaced():
             self.close()
         if self._indexer is None:
-            file = None if self._path == MEMORY else Index(self._path, self._journal_mode)
-            self._indexer = Indexer(self._corpus, file)
-            self.openings += 1
-        if self.all_layers:
-            self._indexer.add_all_layers()
+            file = None if self._path == MEMORY else IndexDatabase(self._path, self._journal_mode)
+            self._indexer = Indexer(file)
         return self._indexer
 
     def _discard(self, damage: Exception) -> None:

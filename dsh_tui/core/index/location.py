@@ -7,14 +7,12 @@ import apsw
 
 from ..errors import QueryError
 from ..stores.sqlite.access import MEMORY, database_uri
+from .schema import ALL_TABLES, APPLICATION_ID
 
-APPLICATION_ID = 0x44535449
 _APPLICATION_ID_BYTES = slice(68, 72)
 _LIST_TABLES = """
     SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
 """
-TABLES = ("sessions", "checkpoints", "documents", "blocks", "chores", "words")
-_OWN_TABLES = {*TABLES, *(f"words_{part}" for part in ("data", "idx", "config"))}
 
 
 class ForeignFileError(QueryError):
@@ -57,7 +55,7 @@ def _is_usable(path: str) -> bool:
         with open(path, "rb") as file:
             return file.read(100)[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)
     if application == APPLICATION_ID:
-        return {name for (name,) in tables} <= _OWN_TABLES
+        return {name for (name,) in tables} <= ALL_TABLES
     # SQLite takes a file of one byte for an empty database.
     return not (application or tables or has_wal or os.path.getsize(path) == 1)
 

@@ -14,10 +14,12 @@ from zlib import crc32
 import apsw
 import msgspec
 import zstandard
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..errors import UnusableIndexError
 from ..log.text import WHITESPACE
-from .documents import ROLES, TYPES, Document
+from .documents import Document
 from .tokens import flatten, without_reserved
 
 SEPARATOR = b"\0"
@@ -29,23 +31,26 @@ _FRAMES_PER_BLOCK = 32
 _FIRST_PART_CHARS = 8_000
 _LONGEST_PART_CHARS = 2**18
 """Flattening takes ten times a text's memory."""
-_TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
-_ROLE_CODES = {name: code for code, name in enumerate(ROLES)}
 
-DocumentRow = tuple[int, int, int, int, int, int, int, int, str]
-"""Seq, surface, layer, length, time, type, role, turn and tool."""
-Block = tuple[int, bool, bytes, bytes]
-"""How many documents it holds, whether they are provisional, its edges and its frames."""
-Text = tuple[str, Iterator[str]]
+LazyText = tuple[str, Iterator[str]]
 """A document's beginning, and its further parts, each unpacked when its turn comes."""
 
 Edges = tuple[list[int], list[int]]
-"""The documents that begin before each frame and the bytes before it; lastly, their totals.
+"""Cumulative document counts and byte offsets, per frame.
 
-A frame in which no document begins is a further part of the one before.
+A frame that adds no document continues the long document of the frame before it.
 """
 
 _decode_edges = msgspec.msgpack.Decoder(Edges).decode
+
+
+class Block(Struct, gc=False):
+    """The packed text of consecutive documents of one session: a row of the `blocks` table."""
+
+    documents: int
+    provisional: bool
+    edges: bytes
+    frames: bytes
 
 
 def _sealed(edges: bytes) -> bytes:
@@ -73,17 +78,22 @@ def text_compressor() -> Callable[[bytes], bytes]:
 
 def _parts(text: str) -> list[bytes]:
     """Flattened. A space belongs between each two."""
+    if len(text) <= _FIRST_PART_CHARS:
+        return [flatten(text).encode()]
     find_gap = re.compile(f"[{WHITESPACE}]").search
     parts, start, size = [], 0, _FIRST_PART_CHARS
     while (gap := find_gap(text, start + size)) and len(text) - gap.end() > size // 3:
         parts.append(flatten(text[start : gap.end()]).encode())
         start, size = gap.end(), min(2 * gap.end(), _LONGEST_PART_CHARS)
-    return list(filter(None, (*parts, flatten(text[start:]).encode())))
+    return list(filter(None, (*parts, flatten(text[start:]).encode()))) or [b""]
 
 
 class Packing:
-    def __init__(self, compress: Callable[[bytes], bytes]) -> None:
-        self.rows: list[DocumentRow] = []
+    def __init__(self, compress: Callable[[bytes], bytes], digest: int = 0) -> None:
+        self.digest = digest
+        """A running checksum of the text, which tells identical copies of a log."""
+        self.documents: list[Document] = []
+        """Without their text, which is in `blocks`."""
         self.blocks: list[Block] = []
         self._frames: list[bytes] = []
         self._counts: list[int] = []
@@ -94,19 +104,15 @@ class Packing:
 
     def add(self, documents: list[Document]) -> None:
         for one in documents:
-            whole = without_reserved(one.text)
-            if len(whole) > _FIRST_PART_CHARS:
-                text, *rest = _parts(whole) or [b""]
-            else:  # nearly all are short, and skip the search for a cut
-                text, rest = flatten(whole).encode(), []
+            text, *rest = _parts(without_reserved(one.text))
+            for part in (text, *rest):
+                self.digest = crc32(part, self.digest)
             if rest or self._size + len(text) > _FRAME_BYTES:
                 self._end_frame()
                 if len(self._frames) >= _FRAMES_PER_BLOCK:
                     self._end_block()
-            kind, role, length = _TYPE_CODES[one.type], _ROLE_CODES[one.role], one.length
-            self.rows.append(
-                (one.seq, one.surface, one.layer, length, one.time, kind, role, one.turn, one.tool)
-            )
+            one.text = ""
+            self.documents.append(one)
             self._texts.append(text)
             self._size += len(text)
             if rest:
@@ -117,7 +123,7 @@ class Packing:
     def end(self, provisional: list[Document]) -> None:
         self._end_block()
         self._provisional = True
-        self.add(provisional)
+        self.add([replace(one) for one in provisional])  # the extractor keeps some, with their text
         self._end_block()
 
     def _end_frame(self) -> None:
@@ -132,7 +138,7 @@ class Packing:
             sizes = self._counts, map(len, self._frames)
             edges = msgspec.msgpack.encode([list(accumulate(some, initial=0)) for some in sizes])
             self.blocks.append(
-                (sum(self._counts), self._provisional, _sealed(edges), b"".join(self._frames))
+                Block(sum(self._counts), self._provisional, _sealed(edges), b"".join(self._frames))
             )
             self._frames, self._counts = [], []
 
@@ -171,7 +177,7 @@ class Unpacking:
         frames = self.frames(edges, packed)
         return [text for ids, frame in frames for text in frame.split(SEPARATOR, len(ids) - 1)]
 
-    def text(self, edges: bytes, packed: apsw.Blob, position: int) -> Text:
+    def text(self, edges: bytes, packed: apsw.Blob, position: int) -> LazyText:
         """Reads no frames but the document's own."""
         positions, offsets = _read_edges(edges)
         at = bisect_right(positions, position) - 1

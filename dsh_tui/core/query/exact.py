@@ -3,15 +3,16 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 
 from msgspec import field
+from msgspec.structs import asdict
 
 from ..cancel import Cancel
-from ..catalog.catalog import Corpus, Session
-from ..catalog.family import Families
-from ..catalog.loaded import SessionLog
-from ..catalog.summary import judge
+from ..catalog.catalog import Catalog, ListedSession, SessionRecord
+from ..catalog.loaded import LoadedLog, SessionLog
+from ..catalog.lookup import id_starts_with
+from ..catalog.summary import SessionInfo, judge
 from ..errors import QueryError, StoreError, failing
 from ..index.tokens import flatten, fold_case
 from ..limits import whole_number
@@ -19,7 +20,6 @@ from ..log import payloads as p
 from ..log.model import CHUNK, Event, Header
 from ..log.text import searchable_text
 from ..log.versions import current_type, decode_as, interpret, upgrade_legacy
-from ..search import results as r
 from ..search.filters import (
     EXACT_KINDS,
     SESSION_KINDS,
@@ -28,6 +28,9 @@ from ..search.filters import (
     admits_session,
     parse_filters,
 )
+from ..search.results import EventRecord
+from . import results as r
+from .records import SessionRecords
 
 
 class _Title(p.Title):
@@ -35,91 +38,52 @@ class _Title(p.Title):
     source: object = None
 
 
-class _Log:
-    """A session's readable events, with the closers that a resume would add."""
-
-    def __init__(self, session: Session, cancel: Cancel) -> None:
-        self.stored = log = SessionLog()
-        for batch in session.store.read(session.entry):
-            log.absorb(batch)
-            cancel.check()
-        if log.header is None:
-            detail = log.findings.damage.detail if log.findings.damage else "it has no header"
-            message = f"cannot read {session.entry.path}: {detail}; `dsh-tui inspect` says more"
-            raise QueryError("CORRUPT_SESSION", message)
-        self.header: Header = log.header
-        state, _ = judge(session.store, session.entry, log.summary(), session.grew_at)
-        self.closers = [] if state == "running" else log.state.closers()
-        self.length = log.state.next_seq + len(self.closers)
-
-    def events(self, from_seq: int = 0) -> Iterator[Event]:
-        closers = (one for one in self.closers if one.seq >= from_seq)
-        events = chain(self.stored.events(from_seq), closers)
-        if self.header.version:
-            return events
-        return (upgrade_legacy(event, self.header.id) for event in events)
-
-    def event(self, seq: object) -> Event:
-        if type(seq) is not int or not 0 <= seq < self.length:
-            message = (
-                f"session {self.header.id!r} has {self.length} events, and none with seq {seq!r}"
-            )
-            raise QueryError("EVENT_NOT_FOUND", message)
-        return next(self.events(seq))
-
-    def record(self, event: Event) -> r.EventRecord:
-        surface = self.stored.surface_of(event)
-        return r.EventRecord(self.header.id, event.seq, event.type, event.time, surface)
-
-
 class ExactReads:
     """Each takes a session's id or, where two sessions have one id, its key."""
 
-    def __init__(self, corpus: Corpus, read_window_max: int) -> None:
-        self._corpus, self._read_window_max = corpus, read_window_max
-        self._lock = threading.RLock()
+    def __init__(self, catalog: Catalog, lock: threading.RLock, read_window_max: int) -> None:
+        self._catalog, self._lock, self._read_window_max = catalog, lock, read_window_max
+        self._records: SessionRecords | None = None
+        self._last_log: tuple[str, str, SessionLog] | None = None
+        """With its key and revision. Calls about one session tend to come in a row."""
 
-    def list_sessions(self, *, cancel: Cancel | None = None) -> list[r.SessionRecord]:
+    def list_sessions(self, *, cancel: Cancel | None = None) -> list[SessionRecord]:
         """The newest first."""
         with self._reading(cancel) as stop:
             self._observe()
-            return self._corpus.records(stop).copy()
+            return list(self._all_records(stop).by_key.values())
 
     def filter_sessions(
         self, filters: Filters, *, cancel: Cancel | None = None
-    ) -> list[r.SessionRecord]:
+    ) -> list[SessionRecord]:
         clauses = parse_filters(filters, SESSION_KINDS)
         return [one for one in self.list_sessions(cancel=cancel) if admits_session(clauses, one)]
 
-    def list_events(self, session_id: str, *, cancel: Cancel | None = None) -> list[r.EventRecord]:
+    def list_events(self, session_id: str, *, cancel: Cancel | None = None) -> list[EventRecord]:
         log = self._log(session_id, cancel)
-        return list(map(log.record, log.events()))
+        return [_record(log, event) for event in _events(log)]
 
     def filter_events(
         self, session_id: str, filters: Filters, *, cancel: Cancel | None = None
     ) -> list[r.EventDocument]:
-        clauses = parse_filters(filters, EXACT_KINDS)
-        log, found = self._log(session_id, cancel), []
-        for event in (*log.stored.rows, *log.closers):
+        clauses, found = parse_filters(filters, EXACT_KINDS), []
+        log = self._log(session_id, cancel)
+        for event in log.rows_from(0):
             if event.type != CHUNK and (text := searchable_text(interpret(event))):
-                surface = log.stored.surface_of(event)
-                one = r.EventDocument(
-                    log.header.id, event.seq, event.type, event.time, surface, text
-                )
-                if all(_admits(clause, one) for clause in clauses):
-                    found.append(one)
+                document = r.EventDocument(**asdict(_record(log, event)), text=text)
+                if all(_admits(clause, document) for clause in clauses):
+                    found.append(document)
         return found
 
     def read_session(self, session_id: str, *, cancel: Cancel | None = None) -> r.SessionEvents:
         log = self._log(session_id, cancel)
-        return r.SessionEvents(log.header, list(log.events()))
+        return r.SessionEvents(_header(log), list(_events(log)))
 
     def read_surface(self, session_id: str, *, cancel: Cancel | None = None) -> r.SurfaceView:
         """What the model would see next, in its order."""
         log = self._log(session_id, cancel)
-        events = [*map(log.event, log.stored.state.surface)]
-        events += [closer for closer in log.closers if closer.surface_op]
-        return r.SurfaceView(log.header, events, log.length - 1 if log.length else None)
+        events = [_event(log, event.seq) for event in log.surface()]
+        return r.SurfaceView(_header(log), events, _length(log) - 1 if _length(log) else None)
 
     def read_event(
         self,
@@ -133,10 +97,10 @@ class ExactReads:
         whole_number(failing("INVALID_WINDOW"), "before", before, 0, self._read_window_max)
         whole_number(failing("INVALID_WINDOW"), "after", after, 0, self._read_window_max)
         log = self._log(session_id, cancel)
-        target = log.event(seq)
-        start, end = max(seq - before, 0), min(seq + after, log.length - 1)
-        events = list(islice(log.events(start), end - start + 1))
-        return r.EventWindow(log.header, events, target, start, end)
+        target = _event(log, seq)
+        start, end = max(seq - before, 0), min(seq + after, _length(log) - 1)
+        events = list(islice(_events(log, start), end - start + 1))
+        return r.EventWindow(_header(log), events, target, start, end)
 
     def read_title(self, session_id: str, *, cancel: Cancel | None = None) -> r.SessionTitle | None:
         return self.read_title_snapshot(session_id, cancel=cancel).title
@@ -159,9 +123,9 @@ class ExactReads:
                         if not (session := self._live_session(id)):
                             if not listed:
                                 listed = True
-                                self._corpus.observe()
+                                self._catalog.refresh()
                             session = self._session(id)
-                        value = _title_of(_Log(session, stop))
+                        value = _title_of(self._load(session, stop))
                     outcomes.append(r.TitleOutcome(id, "fulfilled", value))
                 except QueryError as error:
                     stop.check()
@@ -170,41 +134,25 @@ class ExactReads:
 
     def trace_session(self, session_id: str, *, cancel: Cancel | None = None) -> r.SessionTrace:
         with self._reading(cancel) as stop:
-            self._observe(self._corpus.named(session_id))
-            key, families = self._session(session_id).entry.key, self._families(stop)
-            members = [key, *families.ancestors(key), *families.descendants(key)]
-            self._observe([self._corpus.sessions[key] for key in members] + self._corpus.headless)
-            key, families = self._session(session_id).entry.key, self._families(stop)
-            records = {one.key: one for one in self._corpus.records(stop)}
-            line = [records[one] for one in (key, *families.ancestors(key))]
-            if line[-1].key in families.loop_roots:
-                raise QueryError("INVALID_LINEAGE", "a session is its own ancestor")
-            nodes = {key: r.Descendant(line[0], [])}
-            for child in families.descendants(key):
-                nodes[child] = r.Descendant(records[child], [])
-                nodes[families.parent(child) or key].descendants.append(nodes[child])
-            missing = line[-1].header.parent_session
-            root = line[-1] if missing is None else None
-            below = nodes[key].descendants
-            return r.SessionTrace(line[0], line[1:], below, missing is None, root, missing)
+            self._observe(self._named(session_id))
+            key, known = self._session(session_id).entry.key, self._all_records(stop)
+            relatives = (*known.families.ancestors(key), *known.families.descendants(key))
+            self._observe([key, *relatives, *known.headless])
+            return self._all_records(stop).trace(self._session(session_id).entry.key)
 
     def trace_event(
         self, session_id: str, seq: int, *, cancel: Cancel | None = None
     ) -> r.EventTrace:
         log = self._log(session_id, cancel)
-        target, replaced_by = log.event(seq), log.stored.replaced_by
-        replacers = [seq]
-        while replacers[-1] in replaced_by:
-            replacers.append(replaced_by[replacers[-1]])
-        citing = (row for row in (*log.stored.rows, *log.closers) if row.seq > seq)
+        links = log.links(target := _event(log, seq))
         return r.EventTrace(
-            log.header,
-            log.record(target),
-            replaced_by.get(seq),
-            replacers[1:],
-            [hidden for hidden, by in replaced_by.items() if by == seq],
-            target.source_event_seqs or [],
-            [row.seq for row in citing if seq in (row.source_event_seqs or ())],
+            _header(log),
+            _record(log, target),
+            log.replaced_by(seq),
+            links.replacers,
+            links.replaced,
+            links.sources,
+            links.derived,
         )
 
     @contextmanager
@@ -219,43 +167,103 @@ class ExactReads:
             raise QueryError("PERSISTENCE_FAILED", str(error)) from error
         cancel.check()
 
-    def _observe(self, about: Sequence[Session] = ()) -> None:
-        self._corpus.observe(about=about)
+    def _observe(self, about: Sequence[str] = ()) -> None:
+        self._catalog.refresh(about=about)
         self._check_listed()
 
-    def _families(self, cancel: Cancel) -> Families:
-        return Families({one.key: one.header for one in self._corpus.records(cancel)})
-
     def _check_listed(self) -> None:
-        for error in self._corpus.problems.values():
+        for error in self._catalog.errors():
             raise QueryError("PERSISTENCE_FAILED", str(error)) from error
 
-    def _log(self, session_id: str, cancel: Cancel | None) -> _Log:
+    def _all_records(self, cancel: Cancel) -> SessionRecords:
+        if self._records is None or self._records.version != self._catalog.version:
+            self._records = SessionRecords(self._catalog, cancel)
+        return self._records
+
+    def _named(self, name: object) -> list[str]:
+        return self._catalog.listing().named(name) if isinstance(name, str) else []
+
+    def _log(self, session_id: str, cancel: Cancel | None) -> LoadedLog:
         with self._reading(cancel) as stop:
             if not (session := self._live_session(session_id)):
-                self._corpus.observe(about=self._corpus.named(session_id))
+                self._catalog.refresh(about=self._named(session_id))
                 session = self._session(session_id)
-            return _Log(session, stop)
+            return self._load(session, stop)
 
-    def _live_session(self, id: str) -> Session | None:
+    def _load(self, session: ListedSession, cancel: Cancel) -> LoadedLog:
+        entry, last, self._last_log = session.entry, self._last_log, None
+        _, revision, log = last if last and last[0] == entry.key else ("", None, SessionLog())
+        if revision != entry.revision or log.findings.damage:
+            for batch in session.store.read(entry, log.position):
+                log.absorb(batch)
+                cancel.check()
+        self._last_log = entry.key, entry.revision, log
+        if log.header is None:
+            detail = log.findings.damage.detail if log.findings.damage else "it has no header"
+            message = f"cannot read {entry.path}: {detail}; `dsh-tui inspect` says more"
+            raise QueryError("CORRUPT_SESSION", message)
+        state, _ = judge(session.store, entry, log.summary(), session.grew_at)
+        return LoadedLog(log, with_closers=state != "running")
+
+    def _live_session(self, id: str) -> ListedSession | None:
         """Found without touching the store."""
-        live = self._corpus.live
+        live = self._catalog.live
         entry = next((e for e in live.entries() if id in (e.name, e.key)), None) if live else None
-        return Session.new(live, entry) if live and entry else None
+        return ListedSession(live, entry, SessionInfo(entry)) if live and entry else None
 
-    def _session(self, id: str) -> Session:
-        """Among the sessions last listed."""
-        sessions = self._corpus.sessions
+    def _session(self, id: str) -> ListedSession:
+        """By its key, its id or a unique start of its id, among the sessions last listed."""
+        sessions = self._catalog.sessions
         if isinstance(id, str) and id in sessions:
             return sessions[id]
         self._check_listed()
-        if not (isinstance(id, str) and (found := self._corpus.with_id(id))):
+        if not (id and isinstance(id, str) and (found := self._with_id(id))):
             raise QueryError("SESSION_NOT_FOUND", f"no session has the id {id!r}")
-        if len(found := [one for one in found if one.entry.live] or found) > 1:
+        shown = [one for one in found if one.entry.key in self._catalog.listing().sessions]
+        if len(found := [one for one in found if one.entry.live] or shown or found) > 1:
             keys = ", ".join(one.entry.key for one in found)
             message = f"{len(found)} sessions have the id {id!r}; give one of their keys: {keys}"
             raise QueryError("SOURCE_CONFLICT", message)
         return found[0]
+
+    def _with_id(self, id: str) -> list[ListedSession]:
+        """A name is nearly always the id, so other headers are read only if names give nothing."""
+        sessions = self._catalog.sessions
+        named = (sessions[key] for key in self._named(id))
+        if found := [one for one in named if one.record(one.header()).header.id == id]:
+            return found
+        ids = {key: one.header.id for key, one in self._all_records(Cancel()).by_key.items()}
+        keys = [key for key, other in ids.items() if other == id]
+        keys = keys or [key for key, other in ids.items() if id_starts_with(other, id)]
+        return [sessions[key] for key in keys]
+
+
+def _header(log: LoadedLog) -> Header:
+    assert log.header, "a log without one is refused when it is loaded"
+    return log.header
+
+
+def _length(log: LoadedLog) -> int:
+    return log.events + len(log.closers)
+
+
+def _events(log: LoadedLog, from_seq: int = 0) -> Iterator[Event]:
+    """As the harness returns them: with the oldest shapes of v0 brought up to date."""
+    events = log.events_from(from_seq)
+    return events if log.version else (upgrade_legacy(one, _header(log).id) for one in events)
+
+
+def _event(log: LoadedLog, seq: object) -> Event:
+    if type(seq) is not int or not 0 <= seq < _length(log):
+        message = (
+            f"session {_header(log).id!r} has {_length(log)} events, and none with seq {seq!r}"
+        )
+        raise QueryError("EVENT_NOT_FOUND", message)
+    return next(_events(log, seq))
+
+
+def _record(log: LoadedLog, event: Event) -> EventRecord:
+    return EventRecord(_header(log).id, event.seq, event.type, event.time, log.surface_of(event))
 
 
 def _admits(clause: Clause, document: r.EventDocument) -> bool:
@@ -267,10 +275,10 @@ def _admits(clause: Clause, document: r.EventDocument) -> bool:
     return clause.admits(getattr(document, clause.kind))
 
 
-def _title_of(log: _Log) -> r.TitleSnapshot:
-    event = next((row for row in reversed(log.stored.rows) if row.type == "session/title"), None)
+def _title_of(log: LoadedLog) -> r.TitleSnapshot:
+    event = next((row for row in reversed(log.rows) if row.type == "session/title"), None)
     if event is None:
-        return r.TitleSnapshot(log.header, None)
+        return r.TitleSnapshot(_header(log), None)
     data = decode_as(event.raw, _Title)
     title = r.SessionTitle(data.title, data.message_seqs, data.source, event.seq, event.time)
-    return r.TitleSnapshot(log.header, title)
+    return r.TitleSnapshot(_header(log), title)

@@ -2,45 +2,34 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager
-from typing import Literal, Self, TypeVar, get_args
-
-import apsw
+from collections.abc import Callable, Iterable, Set
+from typing import Literal, Self, TypeVar, Unpack, get_args
 
 from ..cancel import Cancel
-from ..catalog.catalog import Corpus
+from ..catalog.catalog import Catalog
+from ..catalog.family import Families
+from ..catalog.listing import Listing, fullest_copies
 from ..catalog.summary import SessionInfo
-from ..errors import QueryError, StoreError, failing
-from ..index.documents import HARNESS_LAYERS
-from ..index.indexer import Indexer
+from ..errors import QueryError, failing
 from ..index.keeper import IndexKeeper
 from ..limits import MAX_SAFE_INTEGER, whole_number
-from ..search.cursors import cursor_offset, make_cursor
-from ..search.filters import (
-    EVENT_KINDS,
-    SESSION_KINDS,
-    Clause,
-    Filters,
-    check_budget,
-    parse_filters,
-)
-from ..search.hits import hits_of
-from ..search.patterns import Mode, Pattern
-from ..search.ranking import Ranked
-from ..search.results import Counts, EventPage, Hit, Progress, SessionMatch, SessionPage
-from ..search.searcher import Order, Request, Selection
+from ..search.cursors import Paging
+from ..search.facts import Facts
+from ..search.filters import Clause, Filters, admits_session, check_budget
+from ..search.request import SearchOptions, SearchRequest
+from ..search.results import Counts, EventPage, SessionPage
+from ..search.searcher import Searcher
+from ..search.selection import Selection
+from ..search.substring import scanner_of
 from ..stores.protocol import Store
 from ..stores.sqlite.access import JOURNAL_MODES
+from .access import IndexAccess
 from .exact import ExactReads
+from .results import Progress
+from .sync import Sync
 
 T = TypeVar("T")
 OpenAt = Literal["startup", "first-search", "never"]
-
-_SLICE_SECONDS = 0.05
-_QUEUE_SECONDS = 0.005
-_OBSERVATIONS = 8
-"""A live session that closes before it is read is looked for again, in its store."""
 
 
 class SessionQuery(ExactReads):
@@ -52,7 +41,6 @@ class SessionQuery(ExactReads):
         index: str | os.PathLike[str] | None = None,
         *,
         live: Store | None = None,
-        index_everything: bool = False,
         journal_mode: str = "wal",
         open_at: OpenAt = "startup",
         default_limit: int = 20,
@@ -75,18 +63,18 @@ class SessionQuery(ExactReads):
             ("persisted_inspect_concurrency", persisted_inspect_concurrency, 1, MAX_SAFE_INTEGER),
         ):
             whole_number(failing("INVALID_CONFIG"), name, value, low, high)
-        super().__init__(Corpus(live), read_window_max)
+        catalog = Catalog(live)
+        keeper = None if open_at == "never" else IndexKeeper(path, journal_mode)
+        self._index = IndexAccess(catalog, keeper)
+        super().__init__(catalog, self._index.lock, read_window_max)
         self._default_limit, self._max_limit = default_limit, max_limit
-        self._snippet_chars, self._disabled = snippet_chars, open_at == "never"
-        self._keeper = IndexKeeper(self._corpus, path, journal_mode)
-        self._keeper.all_layers = index_everything
+        self._snippet_chars = snippet_chars
         self._has_own_live, self._instance = live is not None, os.urandom(8)
-        self._closed = self._searched = self._must_reread = False
         self._selected: tuple[object, Selection] | None = None
         if store is not None:
             self.mount(store)
         if open_at == "startup":
-            self._keeper.run(lambda _: None)
+            self._index.run(lambda _: None)
 
     def mount(self, store: Store) -> None:
         """Search this store instead. It stays the caller's to close."""
@@ -94,20 +82,19 @@ class SessionQuery(ExactReads):
             message = f"{store!r} is not a store; pass what open_store(path) returns"
             raise QueryError("INVALID_CONFIG", message)
         with self._lock:
-            self._must_reread = self._searched
+            self._index.must_reread = self._index.has_searched
             if not self._has_own_live:
-                self._corpus.live = getattr(store, "sessions", None) or self._corpus.live
-            self._corpus.mount(store)
+                self._catalog.live = getattr(store, "sessions", None) or self._catalog.live
+            self._catalog.mount(store)
 
     def unmount(self) -> None:
         """Hide the stored sessions. Their rows stay in the index."""
         with self._lock:
-            self._corpus.mount(None)
+            self._catalog.mount(None)
 
     def close(self) -> None:
-        self._closed = True
-        with self._lock:
-            self._keeper.close()
+        self._index.close()
+        self._last_log = None
 
     def __enter__(self) -> Self:
         return self
@@ -123,34 +110,20 @@ class SessionQuery(ExactReads):
         event_filters: Filters | None = None,
         limit: int | None = None,
         cursor: str | None = None,
-        mode: Mode = "phrase",
-        order: Order = "relevance",
-        prefix: bool = False,
-        extended: bool = False,
-        reasoning: bool = False,
         wait: bool = True,
         cancel: Cancel | None = None,
+        **options: Unpack[SearchOptions],
     ) -> SessionPage:
         """Each matching session, with its best hit."""
-        request = self._request(
-            query, session_filters, event_filters, cursor, mode, order, prefix, extended, reasoning
-        )
-        size = self._limit(limit)
+        self._index.check_enabled()
+        request = SearchRequest.of(query, session_filters, event_filters, cursor, **options)
+        size = self._page_size(limit)
 
-        def answer(indexer: Indexer, stop: Cancel) -> SessionPage:
-            selection = self._selection(request.session_clauses)
-            with selection.reading(stop):
-                generation = self._corpus.generation
-                found, more = self._page(request, selection, None, generation, size, cursor, stop)
-                hits = hits_of(found, request.pattern, self._snippet_chars)
-                return SessionPage(
-                    list(map(_session_match, found, hits)),
-                    next_cursor=more,
-                    mode=request.pattern.mode,
-                    incomplete=selection.incomplete(indexer.behind),
-                )
+        def answer(sync: Sync, stop: Cancel) -> SessionPage:
+            paging = Paging(cursor, size, (self._instance, request.canonical()), self.generation)
+            return self._searcher(request, sync, stop).sessions(paging, self._snippet_chars)
 
-        return self._search(answer, wait, cancel)
+        return self._index.read(answer, wait, cancel)
 
     def search_events(
         self,
@@ -160,39 +133,27 @@ class SessionQuery(ExactReads):
         filters: Filters | None = None,
         limit: int | None = None,
         cursor: str | None = None,
-        mode: Mode = "phrase",
-        order: Order = "relevance",
-        prefix: bool = False,
-        extended: bool = False,
-        reasoning: bool = False,
         wait: bool = True,
         cancel: Cancel | None = None,
+        **options: Unpack[SearchOptions],
     ) -> EventPage:
         """The hits in one session."""
-        self._check_enabled()
+        self._index.check_enabled()
         if not isinstance(session_id, str):
             raise QueryError("INVALID_FILTER", f"a session id is a string, not {session_id!r}")
-        request = self._request(
-            query, None, filters, cursor, mode, order, prefix, extended, reasoning
-        )
-        size = self._limit(limit)
+        request = SearchRequest.of(query, None, filters, cursor, **options)
+        size = self._page_size(limit)
 
-        def answer(indexer: Indexer, stop: Cancel) -> EventPage:
-            session = self._session(session_id)
-            selection, generation = Selection([session]), session.changes
-            with selection.reading(stop):
-                found, more = self._page(
-                    request, selection, session_id, generation, size, cursor, stop
-                )
-                return EventPage(
-                    session.record(session.info.header).header,
-                    hits_of(found, request.pattern, self._snippet_chars),
-                    next_cursor=more,
-                    mode=request.pattern.mode,
-                    incomplete=selection.incomplete(indexer.behind),
-                )
+        def answer(sync: Sync, stop: Cancel) -> EventPage:
+            session, logs = self._session(session_id), sync.indexer.logs
+            row = logs[session.entry.key].row
+            state = row and (row.number, row.writes), session.info.state, session.persisted
+            paging = Paging(cursor, size, (self._instance, session_id, request.canonical()), state)
+            check_budget(request.event_clauses, one_session=True)
+            searcher = Searcher(request, Selection([session], logs), sync.behind(), stop)
+            return searcher.events(session, paging, self._snippet_chars)
 
-        return self._search(answer, wait, cancel, session_id)
+        return self._index.read(answer, wait, cancel, session_id)
 
     def count_matches(
         self,
@@ -200,35 +161,49 @@ class SessionQuery(ExactReads):
         *,
         session_filters: Filters | None = None,
         event_filters: Filters | None = None,
-        mode: Mode = "phrase",
-        prefix: bool = False,
-        extended: bool = False,
-        reasoning: bool = False,
         wait: bool = True,
         cancel: Cancel | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Counts:
-        filters = session_filters, event_filters
-        request = self._request(
-            query, *filters, None, mode, "relevance", prefix, extended, reasoning
+        self._index.check_enabled()
+        request = SearchRequest.of(query, session_filters, event_filters, **options)
+        return self._index.read(
+            lambda sync, stop: self._searcher(request, sync, stop).counts(), wait, cancel
         )
 
-        def answer(_: Indexer, stop: Cancel) -> Counts:
-            check_budget(request.session_clauses + request.event_clauses, one_session=False)
-            selection = self._selection(request.session_clauses)
-            with selection.reading(stop):
-                return selection.counts(request, stop)
+    def read_facts(
+        self,
+        answer: Callable[[Facts], T],
+        keys: Iterable[str] | None = None,
+        *,
+        wait: bool = True,
+        cancel: Cancel | None = None,
+    ) -> T:
+        """Give `answer` the calls and requests of these sessions, or of one copy of each."""
+        given = None if keys is None else list(keys)
 
-        return self._search(answer, wait, cancel)
+        def read(sync: Sync, stop: Cancel) -> T:
+            listed = self._catalog.sessions
+            chosen = (
+                [one.key for one in fullest_copies(self.sessions())] if given is None else given
+            )
+            selection = Selection(
+                (listed[key] for key in chosen if key in listed), sync.indexer.logs
+            )
+            with selection.reading(stop):
+                return answer(Facts(selection))
+
+        return self._index.read(read, wait, cancel)
 
     # For a caller that wants to index step by step, and searches with `wait=False`.
 
     def refresh(self, changed: Set[str] | None = None) -> None:
         """List the stores again, or only what these changed paths concern."""
-        self._indexing(lambda indexer: self._refresh(indexer, changed))
+        self._index.run(lambda sync: self._index.refresh(sync, changed))
 
     def work(self, seconds: float) -> bool:
         """Index for about this long, newest sessions first. Say whether more remains."""
-        return self._indexing(lambda indexer: indexer.work(seconds))
+        return self._index.run(lambda sync: sync.work(seconds))
 
     def scan(
         self,
@@ -238,189 +213,99 @@ class SessionQuery(ExactReads):
         cancel: Cancel | None = None,
     ) -> bool:
         """Do a part of a search for `substring` ahead of it. Say whether more may remain."""
-        needle = Pattern(substring, "substring", prefix=False, lenient=False).needle
-        clauses = parse_filters(session_filters, SESSION_KINDS)
-        deadline = time.monotonic() + seconds
+        request = SearchRequest.of(substring, session_filters, None, mode="substring")
+        needle, deadline = request.pattern.needle, time.monotonic() + seconds
 
-        def answer(_: Indexer, stop: Cancel) -> bool:
-            with (selection := self._selection(clauses)).reading(stop):
-                return any(time.monotonic() > deadline for _ in selection.scan(needle, stop))
+        def answer(sync: Sync, stop: Cancel) -> bool:
+            with (selection := self._selection(request.session_clauses, sync)).reading(stop):
+                return any(
+                    time.monotonic() > deadline
+                    for scope in selection.scopes
+                    for _ in scanner_of(scope.database).catch_up(needle, scope.sessions, stop)
+                )
 
-        return self._search(answer, wait=False, cancel=cancel)
+        return self._index.read(answer, wait=False, cancel=cancel)
 
     def tidy(self) -> bool:
         """A few milliseconds of upkeep for idle moments. Say whether more may remain."""
-        return self._indexing(Indexer.tidy)
+        return self._index.run(lambda sync: sync.indexer.tidy())
 
     def rebuild(self) -> None:
         """Have every stored session read again."""
-        self._must_reread = True
+        self._index.must_reread = True
         self.refresh()
-
-    def sessions(self) -> list[SessionInfo]:
-        """As last listed and indexed. The same list for as long as nothing changes."""
-        with self._lock:
-            return self._corpus.infos()
-
-    def store_of(self, key: str) -> Store:
-        """The single store that holds this session. Raises KeyError if it is gone."""
-        return self._corpus.sessions[key].store
 
     @property
     def progress(self) -> Progress:
-        return self._indexing(lambda indexer: indexer.progress)
+        waiting, total = self._index.run(lambda it: (it.indexer.waiting, len(it.catalog.sessions)))
+        return Progress(max(total - waiting, 0), total)
+
+    # What the catalog and the index know, as last listed and indexed.
+
+    def listing(self) -> Listing:
+        """The same object for as long as nothing changes."""
+        with self._lock:
+            return self._catalog.listing()
+
+    def sessions(self) -> list[SessionInfo]:
+        return list(self.listing().sessions.values())
+
+    def families(self) -> Families:
+        return self.listing().families
+
+    def store_of(self, key: str) -> Store:
+        """The single store that holds this session. Raises KeyError if it is gone."""
+        return self._catalog.sessions[key].store
+
+    def verdict(self, key: str) -> bytes | None:
+        """What `keep_verdict` was given for this session, unless its log has changed since."""
+
+        def kept(sync: Sync) -> bytes | None:
+            log = sync.indexer.logs.get(key)
+            return log.row.verdict if log and log.row and log not in sync.indexer.lagging else None
+
+        return self._index.run(kept)
+
+    def keep_verdict(self, key: str, revision: str, verdict: bytes, *, refused: bool) -> None:
+        """The next `work` stores it, and shows it as `SessionInfo.refused`."""
+        self._index.run(lambda sync: sync.indexer.keep_verdict(key, revision, verdict, refused))
 
     @property
     def generation(self) -> int:
         """Moves whenever a search could give another answer."""
-        return self._corpus.generation
+        return self._catalog.version
 
     @property
     def problems(self) -> list[str]:
         """Why stores could not be listed."""
-        return [str(error) for error in self._corpus.problems.values()]
+        return [str(error) for error in self._catalog.errors()]
 
     @property
     def warnings(self) -> list[str]:
-        return self._keeper.warnings
+        return self._index.keeper.warnings if self._index.keeper else []
 
-    def _check_enabled(self) -> None:
-        if self._disabled:
-            raise QueryError("SEARCH_DISABLED", "search is off; choose another open_at")
-
-    def _request(
-        self,
-        query: str,
-        session_filters: Filters | None,
-        event_filters: Filters | None,
-        cursor: object,
-        mode: Mode,
-        order: Order,
-        prefix: bool,
-        extended: bool,
-        reasoning: bool,
-    ) -> Request:
-        self._check_enabled()
-        sessions = parse_filters(session_filters, SESSION_KINDS)
-        events = parse_filters(event_filters, EVENT_KINDS)
-        if not isinstance(cursor, str | None):
-            raise QueryError("INVALID_CURSOR", "pass the next_cursor of a page, or None")
-        pattern = Pattern(query, mode, prefix=prefix, lenient=extended)
-        if order not in get_args(Order):
-            raise QueryError("INVALID_QUERY", f"order must be relevance or newest, not {order!r}")
-        reasoning = reasoning or any(c.kind == "role" and c.admits("reasoning") for c in events)
-        request = Request(pattern, sessions, events, bool(extended), bool(reasoning), order)
-        if not request.conditions().layers <= HARNESS_LAYERS:
-            self._keeper.all_layers = True
-        return request
-
-    def _limit(self, limit: int | None) -> int:
+    def _page_size(self, limit: int | None) -> int:
         if limit is None:
             return self._default_limit
         return whole_number(failing("INVALID_LIMIT"), "limit", limit, 1, self._max_limit)
 
-    def _refresh(
-        self, indexer: Indexer, changed: Set[str] | None = None, target: str | None = None
-    ) -> None:
-        indexer.refresh(changed, self._corpus.named(target))
-        if self._must_reread:
-            self._must_reread = False
-            indexer.reread()
+    def _searcher(self, request: SearchRequest, sync: Sync, cancel: Cancel) -> Searcher:
+        check_budget(request.session_clauses + request.event_clauses, one_session=False)
+        return Searcher(
+            request, self._selection(request.session_clauses, sync), sync.behind(), cancel
+        )
 
-    def _indexing(self, work: Callable[[Indexer], T]) -> T:
-        self._check_enabled()
-        with self._turn(Cancel()):
-            return self._keeper.run(work)
-
-    @contextmanager
-    def _turn(self, cancel: Cancel) -> Iterator[None]:
-        while not self._lock.acquire(timeout=_QUEUE_SECONDS):
-            cancel.check()
-        try:
-            if self._closed:
-                raise QueryError("INDEX_FAILED", "this SessionQuery is closed; open another")
-            cancel.check()
-            yield
-        finally:
-            self._lock.release()
-
-    def _search(
-        self,
-        answer: Callable[[Indexer, Cancel], T],
-        wait: bool,
-        cancel: Cancel | None,
-        target: str | None = None,
-    ) -> T:
-        stop = Cancel.of(cancel)
-
-        def current_answer(indexer: Indexer) -> T:
-            self._searched = True
-            with _as_query_errors(stop):
-                # An index that had to be replaced is empty, which the caller cannot know.
-                if wait or self._keeper.openings != openings:
-                    self._catch_up(indexer, stop, target)
-                else:
-                    indexer.make_searchable()
-                result = answer(indexer, stop)
-                stop.check()
-                return result
-
-        with _as_query_errors(stop), self._turn(stop):
-            openings = self._keeper.openings
-            return self._keeper.run(current_answer)
-
-    def _catch_up(self, indexer: Indexer, cancel: Cancel, target: str | None) -> None:
-        for _ in range(_OBSERVATIONS):
-            self._refresh(indexer, target=target)
-            self._check_listed()
-            while not cancel.cancelled and indexer.work(_SLICE_SECONDS):
-                pass
-            if cancel.cancelled:
-                indexer.stop()
-                cancel.check()
-            if not self._corpus.lost_a_live_session():
-                return
-
-    def _selection(self, clauses: list[Clause]) -> Selection:
-        wanted = self._corpus.shape, clauses
+    def _selection(self, clauses: list[Clause], sync: Sync) -> Selection:
+        """The last one is kept, since each keystroke of a search asks for the same."""
+        wanted = self.generation, sync, clauses
         if self._selected is None or self._selected[0] != wanted:
-            self._selected = wanted, Selection.of(self._corpus, clauses)
+            listing, names_keys = self.listing(), any(one.kind == "key" for one in clauses)
+            keys = listing.everything if names_keys else listing.sessions
+            sessions = [self._catalog.sessions[key] for key in keys]
+            if clauses:
+                sessions = [s for s in sessions if admits_session(clauses, s.record(s.info.header))]
+            self._selected = wanted, Selection(sessions, sync.indexer.logs)
         return self._selected[1]
-
-    def _page(
-        self,
-        request: Request,
-        selection: Selection,
-        target: str | None,
-        generation: int,
-        size: int,
-        cursor: str | None,
-        cancel: Cancel,
-    ) -> tuple[list[Ranked], str | None]:
-        identity = self._instance, target, size, request.canonical()
-        start = cursor_offset(cursor, identity, generation)
-        check_budget(request.session_clauses + request.event_clauses, one_session=bool(target))
-        found = selection.ranked(request, start + size + 1, cancel, per_session=target is None)
-        more = make_cursor(identity, generation, start + size) if found[start + size :] else None
-        return found[start : start + size], more
-
-
-def _session_match(ranked: Ranked, hit: Hit) -> SessionMatch:
-    session = ranked.session
-    one = session.record(session.info.header)
-    return SessionMatch(one.header, one.live, one.persisted, one.key, one.path, hit)
-
-
-@contextmanager
-def _as_query_errors(cancel: Cancel) -> Iterator[None]:
-    try:
-        yield
-    except StoreError as error:
-        raise QueryError("PERSISTENCE_FAILED", str(error)) from error
-    except BaseException as error:
-        if error is cancel.reason or isinstance(error, apsw.InterruptError):
-            raise QueryError("ABORTED", "the search was cancelled") from cancel.reason
-        raise
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

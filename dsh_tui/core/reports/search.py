@@ -13,8 +13,8 @@ from ..index.tokens import is_unspaced
 from ..log.surface import SURFACES, Surface
 from ..query.service import SessionQuery
 from ..search.patterns import Mode
+from ..search.request import SearchOrder
 from ..search.results import Counts, EventPage, SessionPage
-from ..search.searcher import Order
 from .listing import matches
 
 _OFFERS = 3
@@ -25,7 +25,7 @@ _MOST_CHARS_TO_PART = 12
 class Search(Struct, frozen=True):
     text: str = ""
     mode: Mode = "words"
-    order: Order = "relevance"
+    order: SearchOrder = "relevance"
     typing: bool = False
     """The last word may be unfinished."""
     surfaces: tuple[Surface, ...] = SURFACES

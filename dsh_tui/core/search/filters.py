@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 from msgspec import Struct
 
+from ..catalog.catalog import SessionRecord
 from ..errors import QueryError
 from ..index.documents import ROLES
 from ..index.tokens import flatten, fold_case
 from ..log.surface import SURFACES
-from .results import SessionRecord
 
 Filters = Sequence[Mapping[str, Any]]
 
@@ -107,7 +107,7 @@ def admits_session(clauses: Iterable[Clause], record: SessionRecord) -> bool:
         "cwd": (header.cwd,),
         "parent": (header.parent_session,),
         "created-at": (header.created_at,),
-        "availability": ("live" * record.live, "persisted" * record.persisted),
+        "availability": ("live" if record.live else "", "persisted" if record.persisted else ""),
     }
     return all(clause.admits(*facts[clause.kind]) for clause in clauses)
 

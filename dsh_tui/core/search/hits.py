@@ -12,25 +12,24 @@ def hits_of(page: list[Ranked], pattern: Pattern, snippet_chars: int) -> list[Hi
     hits: dict[int, Hit] = {}
     for scope in {one.scope for one in page}:
         places = [at for at, one in enumerate(page) if one.scope is scope]
-        documents = scope.index.documents([page[at].id for at in places])
+        documents = scope.database.documents([page[at].id for at in places])
         for (row, text), at in zip(documents, places, strict=True):
-            seq, surface, layer, _, time, kind, role, turn, tool = row
             info = page[at].session.info
             snippet, highlights = snippet_of(text, pattern, snippet_chars)
             hits[at] = Hit(
                 session_id=info.id,
-                seq=seq,
-                type=TYPES[kind],
-                time=time,
-                surface=SURFACES[surface],
+                seq=row.seq,
+                type=TYPES[row.type],
+                time=row.time,
+                surface=SURFACES[row.surface],
                 snippet=snippet,
                 highlights=highlights,
                 key=info.entry.key,
                 path=info.entry.path,
-                role=ROLES[role],
-                tool=tool,
-                turn=turn,
-                inherited=info.summary is not None and seq < info.summary.inherited,
-                synthetic=layer == CLOSER,
+                role=ROLES[row.role],
+                tool=row.tool,
+                turn=row.turn,
+                inherited=info.summary is not None and row.seq < info.summary.inherited,
+                synthetic=row.layer == CLOSER,
             )
     return [hits[at] for at in range(len(page))]

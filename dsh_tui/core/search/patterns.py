@@ -31,7 +31,7 @@ class Phrase:
     def __init__(self, tokens: list[str], prefix: bool) -> None:
         self.tokens, self.prefix = tokens, prefix
         # Tokens hold neither quotes nor spaces, so nothing in them is syntax.
-        self.expression = f'"{" ".join(tokens)}"{" *" * prefix}'
+        self.expression = f'"{" ".join(tokens)}"{" *" if prefix else ""}'
         self.can_overlap = any(tokens[0].startswith(token) for token in tokens[1:])
         """Whether one occurrence might begin inside another."""
 
@@ -117,9 +117,9 @@ class Pattern:
         prefix = prefix and len(tokens[-1]) >= _PREFIX_CHARS and fold_tokens(self.text[-1]) != " "
         pieces = list(filter(None, map(tokens_of, self.text.split(" "))))
         closed_up = [token for piece in pieces for token in piece]
-        self.phrases = [Phrase(tokens, prefix)] + [Phrase(closed_up, prefix)] * (
-            closed_up != tokens
-        )
+        self.phrases = [Phrase(tokens, prefix)]
+        if closed_up != tokens:
+            self.phrases.append(Phrase(closed_up, prefix))
         if mode == "words" and len(pieces) > 1:
             words = [Phrase(piece, prefix and piece is pieces[-1]) for piece in pieces]
             self.words = list({word.expression: word for word in words}.values())

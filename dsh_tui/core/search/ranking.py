@@ -1,4 +1,4 @@
-"""Orders the matches of one index as the harness does."""
+"""Orders the matches of one database as the harness does."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..catalog.catalog import Session
-from .matches import Conditions, Scope, Source, listed
+from ..catalog.catalog import ListedSession
+from .matches import Conditions, Matches, listed
+from .selection import Scope
 
 _ROWS_PER_SESSION = 8
 """A guess at how many of the best rows it takes to meet one more session."""
@@ -23,7 +24,7 @@ class Ranked(Struct, gc=False):
     id: int
 
     @property
-    def session(self) -> Session:
+    def session(self) -> ListedSession:
         return self.scope.sessions[self.number]
 
 
@@ -38,20 +39,23 @@ class Ranking:
         self._found: dict[int, Ranked] = {}
         """By session number, or by document id."""
 
-    def first(self, sources: list[Source], count: int) -> list[Ranked]:
+    def first(self, tiers: list[Matches], count: int) -> list[Ranked]:
         """The first `count` hits or, with `per_session`, sessions by their best hit."""
-        for tier, source in enumerate(sources[-1:] if self._by_time else sources):
-            stages = self._stages(source, min(count, 2**40))
+        for tier, matches in enumerate(tiers[-1:] if self._by_time else tiers):
+            stages = self._stages(matches, min(count, 2**40))
             while len(self._found) < count and (stage := next(stages, None)):
                 self._fill(stage[0], tier, count, stage[1])
         return sorted(self._found.values(), key=attrgetter("rank"))[:count]
 
-    def _stages(self, source: Source, count: int) -> Iterator[tuple[Source, int]]:
-        """Ever more of the best scores, each with how many rows to ask of it at first."""
+    def _stages(self, matches: Matches, count: int) -> Iterator[tuple[Matches, int]]:
+        """The best scores, the next best, then all matches; each with how many rows to ask for.
+
+        Looking up a document costs more than scoring it, and the first stage is usually enough.
+        """
         few = count + _SPARE_ROWS
-        many = few + count * _ROWS_PER_SESSION * self._per_session
-        if source.is_indexed and not self._by_time:
-            best = source.best(self._scope, many + _SPARE_ROWS)
+        many = few + (count * _ROWS_PER_SESSION if self._per_session else 0)
+        if matches.is_indexed and not self._by_time:
+            best = matches.best(self._scope, many + _SPARE_ROWS)
             if not (is_all := len(best) < many + _SPARE_ROWS):
                 best = [one for one in best if one[1] > best[-1][1]]  # its ties may be cut off
             end = few
@@ -60,13 +64,13 @@ class Ranking:
             yield from ((listed(dict(some)), few) for some in (best[:end], best[end:]) if some)
             if is_all:
                 return
-        yield source, many
+        yield matches, many
 
-    def _fill(self, source: Source, tier: int, count: int, size: int) -> None:
-        keys = "0, 0" if self._by_time else f"-{source.score}, length"
+    def _fill(self, matches: Matches, tier: int, count: int, size: int) -> None:
+        keys = "0, 0" if self._by_time else f"-{matches.score}, length"
         more = True
         while more and len(self._found) < count:
-            rows = source.select(
+            rows = matches.select(
                 self._scope,
                 f"{keys}, -time, seq, session, d.id",
                 self._conditions,

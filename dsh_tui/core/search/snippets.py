@@ -1,6 +1,6 @@
 """The stretch of a document around its first match."""
 
-from ..index.packing import Text
+from ..index.packing import LazyText
 from .patterns import Finders, Pattern, Span
 
 _FIRST_LOOK_CHARS = 2048
@@ -8,7 +8,7 @@ _SLACK_CHARS = 48
 """For a match that begins in the snippet, and has more between its words than the query has."""
 
 
-def snippet_of(document: Text, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
+def snippet_of(document: LazyText, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
     """The snippet, and the spans of the matches in it. Little more is read than lies before it."""
     text, rest = document
     folded, look, reach = "", _FIRST_LOOK_CHARS, size + len(pattern.text) + _SLACK_CHARS
@@ -22,8 +22,8 @@ def snippet_of(document: Text, pattern: Pattern, size: int) -> tuple[str, tuple[
         look *= 3
     spans = spans or _spans(pattern.words, folded, reach)
     start, stop = _window(len(text), spans[0][0] if spans else 0, size)
-    lead = "…" * (start > 0)
-    tail = "…" * (len(lead) + stop - start < size and stop < len(text))
+    lead = "…" if start else ""
+    tail = "…" if len(lead) + stop - start < size and stop < len(text) else ""
     return f"{lead}{text[start:stop]}{tail}", _marks(spans, stop, len(lead) - start)
 
 

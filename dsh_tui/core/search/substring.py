@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import apsw
 
 from ..cancel import Cancel
+from ..index.database import IndexDatabase
 from ..index.packing import SEPARATOR, Unpacking
 from ..index.tokens import fold_case
 
@@ -13,7 +15,7 @@ _FOLD_TO_ASCII = {b"k": "\u212a".encode(), b"s": "\u017f".encode()}
 
 
 class Scanner:
-    """An open search is repeated whenever a log grows, and a whole scan would hold that back."""
+    """Keeps the last needle's matches, since an open search is repeated whenever a log grows."""
 
     def __init__(self, db: apsw.Connection, unpacking: Unpacking) -> None:
         self._db, self._unpacking = db, unpacking
@@ -78,6 +80,15 @@ class Scanner:
     def _select(self, sql: str, *values: int) -> list[Any]:
         """While a statement stays open, a cancel's interrupt would fail every later one too."""
         return self._db.execute(sql, values).fetchall()
+
+
+_scanners: WeakKeyDictionary[IndexDatabase, Scanner] = WeakKeyDictionary()
+
+
+def scanner_of(database: IndexDatabase) -> Scanner:
+    if database not in _scanners:
+        _scanners[database] = Scanner(database.db, database.unpacking)
+    return _scanners[database]
 
 
 def _clue(needle: str) -> bytes:

@@ -26,7 +26,7 @@ def test_advice_reads_in_slices_and_then_only_the_log_that_grew(tmp_path, monkey
                     return list(stop.value), list(filter(None, blocks_per_slice))
                 blocks_per_slice.append(len(read))
 
-    with SessionQuery(open_store(tmp_path), ":memory:", index_everything=True) as query:
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
         query.search_sessions("warm")
         assert advise() == ([], [1] * 12)
         assert advise() == ([], [])
@@ -38,7 +38,7 @@ def test_advice_reads_in_slices_and_then_only_the_log_that_grew(tmp_path, monkey
 def test_advice_ends_though_every_log_grows_between_its_slices(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "_SCAN_SECONDS", -1)
     sessions = [Session(f"s{number}").turn("Nothing here") for number in range(3)]
-    with SessionQuery(open_store(tmp_path), ":memory:", index_everything=True) as query:
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
         slices = search.helpful_changes(query, search.Search("serName"))
         with pytest.raises(StopIteration) as stop:
             for _ in range(20):
@@ -58,7 +58,7 @@ def test_advice_is_cancelled_inside_a_log(tmp_path, monkeypatch):
         cancel.cancel()
         return frames(*block)
 
-    with SessionQuery(open_store(tmp_path), ":memory:", index_everything=True) as query:
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
         for _ in range(3):  # each update is a block
             session.turn("Nothing here").save(tmp_path)
             query.search_sessions("warm")

@@ -27,7 +27,7 @@ from dsh_tui.core import (
 )
 from dsh_tui.core.errors import StoreBusyError
 from dsh_tui.core.index import indexer
-from dsh_tui.core.index.database import Index
+from dsh_tui.core.index.database import IndexDatabase
 from dsh_tui.core.index.location import clear_index
 from dsh_tui.core.stores.sqlite.store import SqliteStore
 from tests.builders import Session
@@ -343,18 +343,6 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
             assert query.count_matches("word").hits == 80
 
 
-def test_batches_grow_only_after_the_first_logs(root, monkeypatch):
-    many_sessions(root, 20)
-    overdue = -1  # as on a slow disk, each log is committed by itself
-    monkeypatch.setattr("dsh_tui.core.index.indexer._BATCH_SECONDS", overdue)
-    with query_on(root) as query:
-        query.refresh()
-        for done, has_grown in ((8, False), (12, True)):
-            while query.progress.done < done:
-                query.work(0)
-            assert query._indexing(lambda indexer: indexer._batch_seconds != overdue) == has_grown
-
-
 def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
     saying("a", "word").save(root)
 
@@ -375,7 +363,7 @@ def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
 @pytest.mark.parametrize("stop", ["interrupt", "cancel"])
 def test_a_search_that_is_stopped_in_mid_write_holds_nothing_up(root, index, monkeypatch, stop):
     many_sessions(root)
-    cancel, insert, children = Cancel(), Index.insert, psutil.Process().children()
+    cancel, insert, children = Cancel(), IndexDatabase.insert, psutil.Process().children()
 
     def stopping(*arguments):
         cancel.cancel()
@@ -383,10 +371,10 @@ def test_a_search_that_is_stopped_in_mid_write_holds_nothing_up(root, index, mon
             raise KeyboardInterrupt
         yield from insert(*arguments)
 
-    monkeypatch.setattr("dsh_tui.core.query.service._SLICE_SECONDS", 0)
+    monkeypatch.setattr("dsh_tui.core.query.access._SLICE_SECONDS", 0)
     with query_on(root, index=index) as query:
         with monkeypatch.context() as patch, pytest.raises((KeyboardInterrupt, QueryError)):
-            patch.setattr(Index, "insert", stopping)
+            patch.setattr(IndexDatabase, "insert", stopping)
             ids(query, "word", cancel=cancel)
         assert psutil.Process().children() == children
         with closing(apsw.Connection(str(index))) as other:
@@ -468,7 +456,10 @@ def test_a_store_too_busy_to_list_has_its_sessions_named_as_incomplete(tmp_path,
 def test_q32_a_cancel_at_any_step_of_the_sql_costs_only_that_search(root, index, mode):
     sessions = [saying(id, "needle in hay " * 700, "needle in") for id in "abc"]
     with query_on(root, *sessions, index=index) as query:
-        expected, db = query.search_sessions("needle in", mode=mode), query._keeper._indexer.file.db
+        expected, db = (
+            query.search_sessions("needle in", mode=mode),
+            query._index.run(lambda sync: sync.indexer.file.db),
+        )
         kept = []  # a traceback keeps alive whatever the search had open
         for steps in count():
             cancel, left = Cancel(), count(steps, -1)
@@ -483,7 +474,7 @@ def test_q32_a_cancel_at_any_step_of_the_sql_costs_only_that_search(root, index,
             assert not db.in_transaction
             assert query.search_sessions("needle in", mode=mode) == expected
         assert {error.code for error in kept} == {"SESSION_QUERY_ABORTED"}
-        assert query._keeper.openings == 1
+        assert query._index.run(lambda sync: sync.indexer.file.db) is db
 
 
 def cancel_at_zero(cancel, left):
