@@ -12,6 +12,10 @@ COMMANDS = ("list", "show", "search", "inspect", "export", "index", "completion"
 _STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 _ID_HELP = "a session's id, or a unique start of it"
 _WHEN_HELP = "a date or time (2026-03-01, 2026-03-01T14:30), today, yesterday, or an age (3d)"
+_STATES = (
+    *("ok", "running", "interrupted", "torn", "corrupt", "unsupported", "refused", "garbled"),
+    *("working", "needs-approval", "needs-answer", "idle", "failed", "empty"),
+)
 _OVERVIEW = """\
 commands (each has its own --help):
   list        list the sessions
@@ -85,8 +89,23 @@ def _limit(text: str) -> int:
     return int(text)
 
 
+def _add_filters(parser: ArgumentParser, things: str) -> None:
+    """`filters.scope_of` reads them."""
+    help = "only sessions in or below this folder, or of this project"
+    _add_path(parser, "--cwd", metavar="DIR", help=help)
+    parser.add_argument("--since", metavar="WHEN", help=f"only {things} from {_WHEN_HELP}")
+    help = f"only {things} up to this time, or through this day"
+    parser.add_argument("--until", metavar="WHEN", help=help)
+
+
 def _list(parser: ArgumentParser) -> None:
     """List the sessions, most recently active first."""
+    add = parser.add_argument
+    _add_filters(parser, "sessions active")
+    help = "only sessions in this state, which is one of %(choices)s; repeatable"
+    add("--state", action="append", choices=_STATES, metavar="S", help=help)
+    add("--attention", action="store_true", help="only sessions that leave you something to do")
+    add("--limit", type=_limit, default=0, metavar="N", help="(default: all)")
     _add_json(parser, "session")
 
 
@@ -128,14 +147,7 @@ def _search(parser: ArgumentParser) -> None:
         help="only events that the model sees, no longer sees, or never saw; repeatable",
     )
     add("--type", action="append", metavar="T", help="only this event type; repeatable")
-    _add_path(
-        parser,
-        "--cwd",
-        metavar="DIR",
-        help="only sessions in or below this folder, or of this project",
-    )
-    add("--since", metavar="WHEN", help=f"only events from {_WHEN_HELP}")
-    add("--until", metavar="WHEN", help="only events up to this time, or through this day")
+    _add_filters(parser, "events")
     add("--reasoning", action="store_true", help="search the model's reasoning too")
     add("--sort", choices=("relevance", "newest"), default="relevance", help="(default: relevance)")
     add("--limit", type=_limit, default=20, metavar="N", help="0 for all (default: 20)")

@@ -1,89 +1,75 @@
 """`dsh-tui list`."""
 
-import shutil
-import sys
 from argparse import Namespace
-from typing import Any
 
-from rich.cells import cell_len, set_cell_size
-
+from ..core.catalog.condition import condition_of
+from ..core.catalog.family import Families
 from ..core.catalog.lookup import short_ids
-from ..core.catalog.summary import SessionInfo, Summary
-from ..core.reports.listing import Row, View, arrange
-from ..render.safe import safe_line
+from ..core.language import tr
+from ..core.reports.homes import HomeNames
+from ..core.reports.listing import SessionRow
+from ..core.reports.sessions import session_record, session_rows
+from ..core.stores.discovery import leaves
+from ..render.states import detail_of, mark_of
 from ..render.units import clock
+from .filters import scope_of, warn_of_unknown_project
 from .indexing import synced_query
 from .output import print_json
-from .styles import BOLD, DAMAGED, DIM, NAME, STATE_STYLES, styled
+from .styles import DIM, NAME
+from .table import INK_STYLES, TableCell, cropped, print_table
 
-_HEADINGS = ("ID", "ACTIVE", "STATE", "TURNS", "PROJECT", "TITLE")
-_PROJECT_CELLS = 20
+_NOTHING_FOUND = 1
+_NAME_CELLS = 20
+_DEEPEST_INDENT = 8
+_TURNS_COLUMN = 3
 
 
 def run(args: Namespace) -> int:
-    with synced_query(args) as (_, query):
-        rows = arrange(query.sessions(), View(archived=True, unfolded=None))
+    scope = scope_of(args)
+    with synced_query(args) as (store, query):
+        sessions = query.sessions()
+        homes = HomeNames(one.location for one in leaves(store))
+    families = Families.of(sessions)
+    warn_of_unknown_project(scope, sessions)
+    rows = session_rows(
+        sessions,
+        families,
+        scope,
+        states=args.state or (),
+        attention=args.attention,
+        limit=args.limit or None,
+    )
     if args.json:
         for row in rows:
-            print_json(_record(row.info))
+            print_json(session_record(row.info, families))
     elif rows:
-        _print_table(rows)
-    return 0
+        _print_rows(rows, short_ids(info.id for info in sessions), homes)
+    is_filtered = any((args.cwd, args.since, args.until, args.state, args.attention))
+    return _NOTHING_FOUND if is_filtered and not rows else 0
 
 
-def _record(info: SessionInfo) -> dict[str, Any]:
-    summary, header = info.summary or Summary(), info.header
-    return {
-        "id": info.id,
-        "path": info.entry.path,
-        "title": summary.title,
-        "cwd": info.cwd,
-        "createdAt": header.created_at if header else None,
-        "updatedAt": info.updated_at,
-        "version": header.version if header else None,
-        "state": info.state,
-        "events": summary.events,
-        "turns": summary.turns,
-        "tokens": summary.usage.total_tokens,
-        "model": summary.model or None,
-        "parentSession": header.parent_session if header else None,
-        "origin": header.origin if header else None,
-        "archived": info.archived,
-        "pinned": info.pinned,
-    }
-
-
-def _print_table(rows: list[Row]) -> None:
-    ids = short_ids(row.info.id for row in rows)
+def _print_rows(rows: list[SessionRow], ids: dict[str, str], homes: HomeNames) -> None:
+    headings = [tr("ID"), tr("ACTIVE"), tr("STATE"), tr("TURNS"), tr("PROJECT"), tr("TITLE")]
     table = [_cells(row, ids[row.info.id]) for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(_HEADINGS, *table, strict=True)][:-1]
-    room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
-    for cells in (_HEADINGS, *table):
-        *fixed, title = cells
-        padded = [*map(set_cell_size, fixed, widths)]
-        padded[3] = fixed[3].rjust(widths[3])
-        padded.append(_cropped(title, max(room, 20)) if sys.stdout.isatty() else title)
-        if cells is _HEADINGS:
-            print(styled("  ".join(padded), BOLD))
-            continue
-        for column, style in enumerate((NAME, DIM, STATE_STYLES.get(cells[2], DAMAGED))):
-            padded[column] = styled(padded[column], style)
-        print("  ".join(padded))
+    names = [homes.of(row.info) for row in rows]
+    if any(names):
+        headings.insert(-1, tr("HOME"))
+        for cells, name in zip(table, names, strict=True):
+            cells.insert(-1, (name, DIM))
+    print_table(headings, table, right=[_TURNS_COLUMN])
 
 
-def _cells(row: Row, id: str) -> tuple[str, ...]:
-    info = row.info
-    branch = "  " * (row.depth - 1) + "└ " if row.depth else ""
-    marks = " (pinned)" * info.pinned + " (archived)" * info.archived
-    return (
-        safe_line(id),
-        clock(info.updated_at),
-        info.state,
-        str(info.summary.turns if info.summary else 0),
-        _cropped(safe_line(info.project), _PROJECT_CELLS),
-        branch + safe_line(info.label) + marks,
-    )
-
-
-def _cropped(text: str, cells: int) -> str:
-    return text if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
+def _cells(row: SessionRow, id: str) -> list[TableCell]:
+    info, condition = row.info, condition_of(row.info)
+    mark = mark_of(condition)
+    branch = "  " * (min(row.depth, _DEEPEST_INDENT) - 1) + "└ " if row.depth else ""
+    notes = (tr("pinned") if info.pinned else "", tr("archived") if info.archived else "")
+    remarks = [f"({note})" for note in (*notes, detail_of(info)) if note]
+    return [
+        (id, NAME),
+        (clock(info.updated_at), DIM),
+        (mark.words, DIM if condition == "ok" else INK_STYLES[mark.ink]),
+        (str(info.summary.turns if info.summary else 0), ""),
+        (cropped(info.project, _NAME_CELLS), ""),
+        (" ".join([branch + info.label, *remarks]), ""),
+    ]

@@ -1,31 +1,15 @@
 """How a session's condition is marked and worded, wherever it is shown."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
+from ..core.catalog.condition import Condition
+from ..core.catalog.condition import condition_of as condition_of
 from ..core.catalog.summary import SessionInfo
 from ..core.language import tr
 from ..core.log.progress import Doing
 
-Condition = Literal[
-    "needs-approval",
-    "needs-answer",
-    "corrupt",
-    "unsupported",
-    "refused",
-    "torn",
-    "interrupted",
-    "garbled",
-    "failed",
-    "running",
-    "idle",
-    "empty",
-    "ok",
-]
-"""The one thing most worth knowing about a session. Every `SessionState` is one of them."""
-CONDITIONS: tuple[Condition, ...] = get_args(Condition)
-"""The most urgent first."""
 Ink = Literal["good", "warn", "bad", "accent", "muted"]
 
 _MARKS: dict[Condition, tuple[str, Ink]] = {
@@ -60,23 +44,6 @@ class StateMark(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.symbol} {self.words}".lstrip()
-
-
-def condition_of(info: SessionInfo) -> Condition:
-    activity = info.activity
-    if activity == "needs-approval" or activity == "needs-answer":
-        return activity
-    if info.refused and info.state in ("ok", "interrupted"):
-        return "refused"
-    if info.state != "ok":
-        return info.state
-    if info.summary and info.summary.garbled:
-        return "garbled"
-    if info.has_failed:
-        return "failed"
-    if info.is_empty:
-        return "empty"
-    return "idle" if info.idle else "ok"
 
 
 def mark_of(condition: Condition) -> StateMark:

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from dsh_tui import __version__
-from dsh_tui.cli.when import parse_when
+from dsh_tui.core.when import parse_when
 from tests.builders import START, Session, fingerprint, lines
 from tests.cli.running import COMMAND, dsh_tui, records
 from tests.terminal import Terminal
@@ -36,7 +36,8 @@ def home(tmp_path):
 def test_list_gives_every_session_with_its_facts(home, monkeypatch):
     monkeypatch.setenv("DSH_HOME", str(home))
     cart, child, orders = records("list")
-    expected = {"id": "orders", "path": str(home / "sessions.db"), "title": None, "events": 3}
+    expected = {"id": "orders", "path": str(home / "sessions.db"), "events": 3}
+    expected |= {"title": "请修复缓存的 rounding 问题"}
     expected |= {"cwd": "/srv/订单", "createdAt": START + 3 * DAY, "state": "interrupted"}
     assert orders | expected | {"version": 0, "archived": True} == orders
     assert (cart["title"], cart["pinned"], child["parentSession"]) == (

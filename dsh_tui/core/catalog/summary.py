@@ -137,6 +137,13 @@ class SessionInfo(Struct, frozen=True, gc=False):
         return self.summary is not None and self.summary.failure is not None
 
     @property
+    def needs_user(self) -> bool:
+        """Whether its work has stopped until the user answers, or deals with a recent failure."""
+        if self.has_failed and self.state == "ok" and not self.is_subagent and self._is_current:
+            return True  # a subagent's failure is for its parent to deal with
+        return self.waits_for_user
+
+    @property
     def is_damaged(self) -> bool:
         """Whether the inspector has something to say about it, however old it is."""
         garbled = self.summary is not None and self.summary.garbled
@@ -147,11 +154,8 @@ class SessionInfo(Struct, frozen=True, gc=False):
         """Whether the user has something to do. Work that was left for a week has been given up."""
         if self.summary is None:
             return False
-        if self.waits_for_user or self.is_damaged:
+        if self.needs_user or self.is_damaged:
             return True
-        # It is the parent agent that has to deal with a subagent's failure.
-        if self.state == "ok" and self.has_failed and not self.is_subagent:
-            return self._is_current
         return self._is_current if self.state == "interrupted" else self.state in NEEDS_ATTENTION
 
     @property

@@ -1,44 +1,62 @@
 """Arranges sessions for a list: filtered, sorted, and children folded under their parents."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ..catalog.lookup import id_starts_with, nearest
+from ..catalog.condition import Condition, condition_of, conditions_of
+from ..catalog.family import Families
+from ..catalog.lookup import id_starts_with
 from ..catalog.summary import SessionInfo
+from ..log.paths import path_key
 
-Order = Literal["recent", "created", "turns", "title", "project"]
-_SORT_KEYS: dict[Order, Callable[[SessionInfo], Any]] = {
+ListOrder = Literal["recent", "created", "turns", "title", "project"]
+_SORT_KEYS: dict[ListOrder, Callable[[SessionInfo], Any]] = {
     "recent": lambda info: 0,
     "created": lambda info: -info.header.created_at if info.header else 0,
     "turns": lambda info: -info.summary.turns if info.summary else 0,
     "title": lambda info: info.label.casefold(),
-    "project": lambda info: (info.project.casefold(), info.cwd or ""),
+    "project": lambda info: (info.project.casefold(), path_key(info.cwd or "")),
 }
-ORDERS = tuple(_SORT_KEYS)
+LIST_ORDERS = tuple(_SORT_KEYS)
 
 
-class View(Struct, frozen=True):
+class ListOptions(Struct, frozen=True):
     text: str = ""
     project: str | None = None
-    order: Order = "recent"
-    archived: bool = False
-    """Whether archived sessions are shown too."""
+    order: ListOrder = "recent"
+    hidden: bool = False
+    """Whether archived and empty sessions are shown too."""
+    attention: bool = False
+    """Whether only those that need attention are shown."""
     unfolded: frozenset[str] | None = frozenset()
     """Keys of the sessions whose children show; None for all."""
 
 
-class Row(Struct, frozen=True, gc=False):
+class Descendants(Struct):
+    """All the sessions below one row, counted by their condition."""
+
+    subagents: Counter[Condition] = field(default_factory=Counter)
+    forks: Counter[Condition] = field(default_factory=Counter)
+    updated_at: int = 0
+
+    def add(self, child: SessionInfo, below: "Descendants | None") -> None:
+        (self.subagents if child.is_subagent else self.forks)[condition_of(child)] += 1
+        self.updated_at = max(self.updated_at, child.updated_at)
+        if below:
+            self.subagents.update(below.subagents)
+            self.forks.update(below.forks)
+            self.updated_at = max(self.updated_at, below.updated_at)
+
+
+class SessionRow(Struct, frozen=True, gc=False):
     info: SessionInfo
     depth: int = 0
-    descendants: tuple[SessionInfo, ...] = ()
+    descendants: Descendants | None = None
     unfolded: bool = False
     parent: str | None = None
-
-
-def is_subagent(info: SessionInfo) -> bool:
-    return info.header is not None and info.header.origin == "subagent"
 
 
 def matches(info: SessionInfo, words: list[str], text: str) -> bool:
@@ -50,80 +68,83 @@ def matches(info: SessionInfo, words: list[str], text: str) -> bool:
     )
 
 
-def parents_of(sessions: Iterable[SessionInfo]) -> dict[str, SessionInfo]:
-    """Each child's parent, by the child's key. Of copies, the nearest one is the parent."""
-    by_id: dict[str, list[SessionInfo]] = {}
-    children = []
-    for info in sessions:
-        if header := info.header:
-            by_id.setdefault(header.id, []).append(info)
-            if header.parent_session:
-                children.append((info.key, header.parent_session))
-    parents: dict[str, SessionInfo] = {}
-    for key, parent_id in children:
-        parent = nearest(key, by_id.get(parent_id, ()))
-        if parent and key not in lineage(parent.key, parents):  # a cycle would hide its members
-            parents[key] = parent
-    return parents
-
-
-def lineage(key: str, parents: dict[str, SessionInfo]) -> list[str]:
-    """`key`, then its ancestors."""
-    keys = [key]
-    while parent := parents.get(keys[-1]):
-        keys.append(parent.key)
-    return keys
-
-
-def arrange(sessions: Iterable[SessionInfo], view: View) -> list[Row]:
-    shown = list(sessions)
-    parents = parents_of(shown)
-    if not view.archived:
-        shown = [info for info in shown if not _is_archived(info, parents)]
-    if view.project is not None:
-        shown = [info for info in shown if info.cwd == view.project]
-    if words := view.text.casefold().split():
-        shown = [i for i in shown if matches(i, words, f"{i.label} {i.project} {i.state}")]
-        parents = {}  # a match must never be folded away
-    keys = {info.key for info in shown}
-    parents = {key: parent for key, parent in parents.items() if parent.key in keys}
-
-    descendants: dict[str, list[SessionInfo]] = {}
+def arrange(
+    sessions: Iterable[SessionInfo], families: Families, options: ListOptions
+) -> list[SessionRow]:
+    """A session whose parent is not shown stands at the top level."""
+    shown = _filtered(list(sessions), families, options)
+    # What was asked for by name, or needs attention, must never be folded away.
+    is_flat = options.attention or bool(options.text.split())
+    keys = set() if is_flat else {info.key for info in shown}
+    children: dict[str | None, list[SessionInfo]] = {None: []}
     for info in shown:
-        if info.key in parents:
-            for ancestor in lineage(info.key, parents)[1:]:
-                descendants.setdefault(ancestor, []).append(info)
+        parent = families.parent(info.key)
+        children.setdefault(parent if parent in keys else None, []).append(info)
+    descendants = _count_descendants(children)
 
     def rank(info: SessionInfo) -> tuple[Any, ...]:
-        family = descendants.get(info.key)
-        active = max(one.updated_at for one in (info, *family)) if family else info.updated_at
+        below = descendants.get(info.key)
+        active = max(info.updated_at, below.updated_at) if below else info.updated_at
         # A file's time is only a guess, so logs still unread wait below the others.
-        return (
-            info.summary is None,
-            not info.pinned,
-            _SORT_KEYS[view.order](info),
-            -active,
-            info.key,
-        )
+        group = (info.summary is None, not info.pinned, info.is_empty and not below)
+        return group, _SORT_KEYS[options.order](info), -active, info.key
 
-    children: dict[str | None, list[SessionInfo]] = {None: []}
-    for info in sorted(shown, key=rank, reverse=True):
-        parent = parents.get(info.key)
-        children.setdefault(parent.key if parent else None, []).append(info)
     rows = []
-    stack: list[tuple[SessionInfo, int, str | None]] = [(info, 0, None) for info in children[None]]
+    stack: list[tuple[SessionInfo, int, str | None]]
+    stack = [(info, 0, None) for info in sorted(children[None], key=rank, reverse=True)]
     while stack:
         info, depth, above = stack.pop()
         key = info.key
-        unfolded = key in children and (view.unfolded is None or key in view.unfolded)
-        rows.append(Row(info, depth, tuple(descendants.get(key, ())), unfolded, above))
+        unfolded = key in children and (options.unfolded is None or key in options.unfolded)
+        rows.append(SessionRow(info, depth, descendants.get(key), unfolded, above))
         if unfolded:
-            stack += [(child, depth + 1, key) for child in children[key]]
+            stack += [
+                (one, depth + 1, key) for one in sorted(children[key], key=rank, reverse=True)
+            ]
     return rows
 
 
-def _is_archived(info: SessionInfo, parents: dict[str, SessionInfo]) -> bool:
-    """A subagent goes with its parent. A fork is a session in its own right."""
-    while not info.archived and info.key in parents and is_subagent(info):
-        info = parents[info.key]
-    return info.archived
+def hidden_sessions(sessions: list[SessionInfo], families: Families) -> set[str]:
+    """Keys of the archived and the empty. A subagent goes with its parent, and a fork does not."""
+    hidden: set[str] = set()
+    subagents = {info.key for info in sessions if info.is_subagent}
+    waiting = [info.key for info in sessions if info.archived]
+    while waiting:
+        if (key := waiting.pop()) not in hidden:
+            hidden.add(key)
+            waiting += [child for child in families.children(key) if child in subagents]
+    hidden.update(one.key for one in sessions if one.is_empty and not (one.pinned or one.refused))
+    return hidden
+
+
+def _filtered(
+    sessions: list[SessionInfo], families: Families, options: ListOptions
+) -> list[SessionInfo]:
+    if options.attention:
+        sessions = [info for info in sessions if info.needs_attention]
+    elif not options.hidden:
+        hidden = hidden_sessions(sessions, families)
+        sessions = [info for info in sessions if info.key not in hidden]
+    if options.project is not None:
+        project = path_key(options.project)
+        sessions = [info for info in sessions if path_key(info.cwd or "") == project]
+    if words := options.text.casefold().split():
+        sessions = [
+            info
+            for info in sessions
+            if matches(info, words, " ".join((info.label, info.project, *conditions_of(info))))
+        ]
+    return sessions
+
+
+def _count_descendants(children: dict[str | None, list[SessionInfo]]) -> dict[str, Descendants]:
+    """By the parent's key. Children are counted before their parents, so each is visited once."""
+    parents = [info.key for info in children[None] if info.key in children]
+    for key in parents:
+        parents += [info.key for info in children[key] if info.key in children]
+    counted: dict[str, Descendants] = {}
+    for key in reversed(parents):
+        counted[key] = Descendants()
+        for child in children[key]:
+            counted[key].add(child, counted.get(child.key))
+    return counted

@@ -13,7 +13,18 @@ from textual.widgets import Input
 
 from ...core.catalog.summary import SessionInfo
 from ...core.engine.engine import Snapshot
-from ...core.reports.listing import ORDERS, View, arrange, lineage, parents_of
+from ...core.language import tr
+from ...core.log.paths import last_part, path_key
+from ...core.reports.homes import HomeNames
+from ...core.reports.listing import (
+    LIST_ORDERS,
+    ListOptions,
+    ListOrder,
+    SessionRow,
+    arrange,
+    hidden_sessions,
+)
+from ...core.stores.discovery import leaves
 from ...render.safe import safe_line
 from ..host import host
 from ..refresher import Refresher
@@ -23,23 +34,34 @@ _AGE_REDRAW_SECONDS = 30
 
 
 class SessionsPane(Vertical):
+    HELP_TITLE = tr("Sessions")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", "filter", "Filter", tooltip="Filter by title, project, state or id"),
-        Binding("p", "project", "Project", tooltip="This project only, or all"),
-        Binding("s", "sort", "Sort", tooltip=f"Sort by {', '.join(ORDERS)}"),
-        Binding("a", "archived", "Archived", tooltip="Show or hide archived sessions"),
-        Binding("escape", "clear", "Clear filter", show=False, tooltip="Drop the filter text"),
+        Binding(
+            "exclamation_mark",
+            "attention",
+            tr("Needs me"),
+            tooltip=tr("Only the sessions that need attention, or all"),
+        ),
+        Binding("f", "filter", tr("Filter"), tooltip=tr("Filter by title, project, state or id")),
+        Binding("p", "project", tr("Project"), tooltip=tr("This project only, or all")),
+        Binding(
+            "s", "sort", tr("Sort"), tooltip=tr("Sort by recent, created, turns, title, project")
+        ),
+        Binding(
+            "a", "archived", tr("Archived"), tooltip=tr("Show or hide archived and empty sessions")
+        ),
+        Binding("escape", "clear", tr("Clear filter"), show=False, tooltip=tr("Drop the filter")),
         Binding("down", "step(1)", show=False),
         Binding("up", "step(-1)", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self.view = View()
+        self.view = ListOptions()
         self.list = SessionList()
-        self._box = Input(placeholder="title, project, state or id", compact=True)
+        self._box = Input(placeholder=tr("title, project, state or id"), compact=True)
         self._wanted: str | None = None
-        self._from_top = False
+        self._from_top = self._offers_attention = False
         self._rearrange = Refresher(self, self._arrange).request
 
     def compose(self) -> ComposeResult:
@@ -48,14 +70,15 @@ class SessionsPane(Vertical):
         yield self.list
 
     def on_mount(self) -> None:
-        if (order := host(self).preferences.get("order")) in ORDERS:
+        if (order := host(self).preferences.get("order")) in LIST_ORDERS:
             self.view = replace(self.view, order=order)
         host(self).sessions_changed.subscribe(self, lambda _: self.catch_up())
-        host(self).snapshot_changed.subscribe(self, self._mark_refused)
+        host(self).snapshot_changed.subscribe(self, lambda _: self.catch_up())
+        self.list.homes = HomeNames(store.location for store in leaves(host(self).store))
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
         if not self.list.rows:
-            self.list.set_rows(arrange(host(self).engine.snapshot.sessions.values(), self.view))
+            self.list.set_rows(_rows_of(host(self).engine.snapshot, self.view))
         self._rearrange()
 
     @property
@@ -83,7 +106,16 @@ class SessionsPane(Vertical):
 
     def action_clear(self) -> None:
         self._box.value, self._box.display = "", False
+        if self.view.attention:
+            self._change(attention=False)
         self.list.focus()
+
+    def action_attention(self) -> None:
+        self._from_top = not self.view.attention
+        self._change(attention=not self.view.attention)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "attention" or self.view.attention or host(self).snapshot.attention > 0
 
     def action_step(self, by: int) -> None:
         self.list.action_move(by)
@@ -92,13 +124,13 @@ class SessionsPane(Vertical):
         self._change(project=None if self.view.project else self._this_project())
 
     def action_sort(self) -> None:
-        order = ORDERS[(ORDERS.index(self.view.order) + 1) % len(ORDERS)]
+        order = LIST_ORDERS[(LIST_ORDERS.index(self.view.order) + 1) % len(LIST_ORDERS)]
         host(self).preferences["order"] = order
         self._from_top = True
         self._change(order=order)
 
     def action_archived(self) -> None:
-        self._change(archived=not self.view.archived)
+        self._change(hidden=not self.view.hidden)
 
     @on(Input.Changed)
     def _filter(self, event: Input.Changed) -> None:
@@ -118,7 +150,7 @@ class SessionsPane(Vertical):
     def _this_project(self) -> str | None:
         """The one that the app was started in or, failing that, the selected session's."""
         here = os.path.realpath(os.curdir)
-        if any(info.cwd == here for info in host(self).sessions.values()):
+        if any(path_key(info.cwd or "") == path_key(here) for info in host(self).sessions.values()):
             return here
         return self.selected.cwd if self.selected else None
 
@@ -126,18 +158,13 @@ class SessionsPane(Vertical):
         self.view = replace(self.view, **changes)
         self._rearrange()
 
-    def _mark_refused(self, snapshot: Snapshot) -> None:
-        if self.list.refused != snapshot.refused:
-            self.list.refused = snapshot.refused
-            self.list.redraw()
-
     async def _arrange(self) -> None:
         app = host(self)
         view, snapshot = self.view, app.snapshot
         if not snapshot.listed:
             return
         from_top, self._from_top = self._from_top, False
-        rows = await app.ask(lambda: arrange(snapshot.sessions.values(), view))
+        rows = await app.ask(lambda: _rows_of(snapshot, view))
         # While the first reading reorders the list, an untouched cursor stays at the top.
         unsettled = self.selected is not None and self.selected.summary is None
         if self.selected and unsettled and self.list.moved:
@@ -145,6 +172,9 @@ class SessionsPane(Vertical):
         self.list.placeholder = self._why_empty()
         self.list.set_rows(rows, from_top=from_top or (unsettled and not self.list.moved))
         self._label()
+        if self._offers_attention != (offers := self.check_action("attention", ())):
+            self._offers_attention = offers
+            self.refresh_bindings()
         if self._wanted in snapshot.sessions:
             self._reach(snapshot.sessions[self._wanted])
         elif snapshot is app.snapshot:
@@ -155,33 +185,80 @@ class SessionsPane(Vertical):
             self._wanted = None
             self.list.move_to(index)
             return
-        sessions = host(self).sessions
-        keys = lineage(info.key, parents_of(sessions.values()))
+        snapshot, view = host(self).snapshot, self.view
+        hidden = hidden_sessions(list(snapshot.sessions.values()), snapshot.families)
+        in_project = path_key(view.project or "") == path_key(info.cwd or "")
         self._box.value, self._box.display = "", False
         self._change(
             text="",
-            project=self.view.project if self.view.project == info.cwd else None,
-            archived=self.view.archived
-            or any(sessions[key].archived for key in keys if key in sessions),
-            unfolded=(self.view.unfolded or frozenset()) | set(keys[1:]),
+            attention=False,
+            project=view.project if in_project else None,
+            hidden=view.hidden or info.key in hidden,
+            unfolded=(view.unfolded or frozenset()).union(snapshot.families.ancestors(info.key)),
         )
 
     def _label(self) -> None:
-        view = self.view
-        project = os.path.basename(view.project.replace("\\", "/")) if view.project else ""
-        self.border_title = Text(" · ".join(filter(None, ("Sessions", safe_line(project)))))
-        hidden = sum(info.archived for info in host(self).sessions.values())
-        archived = f"{hidden} archived {'shown' if view.archived else 'hidden'}" if hidden else ""
-        self.border_subtitle = Text(" · ".join(filter(None, (archived, f"by {view.order}"))))
+        view, sessions = self.view, host(self).sessions.values()
+        heading = tr("Needs attention") if view.attention else tr("Sessions")
+        self.border_title = _dotted(heading, safe_line(last_part(view.project or "")))
+        archived = sum(info.archived for info in sessions)
+        empty = sum(info.is_empty and not info.archived for info in sessions)
+        hidden = "" if view.attention else _hidden_words(archived, empty, view.hidden)
+        self.border_subtitle = _dotted(hidden, _order_words(view.order))
 
     def _why_empty(self) -> list[Text]:
-        sessions = host(self).sessions.values()
+        sessions, view = host(self).sessions.values(), self.view
         if not sessions:
             problems = (Text(safe_line(problem)) for problem in host(self).snapshot.problems)
-            return [Text("No sessions. New ones show by themselves."), *problems]
+            return [Text(tr("No sessions. New ones show by themselves.")), *problems]
+        any_hidden = any(info.archived or info.is_empty for info in sessions)
         hints = {
-            "Esc clears the filter.": self.view.text,
-            "p shows all projects.": self.view.project,
-            "a shows archived ones.": not self.view.archived and any(s.archived for s in sessions),
+            tr("Esc clears the filter."): view.text or view.attention,
+            tr("p shows all projects."): view.project,
+            tr("a shows archived and empty ones."): any_hidden
+            and not (view.hidden or view.attention),
         }
-        return [Text("No session matches."), *(Text(hint, "dim") for hint in hints if hints[hint])]
+        only_attention = view.attention and not view.text
+        verdict = tr("Nothing needs attention.") if only_attention else tr("No session matches.")
+        return [Text(verdict), *(Text(hint, "dim") for hint in hints if hints[hint])]
+
+
+def _rows_of(snapshot: Snapshot, view: ListOptions) -> list[SessionRow]:
+    refused = snapshot.refused
+    sessions = [
+        replace(i, refused=True) if i.key in refused else i for i in snapshot.sessions.values()
+    ]
+    return arrange(sessions, snapshot.families, view)
+
+
+def _dotted(*parts: str) -> Text:
+    return Text(" · ".join(filter(None, parts)))
+
+
+def _hidden_words(archived: int, empty: int, shown: bool) -> str:
+    if archived and empty:
+        count = archived + empty
+        return tr("{count:,} hidden", count=count) if not shown else tr("all shown")
+    if archived:
+        return (
+            tr("{count:,} archived shown", count=archived)
+            if shown
+            else tr("{count:,} archived hidden", count=archived)
+        )
+    if empty:
+        return (
+            tr("{count:,} empty shown", count=empty)
+            if shown
+            else tr("{count:,} empty hidden", count=empty)
+        )
+    return ""
+
+
+def _order_words(order: ListOrder) -> str:
+    return {
+        "recent": tr("by recent"),
+        "created": tr("by created"),
+        "turns": tr("by turns"),
+        "title": tr("by title"),
+        "project": tr("by project"),
+    }[order]

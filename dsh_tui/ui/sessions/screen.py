@@ -10,6 +10,7 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 
 from ...core.errors import DshError
+from ...core.language import tr
 from ..host import host
 from ..reader.pane import ReaderPane
 from ..widgets.key_hints import KeyHints
@@ -22,9 +23,15 @@ WIDE_CELLS = 110
 
 class MainScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "to_list", "Back", tooltip="Back to the session list"),
-        Binding("tab,shift+tab", "other_pane", "Other pane", show=False, tooltip="List or reader"),
-        Binding("z", "zoom", "Zoom", show=False, tooltip="Give the reader the whole width"),
+        Binding("escape", "to_list", tr("Back"), tooltip=tr("Back to the session list")),
+        Binding(
+            "tab,shift+tab",
+            "other_pane",
+            tr("Other pane"),
+            show=False,
+            tooltip=tr("List or reader"),
+        ),
+        Binding("z", "zoom", tr("Zoom"), show=False, tooltip=tr("Give the reader the whole width")),
     ]
     AUTO_FOCUS = "SessionList"
 
@@ -62,6 +69,10 @@ class MainScreen(Screen[None]):
     def action_to_list(self) -> None:
         self.remove_class("-reading", "-zoomed")
         self.sessions.list.focus()
+
+    def action_attention(self) -> None:
+        self.action_to_list()
+        self.sessions.action_attention()
 
     def action_other_pane(self) -> None:
         if self.has_class("-reading"):

@@ -1,81 +1,96 @@
 """The rows of the session list."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from ...core.catalog.summary import NEEDS_ATTENTION, SessionInfo
-from ...core.reports.listing import Row, is_subagent
+from ...core.catalog.condition import CONDITIONS, Condition, condition_of
+from ...core.catalog.summary import SessionInfo
+from ...core.language import tr, tr_count
+from ...core.reports.homes import HomeNames
+from ...core.reports.listing import Descendants, SessionRow
 from ...render.safe import safe_line
-from ...render.units import age, counted
+from ...render.states import detail_of, mark_of
+from ...render.units import age, amount
 from ..widgets.row_list import RowList, spread
 
-_MARKS = {
-    "ok": (" ", "muted"),
-    "running": ("●", "good"),
-    "interrupted": ("▲", "warn"),
-    "torn": ("▲", "warn"),
-    "corrupt": ("✗", "bad"),
-    "refused": ("✗", "bad"),
-    "unsupported": ("?", "bad"),
-}
 _DEEPEST_INDENT = 4
+_LABEL_CHARS = 200
+_QUIET: tuple[Condition, ...] = ("ok", "empty", "idle")
+
+_Fact = tuple[str, str]
+"""Safe text, and its ink."""
 
 
-class SessionList(RowList[Row]):
+class SessionList(RowList[SessionRow]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "fold", "Fold", show=False, tooltip="Show or hide subagents and forks"),
-        Binding("right,l", "inward", "Unfold", show=False, tooltip="Unfold, or else open"),
         Binding(
-            "left,h", "outward", "Parent", show=False, tooltip="Fold, or else go to the parent"
+            "space", "fold", tr("Fold"), show=False, tooltip=tr("Show or hide subagents and forks")
+        ),
+        Binding("right,l", "inward", tr("Unfold"), show=False, tooltip=tr("Unfold, or else open")),
+        Binding(
+            "left,h",
+            "outward",
+            tr("Parent"),
+            show=False,
+            tooltip=tr("Fold, or else go to the parent"),
         ),
     ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"row--accent"}
 
     class Folded(Message):
         """The user folded or unfolded the current row."""
 
-    refused: frozenset[str] = frozenset()
+    homes = HomeNames(())
 
-    def row_key(self, row: Row) -> str:
+    def row_key(self, row: SessionRow) -> str:
         return row.info.key
 
-    def row_height(self, row: Row) -> int:
-        return 2
+    def row_height(self, row: SessionRow) -> int:
+        summary = row.info.summary
+        may_have_detail = summary and (summary.doing or summary.failure is not None)
+        return 3 if may_have_detail and detail_of(row.info) else 2
 
-    def draw(self, row: Row, width: int) -> list[Text]:
+    def draw(self, row: SessionRow, width: int) -> list[Text]:
         info, muted = row.info, self.ink("muted")
-        mark, ink = _MARKS[self._state(info)]
+        condition = condition_of(info)
+        mark = mark_of(condition)
         indent = "  " * min(row.depth, _DEEPEST_INDENT)
-        title = Text.assemble(indent, (mark, self.ink(ink)), " ")
-        title.append("★ " * info.pinned, self.ink("warn"))
-        title.append(
-            safe_line(info.label[:200]), muted if info.archived or not info.summary else ""
-        )
+        symbol = " " if condition == "ok" else mark.symbol
+        title = Text.assemble(indent, (symbol, self.ink(mark.ink)), " ")
+        if info.pinned:
+            title.append("★ ", self.ink("warn"))
+        is_faded = info.archived or info.is_empty or not info.summary
+        title.append(safe_line(info.label[:_LABEL_CHARS]), muted if is_faded else "")
         fold = ("▾" if row.unfolded else "▸") if row.descendants else " "
-        facts = Text(" · ", muted).join(self._facts(row))
+        start = Text.assemble(indent, (fold, self.ink("bar")), " ")
         return [
             spread(title, Text.assemble((age(info.updated_at), muted)), width),
-            Text.assemble(indent, (fold, self.ink("bar")), " ", facts),
+            start + self._facts_line(row, width - start.cell_len),
+            Text.assemble(indent, "  ", (safe_line(detail_of(info)), muted)),
         ]
 
-    def _state(self, info: SessionInfo) -> str:
-        return "refused" if info.state == "ok" and info.key in self.refused else info.state
-
-    def _facts(self, row: Row) -> list[Text]:
+    def _facts_line(self, row: SessionRow, width: int) -> Text:
+        """The place and the state always show. The size gives way where room is short."""
         info = row.info
         if info.summary is None:
-            return [Text("reading…")]
-        facts = [(safe_line(info.project) if not row.depth else "", "muted")]
-        if info.header and info.header.parent_session:
-            facts.append(("subagent" if is_subagent(info) else "fork", "muted"))
-        if (state := self._state(info)) != "ok":
-            facts.append((state, _MARKS[state][1]))
-        facts.append(("archived" * info.archived, "muted"))
-        facts.append((counted(info.summary.turns, "turn") if info.header else "", "muted"))
-        facts += _family_facts(row.descendants)
-        return [Text.assemble((text, self.ink(ink))) for text, ink in facts if text]
+            return Text(tr("reading…"))
+        home = "" if row.depth else safe_line(self.homes.of(info))
+        facts = [*_own_facts(row, home), *_family_facts(row.descendants)]
+        line = self._joined(facts)
+        for sizes in _sizes(info):
+            right = self._joined([(size, "muted") for size in sizes])
+            if line.cell_len + right.cell_len + 2 <= width:
+                return spread(line, right, width)
+        return line
+
+    def _joined(self, facts: list[_Fact]) -> Text:
+        pieces = (Text.assemble((text, self.ink(ink))) for text, ink in facts if text)
+        return Text(" · ", self.ink("muted")).join(pieces)
 
     def clicked(self, x: int, times: int) -> None:
         row = self.current
@@ -101,12 +116,54 @@ class SessionList(RowList[Row]):
             self.move_to(parent)
 
 
-def _family_facts(family: tuple[SessionInfo, ...]) -> list[tuple[str, str]]:
-    """Each kind of child, with the mark of one that must not be missed while it is folded."""
-    facts = []
-    for noun, subagent in (("subagent", True), ("fork", False)):
-        if states := [info.state for info in family if is_subagent(info) == subagent]:
-            state = next((one for one in (*NEEDS_ATTENTION, "running") if one in states), "ok")
-            mark, ink = _MARKS[state]
-            facts.append((f"{mark} {counted(len(states), noun)}".lstrip(), ink))
-    return facts
+def _own_facts(row: SessionRow, home: str) -> Iterator[_Fact]:
+    info, condition = row.info, condition_of(row.info)
+    if not row.depth:
+        yield safe_line(info.project), "muted"
+    if info.is_subagent:
+        yield tr("subagent"), "muted"
+    elif info.header and info.is_fork:
+        yield tr("side conversation") if info.header.origin == "side" else tr("fork"), "muted"
+    if condition != "ok":
+        mark = mark_of(condition)
+        yield mark.words, mark.ink
+    if info.archived:
+        yield tr("archived"), "muted"
+    if home:
+        yield tr("in {home}", home=home), "muted"
+
+
+def _sizes(info: SessionInfo) -> list[tuple[str, ...]]:
+    """The fullest form first."""
+    summary = info.summary
+    if summary is None or summary.header is None or summary.empty:
+        return []
+    turns = tr_count("{count:,} turn", "{count:,} turns", summary.turns)
+    spent = summary.usage.total_tokens
+    tokens = tr("{amount} tok", amount=amount(spent)) if spent else ""
+    return [(safe_line(summary.model), turns, tokens), (turns, tokens), (turns,)]
+
+
+def _family_facts(below: Descendants | None) -> Iterator[_Fact]:
+    if below and (count := below.subagents.total()):
+        yield _relatives(
+            below.subagents, tr_count("{count:,} subagent", "{count:,} subagents", count)
+        )
+    if below and (count := below.forks.total()):
+        yield _relatives(below.forks, tr_count("{count:,} fork", "{count:,} forks", count))
+
+
+def _relatives(conditions: Counter[Condition], all_of_them: str) -> _Fact:
+    """With the mark of one that must not be missed while they are folded."""
+    total = conditions.total()
+    if waiting := conditions["needs-approval"] + conditions["needs-answer"]:
+        mark = mark_of("needs-approval")
+        words = tr("{count:,} of {total:,} waiting", count=waiting, total=total)
+    elif running := conditions["running"]:
+        mark = mark_of("running")
+        words = tr("{count:,} of {total:,} running", count=running, total=total)
+    elif worst := next((one for one in CONDITIONS if conditions[one] and one not in _QUIET), None):
+        mark, words = mark_of(worst), all_of_them
+    else:
+        return all_of_them, "muted"
+    return f"{mark.symbol} {words}", mark.ink

@@ -1,13 +1,16 @@
 """The top line: which store this is, and what is going on in it."""
 
 import os
+from collections import Counter
 
 from textual.content import Content
 from textual.widget import Widget
 
+from ...core.catalog.condition import Condition
 from ...core.engine.engine import Snapshot
+from ...core.language import tr, tr_count
 from ...render.safe import safe_line
-from ...render.units import counted
+from ...render.states import THEME_COLOURS, mark_of
 from ..host import host
 
 _BAR_CELLS = 10
@@ -25,7 +28,9 @@ def indexing_progress(snapshot: Snapshot) -> str:
         return ""
     filled = _BAR_CELLS * snapshot.indexed // snapshot.to_index
     bar = "━" * filled + "┄" * (_BAR_CELLS - filled)
-    return f"indexing {snapshot.indexed:,}/{snapshot.to_index:,} {bar}"
+    return tr(
+        "indexing {done:,}/{total:,} {bar}", done=snapshot.indexed, total=snapshot.to_index, bar=bar
+    )
 
 
 class StatusBar(Widget):
@@ -39,20 +44,31 @@ class StatusBar(Widget):
 
     def on_click(self) -> None:
         if host(self).snapshot.attention:
-            self.call_later(self.app.run_action, "survey")
+            self.call_later(self.screen.run_action, "attention")
 
     def render(self) -> Content:
         snapshot = host(self).snapshot
         parts = [Content.styled(self._store_name, "bold")]
         if snapshot.listed:
-            parts.append(
-                Content.styled(counted(len(snapshot.sessions), "session"), "$foreground-muted")
-            )
-        if snapshot.running:
-            parts.append(Content.styled(f"● {snapshot.running} running", "$text-success"))
+            total = tr_count("{count:,} session", "{count:,} sessions", len(snapshot.sessions))
+            parts.append(Content.styled(total, "$foreground-muted"))
+        activities = Counter(
+            info.activity
+            for info in snapshot.sessions.values()
+            if info.state == "running" or info.idle
+        )
+        if count := activities["working"]:
+            parts.append(_marked("running", tr("{count:,} running", count=count)))
+        if count := activities["needs-approval"] + activities["needs-answer"]:
+            parts.append(_marked("needs-approval", tr("{count:,} waiting", count=count)))
         if count := snapshot.attention:
-            need = "needs" if count == 1 else "need"
-            parts.append(Content.styled(f"▲ {count} {need} attention", "$text-warning"))
+            words = tr_count("{count:,} needs attention", "{count:,} need attention", count)
+            parts.append(_marked("interrupted", words))
         progress = Content.styled(indexing_progress(snapshot), "$foreground-muted")
         room = max(self.size.width - progress.cell_length, 1)
         return Content("  ").join(parts).truncate(room, ellipsis=True, pad=True) + progress
+
+
+def _marked(condition: Condition, words: str) -> Content:
+    mark = mark_of(condition)
+    return Content.styled(f"{mark.symbol} {words}", THEME_COLOURS[mark.ink])

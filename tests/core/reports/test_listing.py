@@ -2,8 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_tui.core import Header
+from dsh_tui.core.catalog.family import Families
 from dsh_tui.core.catalog.summary import SessionInfo, Summary
-from dsh_tui.core.reports.listing import View, arrange
+from dsh_tui.core.reports.listing import ListOptions, arrange
 from dsh_tui.core.stores.protocol import Entry
 
 
@@ -14,7 +15,8 @@ def info(id, at=1, parent=None, origin=None, cwd="/shop", label="", **marks):
 
 
 def outline(sessions, **view):
-    return ["  " * row.depth + row.info.id for row in arrange(sessions, View(**view))]
+    rows = arrange(sessions, Families.of(sessions), ListOptions(**view))
+    return ["  " * row.depth + row.info.id for row in rows]
 
 
 FAMILY = [
@@ -47,7 +49,7 @@ def test_pinned_ones_lead_in_every_order():
 def test_archiving_hides_subagents_too_but_not_forks():
     sessions = [info("old", archived=True), *FAMILY[1:]]
     assert outline(sessions, unfolded=None) == ["new", "fork"]
-    assert len(outline(sessions, unfolded=None, archived=True)) == 5
+    assert len(outline(sessions, unfolded=None, hidden=True)) == 5
 
 
 @given(st.lists(st.none() | st.integers(0, 9), max_size=8))
