@@ -1,9 +1,7 @@
 """JSON as JavaScript writes it: strings may hold lone surrogates, which msgspec refuses."""
 
 import re
-from functools import cache
 from itertools import accumulate
-from types import GenericAlias
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -20,13 +18,12 @@ _ESCAPES = rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _LEVELS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
 _LONGEST_INTEGER = 300
-_PLAIN_DEPTH = 6
 
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
 
 
 def check_nesting(text: bytes) -> None:
-    """Raise RecursionError now, at a fixed depth, so that nothing does later at a varying one."""
+    """Raise RecursionError past MAX_NESTING, before code that recurses over the value could."""
     # `replace` finds a rare byte eight times faster than `count` does.
     if len(text) - len(text.replace(b"{", b"").replace(b"[", b"")) <= MAX_NESTING:
         return
@@ -54,38 +51,30 @@ def loads(text: bytes | Raw) -> Any:
 
 
 def _integer(digits: str) -> int | float:
-    """Python refuses very long ones. JavaScript rounds them."""
+    """Python refuses very long integers, so round them as JavaScript does."""
     return int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits)
 
 
 def dumps(value: Any) -> bytes:
+    """UTF-8, with an escape for each lone surrogate."""
     try:
         return _encoder.encode(value)
     except UnicodeEncodeError:
         import json
 
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_builtins)
         return text.encode(errors="backslashreplace")
 
 
-def dumps_plain(values: list[Any]) -> list[bytes] | None:
-    """Each as JSON, if their types alone show that they will read back the same."""
-    try:
-        if msgspec.convert([values], _plain_values()).values == values:
-            return _encoder.encode_lines(values).split(b"\n")[:-1]
-    except (TypeError, ValueError, OverflowError):
-        pass
-    return None
+def _as_builtins(value: Any) -> Any:
+    """What `json` can encode in place of a struct, or anything else that only msgspec knows."""
+    return msgspec.to_builtins(value, enc_hook=_decode_raw)
 
 
-@cache
-def _plain_values() -> Any:
-    """Shallow and without floats. As a struct's field, the type is compiled only once."""
-    scalar: Any = None | bool | int | str
-    value = scalar
-    for _ in range(_PLAIN_DEPTH):
-        value = scalar | GenericAlias(list, value) | GenericAlias(dict, (str, value))
-    return msgspec.defstruct("Values", [("values", GenericAlias(list, value))], array_like=True)
+def _decode_raw(value: Any) -> Any:
+    if not isinstance(value, Raw):
+        raise TypeError(f"a {type(value).__name__} has no JSON form")
+    return loads(value)
 
 
 def checked(text: bytes) -> Raw:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -33,6 +32,8 @@ class _Envelope(Struct, rename="camel", forbid_unknown_fields=True, gc=False):
 
 
 class _Batch(Struct, array_like=True):
+    """msgspec compiles a struct's type once, but a bare `list[_Envelope]` on every call."""
+
     envelopes: list[_Envelope]
 
 
@@ -90,18 +91,16 @@ def check_seqs(id: str, events: Sequence[Event], next_seq: int) -> None:
 
 
 def _envelopes(given: Iterable[EventLike]) -> list[_Envelope]:
-    with suppress(ValueError, RecursionError):  # the usual batch
-        if type(given) is list:
-            return msgspec.convert([given], _Batch).envelopes
     if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
         raise InvalidInputError(f"events must come as a list, not as a {type(given).__name__}")
     items: list[Any] = list(given)
     try:
         if any(issubclass(kind, Event) for kind in set(map(type, items))):
             items = [fields for item in items for fields in _as_dicts(item)]
-        return msgspec.convert(items, list[_Envelope])
+        return msgspec.convert([items], _Batch).envelopes
     except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"an event of the batch is not valid: {error}") from error
+        reason = str(error).replace("`$[0]", "`$")  # the path is within `_Batch`
+        raise InvalidInputError(f"an event of the batch is not valid: {reason}") from error
 
 
 def _as_dicts(item: EventLike) -> list[Mapping[str, Any]]:
@@ -119,10 +118,8 @@ def _marked_event(one: _Envelope, payload: bytes) -> Event:
 def _encode(values: list[Any], owners: list[_Envelope], field: str) -> list[bytes]:
     """Each value as JSON that gives it back exactly.
 
-    A round trip in C vouches for any but a suspect batch, which alone is walked in Python.
+    Decoding them again is the quick check. Only if that fails are they searched for the flaw.
     """
-    if (plain := jsontext.dumps_plain(values)) and sum(map(len, plain)) <= MAX_LINE_BYTES:
-        return plain
     try:
         texts = list(map(jsontext.dumps, values))
         for text in [text for text in texts if len(text) > 2 * MAX_NESTING]:
