@@ -1,38 +1,53 @@
 """Archived and pinned sessions, from the harness's `workspace.json`."""
 
-import os
+from msgspec import Raw, Struct, field
 
-from msgspec import Raw, field
-
+from ..language import tr
+from ..log import jsontext
 from ..log.payloads import Payload
 from ..log.versions import decode_as
+from ..stores.homes import home_above, workspace_path
+from ..stores.protocol import StoreProblem
 
-_LEVELS_BELOW_HOME = 4  # sessions, project, session, log
 
-
-class Marks(Payload):
+class _StoredMarks(Payload):
     archived_session_ids: list[str] = field(default_factory=list)
     pinned_session_ids: list[str] = field(default_factory=list)
 
 
+class Marks(Struct, frozen=True):
+    archived_session_ids: list[str] = []
+    pinned_session_ids: list[str] = []
+    problem: StoreProblem | None = None
+    """Why the file gave no marks."""
+
+
 class _WorkspaceFile(Payload):
-    marks: Marks | None = field(default=None, name="global")
+    marks: _StoredMarks | None = field(default=None, name="global")
 
 
 def workspace_file(store_location: str) -> str | None:
     """Where the home that holds this store keeps the file; None for a store outside a home."""
-    path = store_location
-    for _ in range(_LEVELS_BELOW_HOME):
-        path, name = os.path.split(path)
-        if name in ("sessions", "sessions.db"):
-            return os.path.join(path, "storages", "workspace.json")
-    return None
+    home = home_above(store_location)
+    return home and workspace_path(home)
 
 
 def read_marks(path: str) -> Marks:
     """No marks if the file is missing or broken: it must never hide a session."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return decode_as(Raw(file.read().encode()), _WorkspaceFile).marks or Marks()
-    except (OSError, ValueError):
+            text = file.read().encode()
+        if not isinstance(jsontext.loads(text), dict):
+            raise ValueError("not a JSON object")
+    except (FileNotFoundError, NotADirectoryError):
         return Marks()
+    except (OSError, ValueError, RecursionError) as error:
+        message = tr(
+            "{path} cannot be read ({cause}), so no session shows as pinned or archived. "
+            "Mend the file, or restore it from a backup.",
+            path=path,
+            cause=error.strerror if isinstance(error, OSError) else error,
+        )
+        return Marks(problem=StoreProblem("broken-workspace", path, message))
+    marks = decode_as(Raw(text), _WorkspaceFile).marks or _StoredMarks()
+    return Marks(marks.archived_session_ids, marks.pinned_session_ids)

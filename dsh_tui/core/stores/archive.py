@@ -9,7 +9,6 @@ from posixpath import basename, dirname
 
 from ..errors import StoreError
 from ..limits import MAX_ZIP_BYTES
-from .jsonl.folder import log_entry
 from .jsonl.frames import is_zstd
 from .jsonl.naming import LOG_SUFFIXES, named_version, unescape
 from .jsonl.reader import LogReader, file_revision
@@ -57,7 +56,8 @@ class ZipStore(Store):
             renamed = _version(paths[one]) is None
             place = paths[one] if renamed else dirname(paths[one])
             key, name = f"{self.location}/{one.filename}", unescape(basename(place)) or own_name
-            entry = log_entry(key, self.location, name, stat)
+            revision, modified = file_revision(stat), stat.st_mtime_ns // 1_000_000
+            entry = Entry(key, self.location, name, revision, modified, container="zip")
             if not renamed or next(self.read(entry)).header:
                 found[place] = entry
         return list(found.values())
@@ -82,8 +82,8 @@ class ZipStore(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return False
 
-    def close(self) -> None:
-        """Nothing stays open between reads."""
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [self.location]
 
 
 def _version(member: str) -> int | None:

@@ -5,15 +5,15 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import StoreError
-from .jsonl.folder import FileStore, FolderStore, is_log
-from .jsonl.naming import named_version
-from .protocol import Batch, Entry, Position, Store
+from ..language import tr
+from . import homes
+from .jsonl.folder import FileStore, FolderStore, is_log, unreadable_store
+from .jsonl.naming import is_project_folder, named_version
+from .protocol import Batch, Entry, Position, Store, StoreProblem
 from .sqlite.access import gate, is_lent
 from .sqlite.store import SqliteStore
 
 PathLike = str | os.PathLike[str]
-
-_WHAT_OPENS = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 
 
 class StoreGroup(Store):
@@ -38,6 +38,12 @@ class StoreGroup(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return self._owners[entry.key].is_held(entry, version)
 
+    def problems(self) -> Sequence[StoreProblem]:
+        return [problem for member in self.members for problem in member.problems()]
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [path for member in self.members for path in member.watch_paths()]
+
     def close(self) -> None:
         for member in self.members:
             member.close()
@@ -51,70 +57,116 @@ def leaves(store: Store) -> list[Store]:
 
 def open_store(path: PathLike, *more: PathLike) -> Store:
     """Open what lies at each path, read-only. Raises StoreError for anything that is no store."""
-    stores = [_open(os.path.realpath(os.path.expanduser(one))) for one in (path, *more)]
+    stores = [_open(os.path.expanduser(one)) for one in (path, *more)]
     return StoreGroup(stores[0].location, stores) if more else stores[0]
 
 
 def default_locations() -> list[str]:
-    """Where the harness keeps sessions. The first is its home."""
-    home = os.environ.get("DSH_HOME", "").strip() or os.path.join("~", ".dsh")
-    roots = [home, os.environ.get("DSH_SESSION_ROOT", "").strip(), ".sessions"]
-    return [os.path.realpath(os.path.expanduser(root)) for root in roots if root]
+    """Where sessions are looked for when no store is named. The first is the harness's home."""
+    home = homes.resolved([homes.harness_home()])
+    return [*home, *homes.harness_roots(), *homes.app_homes(), *homes.configured_stores()]
 
 
 def discover_stores() -> Store:
     """The default locations as one store. Those that do not exist yet are empty until they do."""
-    home, *roots = default_locations()
-    return StoreGroup(home, [_home(home), *map(FolderStore, roots)])
+    stores = [_home(path) for path in (*homes.resolved([homes.harness_home()]), *homes.app_homes())]
+    stores += [_folder(root) for root in homes.harness_roots()]
+    for path in homes.configured_stores():
+        try:
+            stores.append(_open(path))
+        except StoreError:
+            stores.append(_LateStore(path))
+    return StoreGroup(stores[0].location if stores else "", stores)
+
+
+class _LateStore(Store):
+    """A configured store that did not open, as on a disk that is unplugged. It fails alone."""
+
+    transient = True
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def entries(self) -> Sequence[Entry]:
+        _open(self.location).close()
+        raise StoreError(tr("{path} can be read now. Start again to see it.", path=self.location))
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        raise KeyError(entry.key)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return None
 
 
 def _home(path: str) -> Store:
-    sessions, database = (
-        os.path.realpath(os.path.join(path, name)) for name in ("sessions", "sessions.db")
-    )
-    return StoreGroup(path, [FolderStore(sessions), SqliteStore(database)])
+    database = os.path.realpath(os.path.join(path, homes.SESSIONS_DATABASE))
+    sessions = os.path.realpath(os.path.join(path, homes.SESSIONS_FOLDER))
+    return StoreGroup(path, [_folder(sessions, path), SqliteStore(database, path)])
 
 
-def _open(path: str) -> Store:
+def _folder(path: str, home: str | None = None) -> Store:
+    return FolderStore(path, home or homes.home_above(path))
+
+
+def _open(spelled: str) -> Store:
+    path = spelled
     try:
+        path = os.path.realpath(spelled)
+        # The path as spelled still shows the home when `sessions` is a link to another disk.
+        home = homes.home_above(os.path.abspath(spelled)) or homes.home_above(path)
+        home = home and os.path.realpath(home)
         mode = os.stat(path).st_mode
         if stat.S_ISDIR(mode):
-            return _open_folder(path)
+            return _open_folder(path, home)
         if stat.S_ISREG(mode):
-            return _open_file(path)
+            return _open_file(path, home)
     except FileNotFoundError:
-        raise StoreError(f"{path} does not exist; give {_WHAT_OPENS}") from None
+        raise _no_store(tr("{path} does not exist.", path=path)) from None
     except OSError as error:
-        raise StoreError(f"cannot read {path}: {error.strerror}; check its permissions") from error
-    raise StoreError(f"{path} is not a regular file or folder; save it to a file first")
+        raise unreadable_store(path, error) from error
+    raise StoreError(
+        tr("{path} is not a regular file or folder. Save it to a file first.", path=path)
+    )
 
 
-def _open_folder(path: str) -> Store:
+def _open_folder(path: str, home: str | None) -> Store:
     names = os.listdir(path)
-    if "sessions.db" in names or os.path.isdir(os.path.join(path, "sessions")):
+    if homes.is_home(path):
         return _home(path)
-    return FolderStore(path)
+    inner = [] if any(map(is_project_folder, names)) else homes.homes_in(path)
+    if not inner:
+        return _folder(path, home)
+    # The folder itself may hold loose logs beside the homes.
+    return StoreGroup(path, [_folder(path, home), *map(_home, homes.resolved(inner))])
 
 
-def _open_file(path: str) -> Store:
+def _open_file(path: str, home: str | None) -> Store:
     with gate:
         start = b"" if is_lent(path) else _first_bytes(path)
     store: Store
     if is_lent(path) or start == b"SQLite format 3\0":
-        store = SqliteStore(path)
+        store = SqliteStore(path, home)
         store.entries()
     elif start.startswith(b"PK"):
         from .archive import ZipStore
 
         store = ZipStore(path)
         if not store.entries():
-            raise StoreError(f"{path} is a ZIP with no session log in it; give {_WHAT_OPENS}")
+            raise _no_store(tr("{path} is a ZIP with no session log in it.", path=path))
     elif named_version(os.path.basename(path)) is not None or is_log(path):
-        store = FileStore(path)
+        store = FileStore(path, home)
+    elif start:
+        raise _no_store(tr("{path} does not start with a session header in UTF-8 JSON.", path=path))
     else:
-        what = "does not start with a session header in UTF-8 JSON" if start else "is empty"
-        raise StoreError(f"{path} {what}; give {_WHAT_OPENS}")
+        raise _no_store(tr("{path} is empty.", path=path))
     return store
+
+
+def _no_store(cause: str) -> StoreError:
+    advice = tr("Give a harness home, a sessions folder, a log, a SQLite store or an export ZIP.")
+    return StoreError(f"{cause} {advice}")
 
 
 def _first_bytes(path: str) -> bytes:

@@ -1,12 +1,21 @@
 """What every store offers: a cheap listing, and reads that can go on from where they stopped."""
 
-from collections.abc import Iterator, Sequence, Set
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence, Set
+from typing import Literal, Protocol
 
 from msgspec import Struct, field
 
 from ..log.model import Event, Header
 from .findings import Findings
+
+ContainerKind = Literal["jsonl", "zip", "sqlite", "segments", "memory"]
+ProblemKind = Literal[
+    "broken-link",  # a link cannot be followed
+    "damaged-database",  # what is listed was rescued from it
+    "unreadable-database",  # a segment store; the logs beside it are listed
+    "superseded-log",  # the harness has moved this log's session into the segment store
+    "broken-workspace",  # pins and archive marks are missing
+]
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -24,6 +33,22 @@ class Entry(Struct, frozen=True, gc=False):
     """Unix ms: the best guess at its last activity."""
     live: bool = False
     """Open in this process."""
+    container: ContainerKind = "memory"
+    folder: str | None = None
+    """The session's own folder. A renamed log has none, nor has a session in a ZIP or `sqlite`."""
+    home: str | None = None
+    """The harness home that it is from. `homes.home_names` has short names to show."""
+
+
+class StoreProblem(Struct, frozen=True, gc=False):
+    """Something wrong with a store that does not keep it from being listed."""
+
+    kind: ProblemKind
+    path: str
+    message: str
+    """For the user: the path, the cause and the next step."""
+    key: str | None = None
+    """The session that it is about, if it is about one."""
 
 
 class Position(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -56,6 +81,8 @@ class Store(Protocol):
     """An absolute path that names the store."""
     transient: bool
     """Whether its text must stay out of the index file: a single log, a ZIP, memory."""
+    home: str | None = None
+    """The harness home that it belongs to."""
 
     def entries(self) -> Sequence[Entry]:
         """List the sessions, or raise StoreError.
@@ -85,4 +112,26 @@ class Store(Protocol):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         """Whether a writer has the session open now; None if that cannot be known."""
 
-    def close(self) -> None: ...
+    def problems(self) -> Sequence[StoreProblem]:
+        """What the last listing, and the reads since, have met."""
+        return ()
+
+    def live_sessions(self) -> "Store | None":
+        """The sessions that this process has open in it."""
+        return None
+
+    def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Call `callback` after each change that this process makes. Returns the undo."""
+        return lambda: None
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        """The files and folders in which other processes change it, or this one session."""
+        return ()
+
+    def reopener(self) -> "Callable[[], Store] | None":
+        """A picklable call that opens it in a child process; None if a child cannot read it."""
+        return None
+
+    def close(self) -> None:
+        """Release whatever stays open between reads."""
+        return

@@ -1,15 +1,17 @@
 """A folder of JSONL logs: a sessions root, a project, a session, or an unpacked export."""
 
 import os
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from stat import S_ISREG
 
 from msgspec import Struct
 
 from ...errors import StoreError
+from ...language import tr
 from ...log.model import Header
-from ..protocol import Batch, Entry, Position, Store
+from ..protocol import Batch, Entry, Position, Store, StoreProblem
 from ..stamps import Stamp, is_settled, stamp, stamp_of
 from . import locks
 from .naming import LOG_SUFFIXES, named_version, unescape
@@ -25,8 +27,19 @@ def is_log(path: str) -> bool:
     return next(read_file(path)).header is not None
 
 
-def log_entry(key: str, path: str, name: str, stat: os.stat_result) -> Entry:
-    return Entry(key, path, name, file_revision(stat), stat.st_mtime_ns // 1_000_000)
+def unreadable_store(path: str, error: OSError) -> StoreError:
+    return StoreError(
+        tr("Cannot read {path}: {cause}. Check its permissions.", path=path, cause=error.strerror)
+    )
+
+
+def log_entry(key: str, path: str, stat: os.stat_result, home: str | None) -> Entry:
+    folder, name = os.path.split(path)
+    is_renamed = named_version(name) is None
+    name = name if is_renamed else unescape(os.path.basename(folder))
+    revision, modified = file_revision(stat), stat.st_mtime_ns // 1_000_000
+    own_folder = None if is_renamed else folder
+    return Entry(key, path, name, revision, modified, False, "jsonl", own_folder, home)
 
 
 class _Folder(Struct):
@@ -37,6 +50,7 @@ class _Folder(Struct):
     newest: list[str]
     """Its logs of the highest generation: two, if one was unpacked beside the other."""
     renamed: list[str]
+    problems: list[StoreProblem]
     log: tuple[Stamp, Entry] | None = None
     """Its session as last listed, and the stamp that the log had."""
 
@@ -44,15 +58,16 @@ class _Folder(Struct):
 class FolderStore(Store):
     transient = False
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, home: str | None = None) -> None:
+        self.location, self.home = location, home
         self._folders: dict[str, _Folder] = {}
-        self._nurseries: list[str] | None = None
+        self._project_folders: list[str] | None = None
         """Folders in which a new session may appear: all but those of one session."""
         self._not_logs: list[Entry] = []
         """Renamed files without a header, which may still be being copied."""
         self._renamed: dict[str, tuple[str, bool]] = {}
         self._entries: list[Entry] = []
+        self._problems: list[StoreProblem] = []
 
     def entries(self) -> Sequence[Entry]:
         found: list[Entry] = []
@@ -61,10 +76,9 @@ class FolderStore(Store):
         try:
             self._walk(self.location, _DEPTH, found, seen)
         except OSError as error:
-            raise StoreError(
-                f"cannot list {self.location}: {error.strerror}; check its permissions"
-            ) from error
-        self._folders, self._nurseries = seen, None
+            raise unreadable_store(self.location, error) from error
+        self._folders, self._project_folders = seen, None
+        self._problems = [problem for one in seen.values() for problem in one.problems]
         if found != self._entries:
             self._entries = found
         return self._entries
@@ -77,7 +91,7 @@ class FolderStore(Store):
             old = entries[at]
             with suppress(OSError):
                 if S_ISREG((now := os.stat(old.path)).st_mode):
-                    entries[at] = log_entry(old.key, old.path, old.name, now)
+                    entries[at] = log_entry(old.key, old.path, now, self.home)
                     left.discard(old.path)
         if left:
             return self.entries()
@@ -88,8 +102,8 @@ class FolderStore(Store):
     def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
         """Without this, reading each session of a store in turn would take quadratic time."""
         folders = self._folders
-        if self._nurseries is None:
-            self._nurseries = [
+        if self._project_folders is None:
+            self._project_folders = [
                 path
                 for path, one in folders.items()
                 if not one.newest or not folders.keys().isdisjoint(one.subfolders)
@@ -97,7 +111,7 @@ class FolderStore(Store):
         ours = [
             entry for entry in (*wanted, *self._not_logs) if os.path.dirname(entry.path) in folders
         ]
-        paths = self.location, *self._nurseries, *(os.path.dirname(one.path) for one in ours)
+        paths = self.location, *self._project_folders, *(os.path.dirname(one.path) for one in ours)
         with suppress(OSError, KeyError):
             if all(folders[path].stamp == stamp_of(os.stat(path)) for path in paths):
                 grown = {
@@ -119,18 +133,27 @@ class FolderStore(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return locks.is_held(os.path.dirname(entry.path), version)
 
+    def problems(self) -> Sequence[StoreProblem]:
+        return self._problems
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [entry.folder] if entry and entry.folder else [self.location]
+
+    def reopener(self) -> Callable[[], Store]:
+        return partial(FolderStore, self.location)
+
     def close(self) -> None:
-        self._folders, self._nurseries = {}, None
+        self._folders, self._project_folders = {}, None
 
     def _walk(self, path: str, depth: int, found: list[Entry], seen: dict[str, _Folder]) -> None:
         now = stamp(path)
-        if now is None:
+        if now is None or (path == self.location and not os.path.isdir(path)):
             return
         folder = self._folders.get(path)
         if folder is None or folder.stamp != now:
             folder = _list_folder(path, now if is_settled(now) else None)
         seen[path] = folder
-        if folder.newest and (entry := _session_entry(path, folder)):
+        if folder.newest and (entry := _session_entry(path, folder, self.home)):
             found.append(entry)
         for log in folder.renamed:
             found += self._renamed_entry(log)
@@ -145,11 +168,12 @@ class FolderStore(Store):
                 pass
             except OSError:
                 name = unescape(os.path.basename(subfolder))
-                found.append(Entry(subfolder, subfolder, name, _UNREADABLE, 0))
+                where = subfolder, subfolder, name
+                found.append(Entry(*where, _UNREADABLE, 0, False, "jsonl", None, self.home))
 
     def _renamed_entry(self, path: str) -> list[Entry]:
         try:
-            entry = log_entry(path, path, os.path.basename(path), os.stat(path))
+            entry = log_entry(path, path, os.stat(path), self.home)
         except OSError:
             return []
         if self._renamed.get(path, ("",))[0] != entry.revision:
@@ -161,11 +185,14 @@ class FolderStore(Store):
 
 
 def _list_folder(path: str, taken: Stamp | None) -> _Folder:
-    folder = _Folder(taken, [], [], [])
+    folder = _Folder(taken, [], [], [], [])
     highest = -1
     with os.scandir(path) as items:
         for item in sorted(items, key=lambda item: item.name):
-            if item.is_dir():
+            if item.is_symlink() and (problem := _link_problem(item.path)):
+                folder.problems.append(problem)
+                folder.stamp = None  # its target can come back while this folder stays the same
+            elif item.is_dir():
                 if not item.name.startswith(".dsh-mkdir-"):
                     folder.subfolders.append(item.path)
             elif not item.is_file():
@@ -180,7 +207,21 @@ def _list_folder(path: str, taken: Stamp | None) -> _Folder:
     return folder
 
 
-def _session_entry(path: str, folder: _Folder) -> Entry | None:
+def _link_problem(path: str) -> StoreProblem | None:
+    try:
+        os.stat(path)
+    except OSError as error:
+        message = tr(
+            "The link {path} cannot be followed ({cause}), so any sessions behind it are missing. "
+            "Mend or remove the link.",
+            path=path,
+            cause=error.strerror,
+        )
+        return StoreProblem("broken-link", path, message)
+    return None
+
+
+def _session_entry(path: str, folder: _Folder, home: str | None) -> Entry | None:
     """Of a log and its unpacked copy, the compressed one wins: the harness goes on writing it."""
     try:
         stat = os.stat(log := folder.newest[-1])
@@ -188,7 +229,7 @@ def _session_entry(path: str, folder: _Folder) -> Entry | None:
         return None
     now = stamp_of(stat)
     if folder.log is None or folder.log[0] != now:
-        folder.log = now, log_entry(path, log, unescape(os.path.basename(path)), stat)
+        folder.log = now, log_entry(path, log, stat, home)
     return folder.log[1]
 
 
@@ -197,19 +238,16 @@ class FileStore(Store):
 
     transient = True
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, home: str | None = None) -> None:
+        self.location, self.home = location, home
 
     def entries(self) -> Sequence[Entry]:
-        folder, name = os.path.split(self.location)
-        if named_version(name) is not None:
-            name = unescape(os.path.basename(folder))
         try:
-            return [log_entry(self.location, self.location, name, os.stat(self.location))]
+            return [log_entry(self.location, self.location, os.stat(self.location), self.home)]
         except FileNotFoundError:
             return []
         except OSError as error:
-            raise StoreError(f"cannot read {self.location}: {error.strerror}") from error
+            raise unreadable_store(self.location, error) from error
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
@@ -219,5 +257,8 @@ class FileStore(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return locks.is_held(os.path.dirname(self.location), version)
 
-    def close(self) -> None:
-        """Nothing stays open between reads."""
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [self.location]
+
+    def reopener(self) -> Callable[[], Store]:
+        return partial(FileStore, self.location)

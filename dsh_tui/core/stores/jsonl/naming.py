@@ -5,6 +5,7 @@ import re
 _LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,99}))?\.jsonl(?:\.zstd)?")
 LOG_SUFFIXES = (".jsonl", ".zstd", ".zst")
 LOCK_NAME = "session.lock"
+SEGMENTS_FOLDER = ".segments"
 
 
 def named_version(file_name: str) -> int | None:
@@ -29,6 +30,10 @@ def project_folder_name(cwd: str | None) -> str:
         return "_no-cwd"
     name = _escape(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-") or "root"
     return f"--{name[:251]}--"
+
+
+def is_project_folder(name: str) -> bool:
+    return name == "_no-cwd" or (len(name) > 4 and name[:2] == name[-2:] == "--")
 
 
 def unescape(folder_name: str) -> str:

@@ -1,6 +1,6 @@
 """A SQLite store, read without being touched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import compress
@@ -12,14 +12,16 @@ import apsw
 from msgspec import Struct
 
 from ...errors import StoreError
+from ...language import tr
 from ...log.model import CHUNK, Header
 from ..findings import Scan
 from ..jsonl.reader import unreadable
-from ..protocol import Batch, Entry, Position, Store
+from ..protocol import Batch, Entry, Position, Store, StoreProblem
 from ..rows import read_header
 from ..stamps import stamp
-from .access import Database
+from .access import Database, damaged_databases
 from .rows import (
+    HARNESS_INDEX_APPLICATION_ID,
     HEADER_COLUMNS,
     SELECT_EVENTS,
     STORE_APPLICATION_ID,
@@ -29,7 +31,6 @@ from .rows import (
     select_rows,
 )
 
-_HARNESS_INDEX_APPLICATION_ID = 0x44534851
 _PAGE_ROWS = 8192
 _DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
 _LISTED = "FROM sessions NOT INDEXED WHERE id IS NOT NULL"
@@ -43,7 +44,7 @@ _MOST_AHEAD = 4
 def schema_of(connection: apsw.Connection, path: str) -> int:
     """15 or 17. Any other database is refused by name."""
     application, schema = connection.pragma("application_id"), connection.pragma("user_version")
-    if application == _HARNESS_INDEX_APPLICATION_ID:
+    if application == HARNESS_INDEX_APPLICATION_ID:
         raise StoreError(
             f"{path} is the harness's search index, not a session store; "
             "open the sessions folder or sessions.db instead"
@@ -97,8 +98,8 @@ class _Listing(Struct):
 class SqliteStore(Store):
     transient = False
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, home: str | None = None) -> None:
+        self.location, self.home = location, home
         self._database = Database(location)
         self._listed_at: object = None
         self._entries: list[Entry] = []
@@ -166,6 +167,22 @@ class SqliteStore(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return None
 
+    def problems(self) -> Sequence[StoreProblem]:
+        if self.location not in damaged_databases():
+            return ()
+        message = tr(
+            "The database {path} is cut short or damaged; what you see was rescued from it. "
+            "Restore it from a backup, or run sqlite3's .recover on a copy.",
+            path=self.location,
+        )
+        return [StoreProblem("damaged-database", self.location, message)]
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [self.location]
+
+    def reopener(self) -> Callable[[], Store]:
+        return partial(SqliteStore, self.location)
+
     def close(self) -> None:
         self._database.close()
 
@@ -184,11 +201,11 @@ class SqliteStore(Store):
                 f"SELECT id, incarnation, created_at {_LISTED}"
             ).fetchall()
             pairs = zip(new.rows, new.counters, strict=False)
-            new.entries = [_entry(path, store, *row, counter) for row, counter in pairs]
+            new.entries = [_entry(path, self.home, store, *row, counter) for row, counter in pairs]
         else:  # the usual change: a few sessions have grown
             new.rows, new.entries = old.rows, old.entries.copy()
             for at in compress(range(len(new.rows)), map(ne, new.counters, old.counters)):
-                new.entries[at] = _entry(path, store, *new.rows[at], new.counters[at])
+                new.entries[at] = _entry(path, self.home, store, *new.rows[at], new.counters[at])
                 self._read_ahead(new, new.entries[at], connection, store)
         self._listed = new
         return new.entries
@@ -220,9 +237,10 @@ class SqliteStore(Store):
         )
 
 
-def _entry(path: str, store: str, *row: Any) -> Entry:
+def _entry(path: str, home: str | None, store: str, *row: Any) -> Entry:
     id, incarnation, created_at, revision = row
-    return Entry(f"{path}#{id}", path, id, f"{store}:{incarnation}:{revision}", created_at)
+    revision = f"{store}:{incarnation}:{revision}"
+    return Entry(f"{path}#{id}", path, id, revision, created_at, False, "sqlite", None, home)
 
 
 def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
