@@ -9,11 +9,12 @@ from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..log.model import Header
 from ..stores.discovery import leaves
-from ..stores.protocol import Entry, Store
+from ..stores.homes import workspace_path
+from ..stores.protocol import Entry, Store, StoreProblem
 from ..stores.stamps import is_settled, stamp
 from .listing import Listing
 from .summary import SessionInfo, Summary, has_stopped_for_good, is_idle, judge
-from .workspace import Marks, read_marks, workspace_file
+from .workspace import Marks, read_marks
 
 _NO_MARKS = Marks()
 
@@ -146,6 +147,12 @@ class Catalog:
         """Why stores cannot be listed. One that a writer keeps busy only lags."""
         return [error for store, error in self.failures.items() if not self._is_busy(store)]
 
+    def problems(self) -> list[StoreProblem]:
+        """What is wrong with stores that can be listed all the same."""
+        found = [problem for store in self.stores for problem in store.problems()]
+        found += [marks.problem for _, marks in self._marks.values() if marks.problem]
+        return list(dict.fromkeys(found))
+
     def unverified(self) -> set[str]:
         """The keys of sessions that may have grown unseen, in a store too busy to list."""
         busy = filter(self._is_busy, self.failures)
@@ -192,7 +199,7 @@ class Catalog:
         changed = False
         for store in self.stores:
             now: object = None
-            if file := workspace_file(store.location):
+            if file := store.home and workspace_path(store.home):
                 with suppress(OSError):
                     now = taken if is_settled(taken := stamp(file)) else object()
                 if now != self._marks.get(store, (None,))[0]:

@@ -138,8 +138,7 @@ class Engine:
             self._thread.join()
 
     def _run(self) -> None:
-        live = getattr(self.store, "sessions", None)
-        self._watcher = Watcher(self.store, self._wake.set, [live])
+        self._watcher = Watcher(self.store, self._wake.set)
         try:
             with closing(self.query), closing(self._watcher):
                 while not self._stopping:

@@ -9,7 +9,6 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from ..catalog.workspace import workspace_file
 from ..stores.stamps import stamp
 
 _WATCH_LIMIT_FILE = "/proc/sys/fs/inotify/max_user_watches"
@@ -33,7 +32,7 @@ class FileEvents:
     """Built on watchdog: watchfiles would hold the GIL while it walks a large store."""
 
     def __init__(self, locations: list[str], hint: Callable[[str | None], None]) -> None:
-        self._locations = [*locations, *filter(None, map(workspace_file, locations))]
+        self._locations = locations
         self._hint = hint
         self._sizes: dict[str, object] = {}
         self._files: tuple[str, ...] = ()

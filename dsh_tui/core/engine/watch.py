@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from ..stores.discovery import leaves
-from ..stores.protocol import Store
+from ..stores.homes import workspace_path
+from ..stores.protocol import Entry, Store
 
 if TYPE_CHECKING:
     from .file_events import FileEvents
@@ -19,29 +20,31 @@ _LOCK_CHECK_SECONDS = 1.0
 _POLL_SHARE = 0.003
 """Polling may take this share of a core."""
 # SQLite writes its rows, syncs, and only then commits, in shared memory and with no file event.
-_ECHO_SECONDS = (0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5)
+_WAL_RECHECK_DELAYS = (0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5)
 
 
 class Watcher:
     """Collects hints. One thread sleeps for `seconds_left`, then calls `take`."""
 
-    def __init__(self, store: Store, wake: Callable[[], None], hosted: Iterable[object] = ()):
+    def __init__(self, store: Store, wake: Callable[[], None], entry: Entry | None = None):
+        """With an `entry`, only the changes to that session need be noticed."""
         self._wake = wake
-        self._stores = leaves(store)
+        stores = leaves(store)
+        self._paths = [path for one in stores for path in one.watch_paths(entry)]
+        self._paths += {workspace_path(one.home) for one in stores if one.home}
         self._lock = threading.Lock()
         self._changed: set[str] = set()
         self._everything = True
-        self._echoed: set[str] = set()
-        self._echoes: list[float] = []
+        self._recheck_paths: set[str] = set()
+        self._recheck_times: list[float] = []
         self._next_poll = 0.0
         self._last_aim: Future[None] | None = None
         self._events: FileEvents | None = None
         # The watches for 10,000 sessions take a quarter of a second, too long for a request.
         self._aiming = ThreadPoolExecutor(1, "dsh-tui watches")
         self._exits = ExitStack()
-        for source in (*self._stores, *hosted):
-            if subscribe := getattr(source, "subscribe", None):
-                self._exits.callback(subscribe(self.hint))
+        for source in filter(None, [*stores, *(one.live_sessions() for one in stores)]):
+            self._exits.callback(source.subscribe(self.hint))
 
     @property
     def aimed(self) -> bool:
@@ -61,7 +64,7 @@ class Watcher:
         with self._lock:
             if self._everything or self._changed:
                 return 0
-            left = max(0, min([self._next_poll, *self._echoes]) - time.monotonic())
+            left = max(0, min([self._next_poll, *self._recheck_times]) - time.monotonic())
         return min(left, _LOCK_CHECK_SECONDS) if running else left
 
     def take(self) -> set[str] | None:
@@ -71,10 +74,11 @@ class Watcher:
             changed, self._changed = self._changed, set()
             everything, self._everything = self._everything or now >= self._next_poll, False
             if databases := {path for path in changed if path.endswith("-wal")}:
-                self._echoed, self._echoes = databases, [now + delay for delay in _ECHO_SECONDS]
-            elif self._echoes and self._echoes[0] <= now:
-                changed |= self._echoed
-                self._echoes = [at for at in self._echoes if at > now]
+                self._recheck_paths = databases
+                self._recheck_times = [now + delay for delay in _WAL_RECHECK_DELAYS]
+            elif self._recheck_times and self._recheck_times[0] <= now:
+                changed |= self._recheck_paths
+                self._recheck_times = [at for at in self._recheck_times if at > now]
         return None if everything else changed
 
     def polled(self, cost_seconds: float) -> None:
@@ -99,6 +103,5 @@ class Watcher:
         if self._events is None:
             from .file_events import FileEvents
 
-            on_disk = [one.location for one in self._stores if not hasattr(one, "subscribe")]
-            self._events = self._exits.enter_context(closing(FileEvents(on_disk, self.hint)))
+            self._events = self._exits.enter_context(closing(FileEvents(self._paths, self.hint)))
         self._events.aim(sessions)

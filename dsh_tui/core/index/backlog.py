@@ -178,16 +178,12 @@ class Backlog:
 
     def _send_to_worker(self, job: Job) -> bool:
         store = job.log.store
-        if job.failed_in_worker or type(store).__name__ not in (
-            "FolderStore",
-            "SqliteStore",
-            "FileStore",
-        ):
+        if job.failed_in_worker or not (reopen := store.reopener()):
             return False
         if self._workers is None:
             from .workers import Workers
 
             self._workers = Workers()
         self._worker_jobs[id(job)] = job
-        self._workers.submit(id(job), (type(store), store.location, job.entry, job.checkpoint))
+        self._workers.submit(id(job), (reopen, store.location, job.entry, job.checkpoint))
         return True

@@ -1,14 +1,12 @@
 """Takes text that no longer exists on disk out of the index, down to the bytes of its file."""
 
-import os
 import time
 from collections.abc import Callable, Container, Generator
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import apsw
 
-from ..errors import StoreError
-from ..stores.discovery import open_store
+from ..stores.outdated import outdated_keys
 from ..stores.protocol import Position
 from .database import IndexDatabase, path_text
 from .updates import Checkpoint
@@ -17,25 +15,6 @@ _RETRY_SECONDS = 2.0
 _FREE_SECONDS, _CHECKING_SHARE = 0.002, 0.003
 """A check of the stores that are not open is repeated freely if it is this quick. Otherwise it may
 take this share of a core."""
-
-
-def outdated_keys(
-    location: str,
-    sessions: list[tuple[str, str, str]],
-    position_of: Callable[[str], Position | None],
-) -> list[str]:
-    """Those that are gone, or no longer start with what was read. In doubt, none."""
-    if not os.path.lexists(location):
-        return [key for key, _, _ in sessions]
-    with suppress(StoreError), closing(open_store(location)) as store:
-        entries = {entry.key: entry for entry in store.entries()}
-        return [
-            key
-            for key, _, revision in sessions
-            if (entry := entries.get(key)) is None
-            or (entry.revision != revision and next(store.read(entry, position_of(key))).fresh)
-        ]
-    return []
 
 
 class Cleanup:

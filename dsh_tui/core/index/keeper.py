@@ -8,6 +8,8 @@ from typing import TypeVar
 import apsw
 
 from ..errors import QueryError
+from ..language import tr
+from ..stores.guard import is_in_a_store
 from ..stores.sqlite.access import MEMORY
 from .database import DAMAGE, IndexDatabase
 from .indexer import Indexer
@@ -59,6 +61,12 @@ class IndexKeeper:
         if self._indexer and self._indexer.file and self._indexer.file.was_replaced():
             self.close()
         if self._indexer is None:
+            if self._path != MEMORY and is_in_a_store(self._path):
+                message = tr(
+                    "The index {path} would lie in a session store. Choose a place outside it.",
+                    path=self._path,
+                )
+                raise QueryError("INDEX_FAILED", message)
             file = None if self._path == MEMORY else IndexDatabase(self._path, self._journal_mode)
             self._indexer = Indexer(file)
         return self._indexer

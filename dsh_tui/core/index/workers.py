@@ -18,11 +18,10 @@ from queue import Empty, SimpleQueue
 from ..errors import StoreBusyError
 from ..slices import finish
 from ..stores.protocol import Entry, Store
-from ..stores.sqlite.access import Database
 from .updates import Update, Updater
 
-Task = tuple[Callable[[str], Store], str, Entry, bytes | None]
-"""The store's class and location, the session, and its checkpoint."""
+Task = tuple[Callable[[], Store], str, Entry, bytes | None]
+"""The store's reopener and location, the session, and its checkpoint."""
 Outcome = tuple[int, Update | None]
 """A ticket and its update. None if the caller must read that log itself."""
 
@@ -99,18 +98,15 @@ class Workers:
 
 
 def _serve() -> None:
-    # Leaving by an exception removes a private copy of a database.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)
-    Database.may_stay_open = True
     stores: dict[str, Store] = {}
     updater = Updater()
     with ExitStack() as opened, suppress(EOFError):
         while True:
-            kind, location, entry, saved = pickle.load(sys.stdin.buffer)
+            reopen, location, entry, saved = pickle.load(sys.stdin.buffer)
             if location not in stores:
-                stores[location] = kind(location)
+                stores[location] = reopen()
                 opened.callback(stores[location].close)
             update = None
             with suppress(StoreBusyError):

@@ -21,7 +21,7 @@ from ..search.results import Counts, EventPage, SessionPage
 from ..search.searcher import Searcher
 from ..search.selection import Selection
 from ..search.substring import scanner_of
-from ..stores.protocol import Store
+from ..stores.protocol import Store, StoreProblem
 from ..stores.sqlite.access import JOURNAL_MODES
 from .access import IndexAccess
 from .exact import ExactReads
@@ -84,7 +84,7 @@ class SessionQuery(ExactReads):
         with self._lock:
             self._index.must_reread = self._index.has_searched
             if not self._has_own_live:
-                self._catalog.live = getattr(store, "sessions", None) or self._catalog.live
+                self._catalog.live = store.live_sessions() or self._catalog.live
             self._catalog.mount(store)
 
     def unmount(self) -> None:
@@ -282,7 +282,13 @@ class SessionQuery(ExactReads):
 
     @property
     def warnings(self) -> list[str]:
-        return self._index.keeper.warnings if self._index.keeper else []
+        """What is amiss with the stores or the index, though searches go on."""
+        of_index = self._index.keeper.warnings if self._index.keeper else []
+        return [*(problem.message for problem in self.store_problems), *of_index]
+
+    @property
+    def store_problems(self) -> list[StoreProblem]:
+        return self._catalog.problems()
 
     def _page_size(self, limit: int | None) -> int:
         if limit is None:

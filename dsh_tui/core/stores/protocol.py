@@ -118,7 +118,7 @@ class Store(Protocol):
 
     def live_sessions(self) -> "Store | None":
         """The sessions that this process has open in it."""
-        return None
+        return getattr(self, "sessions", None)  # until SqlitePersistence overrides this
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Call `callback` after each change that this process makes. Returns the undo."""
