@@ -19,6 +19,7 @@ LAYERS = [
     "core.engine",
     "core.demo",
     "core.reports",
+    "core.sharing",
     "core.repair",
     "core.recovery",
     "core.transcript",

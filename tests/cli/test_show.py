@@ -122,7 +122,7 @@ def test_following_skips_nothing_when_the_log_is_rewritten(tmp_path, options, ol
         rewritten(Session().turn("One").turn("Second try", "The new end"), tmp_path)
         text = read_until(process, "The new end")
     assert "Second try" in text
-    assert ("One" in text) == (old_version == 0)
+    assert "One" not in text  # what stayed the same is not printed twice
     assert options or "The log was rewritten" in text
 
 

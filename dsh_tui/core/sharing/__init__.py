@@ -1,0 +1,1 @@
+"""Sessions on their way out: masked exports, backups, and the command that resumes one."""

@@ -1,0 +1,230 @@
+"""Values that are given to a secret's name, in env files, JSON, YAML, code, commands or prose."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from .secret import Secret, SecretKind, is_stand_in, looks_random, words_of
+
+_CHINESE_NAMES: dict[str, SecretKind] = {
+    **dict.fromkeys(("密码", "密碼", "口令", "授权码"), "password"),
+    **dict.fromkeys(("密钥", "秘钥", "密鑰", "金鑰", "私钥"), "key"),
+    **dict.fromkeys(("令牌", "凭证", "凭据"), "token"),
+}
+NAME_TRIGGERS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", *_CHINESE_NAMES)
+
+_SUFFIX = r"(?:_(?:[0-9]+|base|b64|base64|value|str|plain|prod|dev|test|live|staging|old|new))*$"
+_NAMES: dict[SecretKind, re.Pattern[str]] = {
+    "password": re.compile(rf"(?:password|passwd|pass_?phrase|(?:^|_|db)(?:pass|pwd)){_SUFFIX}"),
+    "key": re.compile(
+        "(?:api|secret|access|private|auth|app|signing|encryption|master|licen[cs]e|account"
+        rf"|subscription|admin|role|client|shared)_?key(?:_data)?{_SUFFIX}"
+    ),
+    "secret": re.compile(rf"(?:secret|credentials?|(?:^|_)auth){_SUFFIX}"),
+    "token": re.compile(
+        rf"(?<!page_)(?<!next_)(?<!continuation_)(?<!idempotency_)(?<!cancellation_)token{_SUFFIX}"
+    ),
+}
+_ENV_KEY = re.compile(r"[A-Z0-9_]*(?<!PUBLIC)(?<!PRIMARY)(?<!CACHE)(?<!GPG)_KEY")
+
+_VALUE = r"""(?: "(?P<double>(?:[^"\\\n]|\\.){1,512}+)"
+               | [`'‘“「](?P<single>[^`'’”」\n]{1,512}+)[`'’”」]
+               | ["']?(?P<bare>(?:[!#-&(-\[\]-_a-~]|\\(?![nrt"'\s])){1,512}+) )"""
+_AFTER_NAME = re.compile(
+    rf"""(?x) (?P<name>[A-Za-z0-9_-]{{0,40}}+) (?:
+      # A list of {{name, value}}, in YAML or in JSON.
+        (?P<listed> ["']?,?\s{{1,40}}+["']?value["']?:[ ]? | ",\s{{0,40}}+"value":[ ]? )
+      | ["'`*\]]{{0,3}}+ (?: :[ ]?(?:str|string|String)(?=[ ]?=) )?
+        (?P<sign> [ \t]{{0,40}}+ (?: :=|=>|\?=|=(?![=~])|:(?!:)|：|>(?=[^<\n]{{1,200}}+</) )
+                  (?:\*\*)?[ \t]{{0,40}}+ )
+      | (?P<call> ["'],[ ]?(?=["']) )
+      | [`*]{{0,2}}+ (?P<prose>
+            (?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{{1,30}}+){{1,4}}?)? (?:[ ](?:is|was|to)\b:?|:)
+            (?:[ ](?:now|still))? \s{{1,4}}+
+          | [ ]?(?:[就还]?[是为為]|[改设换][成为]|设置[成为])[:：]?[ ]?
+          | [ ]{{1,40}}+(?:\|[ ]{{1,40}}+)? )
+    ) (?:\*\*|[bru](?=["']))? {_VALUE}"""
+)
+_AFTER_CHINESE_NAME = re.compile(
+    rf"""(?x) ["'`*]{{0,2}}+ (?:[（(][^)）\n]{{1,20}}+[)）])?
+    (?P<sign> [ ]?(?:(?:已经?|就|还|都|应该)?(?:[是为為]|(?:修?改|设置?|换|重置)[成为]了?|用|如下)
+                     [ ]?[:：]?|[:：=]) (?:\*\*)?\s{{0,4}}+ )?
+    [ |]{{0,8}}+ (?:\*\*)? {_VALUE}"""
+)
+_NAME_START = re.compile(r"[A-Za-z0-9_-]*")
+_NEXT_FIELD = re.compile(r"[,;&][\w .-]{1,30}+=|</|&&|\*\*$")
+_CODE = re.compile(r"[&*@!]?[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<opener>[(\[<])?")
+_PATH = re.compile(r"(?:~|\.{0,2})/[\w.-]+(?:/|$)|[A-Za-z]:[\\/]|\w+://")
+_LINE_END = re.compile(r"""[ \t]{0,40}+(?:$|[\r\n"'#]|\\n)""")
+_NOT_A_VALUE = re.compile(
+    r"(?i)(?:str|string|text|bytes|int|bool|boolean|any|optional|object|varchar|yes|no|ok|empty"
+    r"|wrong|weak|strong|set|blank|short|long|same|secure|safe|fine|good|bad|right|read|write"
+    r"|inherit|include|omit|unknown|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
+)
+_TYPE_ENDINGS = ("Str", "String", "Field", "Type", "Input", "Password")
+_LONGEST_NAME = 48
+
+
+@lru_cache(maxsize=4096)
+def kind_named(name: str) -> SecretKind | None:
+    """The kind of secret that a variable, a field or an option of this name holds."""
+    if len(name) > 2 * _LONGEST_NAME:
+        return None
+    snake = "_".join(words_of(name)).lower()
+    named = (kind for kind, pattern in _NAMES.items() if pattern.search(snake))
+    chinese = (kind for word, kind in _CHINESE_NAMES.items() if name.endswith(word))
+    return next(named, None) or next(chinese, "key" if _ENV_KEY.fullmatch(name) else None)
+
+
+def field_secret(name: str, value: str) -> Secret | None:
+    """The secret in a field of a JSON object."""
+    kind = kind_named(name)
+    if kind and "\n" not in value and _is_literal_secret(kind, name, value):
+        return Secret(kind, value, f"{name}: ")
+    return None
+
+
+def named_secrets(text: str, at: int) -> Iterator[Secret]:
+    """`at` is the place of one of `NAME_TRIGGERS`."""
+    if not text[at].isascii():
+        yield from _after_chinese_name(text, at)
+        return
+    found = _AFTER_NAME.match(text, at)
+    if found is None:
+        return
+    backwards = _NAME_START.match(text[max(0, at - _LONGEST_NAME) : at][::-1])
+    start = at - (backwards.end() if backwards else 0)
+    lead, name = text[max(0, start - 8) : start], text[start : found.end("name")]
+    if lead.endswith("\\"):  # the letter of an escaped line break
+        lead, name = "\n", name[1:]
+    is_spoken_key = name.lower() == "key" and lead.lower().endswith(("api ", "secret ", "access "))
+    kind = "key" if is_spoken_key else kind_named(name)
+    value, start = _value_of(found, in_link=lead.endswith(("?", "&")))
+    if kind is None and name.lower().endswith("key") and not lead.isascii():
+        kind = "key"  # Chinese borrows the word
+    if kind is None or not value or is_stand_in(value):
+        return
+    if found["prose"] or found["call"]:
+        is_secret = _is_spoken_secret(kind, name, value, found)
+    elif found["bare"]:
+        is_secret = _is_bare_secret(kind, name, value, found, lead)
+    else:
+        is_secret = _is_literal_secret(kind, name, value)
+    if is_secret:
+        yield Secret(kind, value, text[at:start])
+
+
+def _value_of(found: re.Match[str], *, in_link: bool = False) -> tuple[str, int]:
+    """The value without the punctuation that follows it, and where it starts."""
+    group = "bare" if found["bare"] else "double" if found["double"] else "single"
+    value = found[group]
+    if group == "bare":
+        value = _NEXT_FIELD.split(value, maxsplit=1)[0]
+        value = re.split(r"[&#>]", value)[0] if in_link else value
+        value = value.rstrip(",;.:)]}|\\")
+    return value, found.start(group)
+
+
+def _after_chinese_name(text: str, at: int) -> Iterator[Secret]:
+    name = next(name for name in _CHINESE_NAMES if text.startswith(name, at))
+    found = _AFTER_CHINESE_NAME.match(text, at + len(name))
+    if found is None:
+        return
+    value, start = _value_of(found)
+    kind = _CHINESE_NAMES[name]
+    if is_stand_in(value) or _PATH.match(value) or _is_code(value) or len(value) < 4:
+        return
+    is_told = bool(found["sign"]) and (kind == "password" or len(value) >= 12)
+    is_unusual = len(value) >= 7 and (looks_random(value) or _is_like_a_password(value))
+    if (is_told or is_unusual) and (value.isascii() or not found["bare"]) and name not in value:
+        yield Secret(kind, value, text[at:start])
+
+
+def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
+    """For a value that is surely text, and not code."""
+    if is_stand_in(value) or _PATH.match(value) or _is_a_name(value):
+        return False
+    if kind == "password" and name.lower() not in ("pass", "pwd"):
+        is_label = re.search(r"(?i)password\b.*\s|\s.*password\b|密码|^\s|\s$", value[:200])
+        return len(value) >= 3 and not is_label
+    if " " in value or not value.isascii():
+        return False
+    if looks_random(value) or (len(value) >= 8 and _is_like_a_password(value)):
+        return True
+    # Parsers have tokens and tables have keys, so a plain word needs a more telling name.
+    is_telling = len(words_of(name)) > 1 and (kind != "token" or name.isupper())
+    is_any_key = kind == "key" and not _NAMES["key"].search(name.lower()) and name.isupper()
+    return len(value) >= 8 and (is_telling or name.lower() == "secret") and not is_any_key
+
+
+def _is_bare_secret(
+    kind: SecretKind, name: str, value: str, found: re.Match[str], lead: str
+) -> bool:
+    """Without quotes it may be code, as in `password = request.form`."""
+    sign = found["sign"] or ":"
+    is_setting = sign in ("=", ">") and (
+        name.isupper() or name[0] == "-" or lead.endswith(("?", "&", ";", "<"))
+    )
+    if name.lower() == "pass" and ":" in sign and (name.isupper() or sign == ":"):
+        return False  # a test's result, or `user:pass:host`
+    if value[0] in "([{" or (_is_code(value) and not (is_setting and _is_like_a_password(value))):
+        return False
+    if not _is_literal_secret(kind, name, value):
+        return False
+    if is_setting or looks_random(value):
+        return True
+    if _is_secret_word(value):
+        return False  # `password=password`, `password = password2`
+    if _is_like_a_password(value) or value.isdigit():
+        return len(value) >= 6
+    # A plain word counts where a line of YAML or INI ends with it.
+    ends_line = _LINE_END.match(found.string, found.start("bare") + len(value))
+    is_config = ":" in sign or "：" in sign or not lead or lead[-1] in "\n."
+    is_type = value[0].isupper() and (kind != "password" or value.endswith(_TYPE_ENDINGS))
+    return bool(ends_line) and is_config and not is_type and not _NOT_A_VALUE.fullmatch(value)
+
+
+def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[str]) -> bool:
+    """After "the password is", `--password` or `define("PASSWORD",`."""
+    if name.lower() in ("pass", "auth") or not _is_literal_secret(kind, name, value):
+        return False
+    if found["call"]:
+        return name.isupper() and not value.isupper()
+    if _is_code(value) or value[0] in "-([{" or " " in value:
+        return False
+    if looks_random(value) and len(value) >= 16:
+        return not value.isalpha() or not value.islower()
+    is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
+    if kind != "password":
+        return (is_option or is_told) and looks_random(value) and not value.isalpha()
+    if len(value) >= 6 and (_is_like_a_password(value) or value.isdigit()):
+        return True
+    is_stated = is_option or " is" in found["prose"] or name.isupper()
+    if not found["bare"]:
+        return is_stated and not _NOT_A_VALUE.fullmatch(value)
+    return is_stated and (value.count("-") >= 2 or (len(value) >= 12 and looks_random(value)))
+
+
+def _is_like_a_password(value: str) -> bool:
+    """Letters with a digit or a symbol that no name in code has."""
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9!@#$%^&+]", value))
+
+
+def _is_a_name(value: str) -> bool:
+    """The name of a variable that holds a secret, such as `OPENAI_API_KEY` or `new_password`."""
+    is_compound = "_" in value or (value != value.lower() and value.isalpha())
+    return is_compound and value.isidentifier() and bool(kind_named(value)) and value[-1].isalpha()
+
+
+def _is_secret_word(value: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(?:\w*_)?(?:passw(?:or)?d|pwd|secret|token|key)[0-9]?", value))
+
+
+def _is_code(value: str) -> bool:
+    """An attribute, a call or a subscript."""
+    found = _CODE.match(value)
+    if found is None or not (found["opener"] or found.end() == len(value)):
+        return False
+    names = re.split(r"\W+", found[0])
+    is_expression = bool(found["opener"]) or len(list(filter(None, names))) > 1
+    return is_expression and not any(looks_random(name) and "_" not in name for name in names)

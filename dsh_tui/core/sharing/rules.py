@@ -1,0 +1,211 @@
+"""The table of rules that recognise secrets.
+
+One pass finds the rules' trigger words, and a rule is tried only where one stands. Every pattern
+looks a bounded way ahead or else consumes what it looked at, so the time is linear in the text.
+"""
+
+import re
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from .named import NAME_TRIGGERS, named_secrets
+from .secret import Secret, SecretKind, is_stand_in, looks_random
+
+Recogniser = Callable[[str, int], Iterator[Secret]]
+"""Given a text and the place of a trigger word in it."""
+
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_PLAIN, _DASHED = "[A-Za-z0-9]{20,512}+", r"[\w-]{20,512}+"
+_PROVIDERS: dict[str, tuple[SecretKind, str, str]] = {
+    # Prefixes: the kind, what else all such keys start with, and the rest.
+    "sk-": ("key", r"(?:ant-[a-z]{3,5}\d\d-|proj-|svcacct-|admin-|or-v1-)?", r"[\w-]{16,512}+"),
+    "sk_live_ sk_test_ rk_live_ rk_test_ whsec_": ("key", "", "[A-Za-z0-9]{16,512}+"),
+    "gsk_ xai- pplx- r8_ sk_": ("key", "", "[A-Za-z0-9]{30,512}+"),
+    "AIza GOCSPX- nvapi- tvly- lsv2_ AGE-SECRET-KEY-": ("key", "", _DASHED),
+    "AKIA ASIA": ("key", "", "[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    "LTAI AKID AKLT": ("key", "", "[A-Za-z0-9]{12,64}+"),
+    "SG.": ("key", "", r"[\w-]{16,64}+\.[\w-]{16,64}+"),
+    "ghp_ gho_ ghu_ ghs_ ghr_ hf_ npm_ ntn_ sbp_ shpat_ dop_v1_ lin_api_": ("token", "", _PLAIN),
+    "github_pat_ glpat- glrt- dckr_pat_ pypi-AgE hvs. ya29.": ("token", "", _DASHED),
+    "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": ("token", "", r"[\w-]{16,512}+"),
+    "eyJ": ("token", r"[\w-]{8,512}+\.", r"[\w-]{8,8192}+\.[\w-]{8,2048}+"),
+}
+_TAIL = r"(?P<secret>[\w/@-]{16,512}+)"
+_ARGUMENT = r"""["']?(?P<secret>[^\s"'`\\]{3,256}+)"""
+_PLACES: list[tuple[SecretKind, str, str]] = [
+    # The kind, trigger words in lower case, and what stands from the trigger on.
+    ("password", "://", r"""://[^\s/:@"'\[]{0,128}+:(?P<secret>[^\s/"'`]{1,256})@[\w\[$]"""),
+    (
+        "password",
+        "://",
+        r"""://[\w.-]{0,128}+:(?!\d*+[/?#,;)]|[$<{])(?P<secret>[^\s"'`@]{1,256}+)@\w""",
+    ),
+    ("token", "://", r"://(?P<secret>[\w-]{20,256}+)(?::x-oauth-basic)?@\w"),
+    (
+        "authorization",
+        "authorization",
+        r"""(?i)authorization["'\]]{0,2} ?[:=,] ?["']?(?:[a-z-]{3,12} )?"""
+        r"(?P<secret>[\w.~+/=:-]{8,8192}+)(?![(\[])",
+    ),
+    ("authorization", "bearer", r"(?i)bearer (?P<secret>[\w.~+/=-]{16,8192}+)"),
+    (
+        "token",
+        "cookie",
+        r"""(?i)cookie["']?: ?["']?[\w.-]{1,64}+=(?P<secret>[^\r\n"'\\]{16,4096}+)""",
+    ),
+    (
+        "token",
+        "sig= signature= key= code= ticket= jwt=",
+        r"(?i)(?:(?<=[?&])|(?<=x-amz-)|(?<=x-goog-))[a-z]++=(?P<secret>[\w%.~+/=-]{16,2048}+)",
+    ),
+    ("token", ":aa", r"(?<=\d{8}):(?P<secret>AA[\w-]{32,34}+)"),
+    ("webhook", "hooks.slack.com/ hooks.zapier.com/", rf"[a-z.]++/[a-z]{{1,12}}+/{_TAIL}"),
+    ("webhook", "/api/webhooks/", r"/api/webhooks/(?P<secret>\d{6,24}+/[\w-]{16,512}+)"),
+    ("webhook", "/bot/v2/hook/ /webhookb2/", rf"(?:/bot/v2/hook/|/webhookb2/){_TAIL}"),
+    (
+        "password",
+        "curl",
+        rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user) ?["']?[\w.@-]*+:{_ARGUMENT}""",
+    ),
+    ("password", "mysql mariadb", rf"[a-z]{{5,10}} [^\n|;&]{{0,200}}?(?<= )-p{_ARGUMENT}"),
+    ("password", "sshpass", rf"sshpass -p ?{_ARGUMENT}"),
+    ("password", "redis-cli", rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}"),
+    ("password", "requirepass", r"requirepass [\"']?(?P<secret>(?![a-z]++ )[!#-&(-~]{6,256}+)"),
+    (
+        "password",
+        "identified",
+        r"(?i)identified (?:with \w{1,40} )?by '(?P<secret>[^'\n]{3,256}+)'",
+    ),
+]
+
+_KEY_MARKER = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{20,}+={0,2}")
+_LAST_KEY_LINE = re.compile(r"[\s\d:|>+\"',]{0,40}?\s[+-]?([A-Za-z0-9+/=]{4,20})[\s\"',]")
+_LONGEST_KEY = 20_000
+_LONGEST_KEY_GAP = 200
+
+_HOME = re.compile(
+    r"""(?x) (?P<before>(?:home|[Uu]sers|USERS)(?P<slash>/|\\{1,8}+))
+    (?P<name> (?<=\\)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=(?P=slash))
+            | (?<=:/Users/)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=/)
+            | \w[\w.@-]{0,63}+(?=[/\\]) | (?a:\w(?:[\w.-]{0,62}\w)?) | \w{1,32}+ )"""
+)
+_HOME_PARENT = re.compile(
+    r"""(?x) (?: (?<![\w./~)}\]-]) (?: /(?:mnt|cygdrive)/[a-z] | /[a-z] | /var | /usr | /export
+                                     | /data | [ab] | -[A-Za-z] | \.\.\. | )
+               | \\[nrt] | file:/{0,2} | /Volumes/Data | [^\x00-\x7f]
+               | wsl(?:\$|\.localhost)[\\/]++[\w.-]++ ) (?:/|\\++) $"""
+)
+_NOBODY = frozenset(
+    "user username you yourname name public default shared linuxbrew".split()  # noqa: SIM905
+)
+
+
+def _provider(kind: SecretKind, prefix: str, public: str, rest: str) -> Recogniser:
+    start = "" if len(prefix) > 3 and prefix[-1] in "_-" else _WORD_START
+    pattern = re.compile(f"{start}{re.escape(prefix)}{public}(?P<rest>{rest})", re.ASCII)
+
+    def recognise(text: str, at: int) -> Iterator[Secret]:
+        found = pattern.match(text, at)
+        if found and not is_stand_in(rest := found["rest"]):
+            is_phrase = re.fullmatch(r"[a-z]{1,14}(?:[_-][a-z]{1,14}|[_-]\d{1,4})+", rest)
+            if not is_phrase:
+                yield Secret(kind, found[0], public=found.start("rest") - at)
+
+    return recognise
+
+
+def _place(kind: SecretKind, source: str) -> Recogniser:
+    pattern = re.compile(source, re.ASCII)
+
+    def recognise(text: str, at: int) -> Iterator[Secret]:
+        found = pattern.match(text, at)
+        if found is None or is_stand_in(value := found["secret"]):
+            return
+        has_scheme = kind == "authorization" and re.search(r"(?i)(?:bearer|basic) ", found[0])
+        is_word = re.fullmatch(r"[A-Za-z][a-z_.]{0,15}|[A-Z_]+", value)
+        if kind in ("password", "webhook") or looks_random(value) or (has_scheme and not is_word):
+            before = text[at : found.start("secret")]
+            yield Secret(kind, value if kind == "password" else value.rstrip("."), before)
+            if before.lower().endswith("basic "):
+                with suppress(ValueError):
+                    user, _, password = b64decode(value).decode().partition(":")
+                    if password:
+                        yield Secret("password", password, f"{user}:")
+
+    return recognise
+
+
+def _private_key(text: str, at: int) -> Iterator[Secret]:
+    """From either of its markers, since `head` and `tail` show only one."""
+    marker = _KEY_MARKER.match(text, at)
+    dashes = text.rfind("-----", max(0, at - 30), at)
+    if marker is None or dashes < 0:
+        return
+    if text.startswith("BEGIN", dashes + 5):
+        start = marker.end()
+        end = text.find("-----", start, start + _LONGEST_KEY)
+        body = text[start : end if end >= 0 else start + _LONGEST_KEY]
+    else:
+        earliest = max(0, dashes - _LONGEST_KEY)
+        body = text[max(earliest, text.rfind("-----", earliest, dashes)) : dashes]
+    body = re.sub(r"\\+[nr]", "\n", body) + "\n"
+    lines, end = list[str](), 0
+    for line in _KEY_LINE.finditer(body):
+        if line.start() - end > _LONGEST_KEY_GAP and (lines or text[dashes + 5] == "B"):
+            break
+        if looks_random(line[0]) or lines or len(line[0]) >= 40:
+            lines.append(line[0])
+            end = line.end()
+    if lines:
+        last = _LAST_KEY_LINE.match(body, end)
+        if last and (last[1].endswith("=") or len(body) - last.end() < 20):
+            lines.append(last[1])
+        yield Secret("private-key", "".join(lines), lines=tuple(lines))
+
+
+def _home(text: str, at: int) -> Iterator[Secret]:
+    """The name in `/home/NAME`, `/Users/NAME` or `C:\\Users\\NAME`, but not in a web address."""
+    found = _HOME.match(text, at)
+    if found is None or found["name"].lower() in _NOBODY:
+        return
+    parent = text[max(0, at - 48) : at]
+    is_route = text[at] == "u" and not parent.rstrip("\\/").endswith(":")
+    if not is_route and _HOME_PARENT.search(parent):
+        yield Secret("user", found["name"], found["before"])
+
+
+@cache
+def _table() -> tuple[AhoCorasick, list[list[Recogniser]]]:
+    rules: list[tuple[str, Recogniser]] = [(word, named_secrets) for word in NAME_TRIGGERS]
+    rules += [(word, _home) for word in ("home/", "home\\", "users/", "users\\")]
+    rules.append(("private key", _private_key))
+    for prefixes, (kind, public, rest) in _PROVIDERS.items():
+        rules += [(one.lower(), _provider(kind, one, public, rest)) for one in prefixes.split()]
+    for kind, triggers, source in _PLACES:
+        rules += [(word, _place(kind, source)) for word in triggers.split()]
+    by_trigger: dict[str, list[Recogniser]] = {}
+    for word, recognise in rules:
+        by_trigger.setdefault(word, []).append(recognise)
+    return AhoCorasick(by_trigger, implementation=Implementation.DFA), list(by_trigger.values())
+
+
+def searchable(text: str) -> str:
+    """Of the same length, without the lone surrogates that the matcher refuses."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def lower_case(text: str) -> str:
+    """Of the same length: only this one capital grows in lower case."""
+    return searchable(text).replace("İ", "I").lower()
+
+
+def secrets_in(text: str) -> Iterator[Secret]:
+    triggers, recognisers = _table()
+    for index, at, _ in triggers.find_matches_as_indexes(lower_case(text), overlapping=True):
+        for recognise in recognisers[index]:
+            yield from recognise(text, at)
