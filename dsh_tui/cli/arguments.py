@@ -7,7 +7,7 @@ from ..core.language import PROGRAM
 from .ranges import NumberRange
 from .styles import ColourOption
 
-COMMANDS = ("list", "show", "search", "inspect", "export", "index", "completion")
+COMMANDS = ("list", "show", "search", "calls", "inspect", "export", "index", "completion")
 
 _STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 _ID_HELP = "a session's id, or a unique start of it"
@@ -21,6 +21,7 @@ commands (each has its own --help):
   list        list the sessions
   show        print a session
   search      search the sessions
+  calls       list tool calls and how they ended
   inspect     explain a crashed or damaged session
   export      write a session as Markdown, HTML or JSONL
   index       update, rebuild or clear the search index
@@ -154,6 +155,19 @@ def _search(parser: ArgumentParser) -> None:
     _add_json(parser, "hit")
 
 
+def _calls(parser: ArgumentParser) -> None:
+    """List tool calls and how they ended, newest first. The exit status is 1 if there are none."""
+    add = parser.add_argument
+    _add_filters(parser, "calls")
+    add("--session", metavar="ID", help="only this session's calls")
+    add("--tool", action="append", metavar="NAME", help="only this tool, such as bash; repeatable")
+    help = "only calls that read or changed this file: its path, or the end of it; repeatable"
+    _add_path(parser, "--file", action="append", metavar="PATH", help=help)
+    add("--failed", action="store_true", help="only calls that failed")
+    add("--limit", type=_limit, metavar="N", help="0 for all (default: 40 on a terminal, else all)")
+    _add_json(parser, "call")
+
+
 def _inspect(parser: ArgumentParser) -> None:
     """Explain what a crash left in a session, and what resuming it will write."""
     help = f"{_ID_HELP}; without it, list the sessions that need attention"
@@ -187,5 +201,9 @@ def _completion(parser: ArgumentParser) -> None:
 
 
 _DEFINITIONS = dict(
-    zip(COMMANDS, (_list, _show, _search, _inspect, _export, _index, _completion), strict=True)
+    zip(
+        COMMANDS,
+        (_list, _show, _search, _calls, _inspect, _export, _index, _completion),
+        strict=True,
+    )
 )

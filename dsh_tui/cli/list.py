@@ -3,13 +3,10 @@
 from argparse import Namespace
 
 from ..core.catalog.condition import condition_of
-from ..core.catalog.family import Families
 from ..core.catalog.lookup import short_ids
 from ..core.language import tr
-from ..core.reports.homes import HomeNames
-from ..core.reports.listing import SessionRow
+from ..core.reports.listing import SessionRow, names_of_homes
 from ..core.reports.sessions import session_record, session_rows
-from ..core.stores.discovery import leaves
 from ..render.states import detail_of, mark_of
 from ..render.units import clock
 from .filters import scope_of, warn_of_unknown_project
@@ -26,10 +23,8 @@ _TURNS_COLUMN = 3
 
 def run(args: Namespace) -> int:
     scope = scope_of(args)
-    with synced_query(args) as (store, query):
-        sessions = query.sessions()
-        homes = HomeNames(one.location for one in leaves(store))
-    families = Families.of(sessions)
+    with synced_query(args) as (_, query):
+        sessions, families = query.sessions(), query.families()
     warn_of_unknown_project(scope, sessions)
     rows = session_rows(
         sessions,
@@ -43,19 +38,18 @@ def run(args: Namespace) -> int:
         for row in rows:
             print_json(session_record(row.info, families))
     elif rows:
-        _print_rows(rows, short_ids(info.id for info in sessions), homes)
+        _print_rows(rows, short_ids(info.id for info in sessions), names_of_homes(sessions))
     is_filtered = any((args.cwd, args.since, args.until, args.state, args.attention))
     return _NOTHING_FOUND if is_filtered and not rows else 0
 
 
-def _print_rows(rows: list[SessionRow], ids: dict[str, str], homes: HomeNames) -> None:
+def _print_rows(rows: list[SessionRow], ids: dict[str, str], homes: dict[str | None, str]) -> None:
     headings = [tr("ID"), tr("ACTIVE"), tr("STATE"), tr("TURNS"), tr("PROJECT"), tr("TITLE")]
     table = [_cells(row, ids[row.info.id]) for row in rows]
-    names = [homes.of(row.info) for row in rows]
-    if any(names):
+    if homes:
         headings.insert(-1, tr("HOME"))
-        for cells, name in zip(table, names, strict=True):
-            cells.insert(-1, (name, DIM))
+        for cells, row in zip(table, rows, strict=True):
+            cells.insert(-1, (homes.get(row.info.entry.home, ""), DIM))
     print_table(headings, table, right=[_TURNS_COLUMN])
 
 

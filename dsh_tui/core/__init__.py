@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .cancel import Cancel as Cancel
+    from .catalog.scope import Scope as Scope
     from .errors import DshError as DshError
     from .errors import QueryError as QueryError
     from .errors import StoreError as StoreError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .persistence.strict import SessionView as SessionView
     from .persistence.tables import Snapshot as Snapshot
     from .query.service import SessionQuery as SessionQuery
+    from .reports.calls import find_calls as find_calls
     from .stores.discovery import discover_stores as discover_stores
     from .stores.discovery import open_store as open_store
 
@@ -37,6 +39,8 @@ _EXPORTS = {
     "Snapshot": ".persistence.tables",
     "QueryError": ".errors",
     "SessionQuery": ".query.service",
+    "Scope": ".catalog.scope",
+    "find_calls": ".reports.calls",
     "discover_stores": ".stores.discovery",
     "open_store": ".stores.discovery",
 }

@@ -43,6 +43,10 @@ class Families:
             return copies[0]
         return max(copies, key=lambda key: shared_start(key, near), default=None)
 
+    def copies(self, key: str) -> list[str]:
+        """All sessions with the same id, itself included."""
+        return list(self._keys_by_id[self._headers[key].id])
+
     def parent(self, key: str) -> str | None:
         """The session that started this subagent, or that this fork was taken from."""
         return self._parents.get(key)

@@ -11,6 +11,7 @@ from ..catalog.family import Families
 from ..catalog.lookup import id_starts_with
 from ..catalog.summary import SessionInfo
 from ..log.paths import path_key
+from ..stores.homes import home_names
 
 ListOrder = Literal["recent", "created", "turns", "title", "project"]
 _SORT_KEYS: dict[ListOrder, Callable[[SessionInfo], Any]] = {
@@ -79,7 +80,10 @@ def arrange(
     children: dict[str | None, list[SessionInfo]] = {None: []}
     for info in shown:
         parent = families.parent(info.key)
-        children.setdefault(parent if parent in keys else None, []).append(info)
+        if parent and parent not in keys:  # an identical copy may stand in for it
+            parent = next((key for key in families.copies(parent) if key in keys), None)
+            parent = None if parent and families.parent(parent) else parent
+        children.setdefault(parent, []).append(info)
     descendants = _count_descendants(children)
 
     def rank(info: SessionInfo) -> tuple[Any, ...]:
@@ -102,6 +106,12 @@ def arrange(
                 (one, depth + 1, key) for one in sorted(children[key], key=rank, reverse=True)
             ]
     return rows
+
+
+def names_of_homes(sessions: Iterable[SessionInfo]) -> dict[str | None, str]:
+    """A short name for each `Entry.home`. Empty if there is only one, which goes without saying."""
+    homes = {info.entry.home for info in sessions if info.entry.home}
+    return dict(home_names(homes).items()) if len(homes) > 1 else {}
 
 
 def hidden_sessions(sessions: list[SessionInfo], families: Families) -> set[str]:

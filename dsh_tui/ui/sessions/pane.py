@@ -15,7 +15,6 @@ from ...core.catalog.summary import SessionInfo
 from ...core.engine.engine import Snapshot
 from ...core.language import tr
 from ...core.log.paths import last_part, path_key
-from ...core.reports.homes import HomeNames
 from ...core.reports.listing import (
     LIST_ORDERS,
     ListOptions,
@@ -23,8 +22,8 @@ from ...core.reports.listing import (
     SessionRow,
     arrange,
     hidden_sessions,
+    names_of_homes,
 )
-from ...core.stores.discovery import leaves
 from ...render.safe import safe_line
 from ..host import host
 from ..refresher import Refresher
@@ -74,7 +73,6 @@ class SessionsPane(Vertical):
             self.view = replace(self.view, order=order)
         host(self).sessions_changed.subscribe(self, lambda _: self.catch_up())
         host(self).snapshot_changed.subscribe(self, lambda _: self.catch_up())
-        self.list.homes = HomeNames(store.location for store in leaves(host(self).store))
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
         if not self.list.rows:
@@ -164,7 +162,12 @@ class SessionsPane(Vertical):
         if not snapshot.listed:
             return
         from_top, self._from_top = self._from_top, False
-        rows = await app.ask(lambda: _rows_of(snapshot, view))
+        rows, homes = await app.ask(
+            lambda: (_rows_of(snapshot, view), names_of_homes(snapshot.sessions.values()))
+        )
+        if homes != self.list.homes:
+            self.list.homes = homes
+            self.list.redraw()
         # While the first reading reorders the list, an untouched cursor stays at the top.
         unsettled = self.selected is not None and self.selected.summary is None
         if self.selected and unsettled and self.list.moved:

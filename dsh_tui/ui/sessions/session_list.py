@@ -11,7 +11,6 @@ from textual.message import Message
 from ...core.catalog.condition import CONDITIONS, Condition, condition_of
 from ...core.catalog.summary import SessionInfo
 from ...core.language import tr, tr_count
-from ...core.reports.homes import HomeNames
 from ...core.reports.listing import Descendants, SessionRow
 from ...render.safe import safe_line
 from ...render.states import detail_of, mark_of
@@ -45,7 +44,9 @@ class SessionList(RowList[SessionRow]):
     class Folded(Message):
         """The user folded or unfolded the current row."""
 
-    homes = HomeNames(())
+    def __init__(self) -> None:
+        super().__init__()
+        self.homes: dict[str | None, str] = {}
 
     def row_key(self, row: SessionRow) -> str:
         return row.info.key
@@ -79,7 +80,7 @@ class SessionList(RowList[SessionRow]):
         info = row.info
         if info.summary is None:
             return Text(tr("reading…"))
-        home = "" if row.depth else safe_line(self.homes.of(info))
+        home = "" if row.depth else safe_line(self.homes.get(info.entry.home, ""))
         facts = [*_own_facts(row, home), *_family_facts(row.descendants)]
         line = self._joined(facts)
         for sizes in _sizes(info):

@@ -1,0 +1,95 @@
+"""`dsh-tui calls`."""
+
+import sys
+from argparse import Namespace
+
+from ..core.catalog.lookup import find_session, short_ids
+from ..core.language import tr
+from ..core.log.calls import CallFacts
+from ..core.log.files import FileFacts
+from ..core.log.outcomes import Outcome
+from ..core.reports.calls import FoundCall, call_record, find_calls
+from ..render.units import clock
+from .filters import scope_of, warn_of_unknown_project
+from .indexing import synced_query
+from .output import print_json, warn
+from .styles import BOLD, DIM, NAME
+from .table import INK_STYLES, TableCell, cropped, print_table
+
+_NOTHING_FOUND = 1
+_TERMINAL_LIMIT = 40
+_NAME_CELLS = 24
+_SEQ_COLUMN = 2
+_MARKS: dict[Outcome, tuple[str, str]] = {
+    "ok": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "running": ("●", "good"),
+    "unknown": ("?", "warn"),
+    "never-started": ("○", "warn"),
+}
+
+
+def run(args: Namespace) -> int:
+    scope, limit = scope_of(args), args.limit
+    if limit is None:
+        limit = _TERMINAL_LIMIT if sys.stdout.isatty() and not args.json else 0
+    with synced_query(args) as (store, query):
+        sessions = query.sessions()
+        found = find_calls(
+            query,
+            scope,
+            session=None if args.session is None else find_session(store, args.session)[1].key,
+            tools=args.tool or (),
+            files=args.file or (),
+            failed=args.failed,
+            limit=limit + 1 if limit else None,
+            wait=False,
+        )
+    warn_of_unknown_project(scope, sessions)
+    shown = found[: limit or None]
+    if args.json:
+        for one in shown:
+            print_json(call_record(one))
+    elif shown:
+        ids = short_ids(info.id for info in sessions)
+        headings = [tr("TIME"), tr("SESSION"), tr("SEQ"), tr("OUTCOME"), tr("TOOL"), tr("CALL")]
+        print_table(headings, [_cells(one, ids) for one in shown], right=[_SEQ_COLUMN])
+        if len(found) > len(shown):
+            warn(tr("these are the newest {count:,}; --limit 0 shows all", count=limit))
+    return 0 if shown else _NOTHING_FOUND
+
+
+def _cells(found: FoundCall, ids: dict[str, str]) -> list[TableCell]:
+    call, id = found.call, found.session.id
+    symbol, ink = _MARKS[call.outcome]
+    return [
+        (clock(call.time), DIM),
+        (ids.get(id, id), NAME),
+        (str(call.seq), DIM),
+        (cropped(f"{symbol} {call.ending.describe()}".rstrip(), _NAME_CELLS), INK_STYLES[ink]),
+        (cropped(call.tool, _NAME_CELLS), BOLD),
+        ("  ".join(filter(None, (call.summary, _effect(call)))), ""),
+    ]
+
+
+def _effect(call: CallFacts) -> str:
+    changed = [file for file in call.files if file.change != "read"]
+    if not changed:
+        return _part_read(call.files[0]) if call.files else ""
+    if any(file.added is None for file in changed):
+        return ""
+    added = sum(file.added or 0 for file in changed)
+    return f"+{added} −{sum(file.removed or 0 for file in changed)}"
+
+
+def _part_read(file: FileFacts) -> str:
+    if (part := file.partial) is None:
+        return ""
+    if part.last is None or part.total is None:
+        return tr("(in part, from line {first:,})", first=part.first)
+    return tr(
+        "(lines {first:,}-{last:,} of {total:,})",
+        first=part.first,
+        last=part.last,
+        total=part.total,
+    )

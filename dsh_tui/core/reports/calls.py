@@ -1,0 +1,116 @@
+"""Tool calls across sessions, and their JSON."""
+
+import os
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from ..cancel import Cancel
+from ..catalog.listing import fullest_copies
+from ..catalog.lookup import SessionLookupError
+from ..catalog.scope import Scope
+from ..catalog.summary import SessionInfo
+from ..errors import DshError
+from ..language import tr
+from ..log.calls import CallFacts
+from ..log.files import FileFacts
+from ..log.model import Json
+from ..query.service import SessionQuery
+from ..search.facts import CallFilter
+
+_EVERYTHING = Scope()
+
+
+class FoundCall(Struct, frozen=True, gc=False):
+    session: SessionInfo
+    call: CallFacts
+
+
+def find_calls(
+    query: SessionQuery,
+    scope: Scope = _EVERYTHING,
+    *,
+    session: str | None = None,
+    tools: Collection[str] = (),
+    files: Collection[str] = (),
+    failed: bool = False,
+    limit: int | None = None,
+    wait: bool = True,
+    cancel: Cancel | None = None,
+) -> list[FoundCall]:
+    """The newest first. The calls that a fork inherited count as its source's.
+
+    `session` is an id or a key. Each of `files` is a whole path or its last parts. Without
+    `wait`, the answer comes from the index as it stands.
+    """
+    if limit is not None and limit < 0:
+        raise DshError(tr("limit must be None or a count, not {limit}", limit=limit))
+    only = CallFilter(
+        tools=_as_list(tools),
+        files=[spelling for typed in _as_list(files) for spelling in _spellings(typed)],
+        failed=failed,
+        since=scope.since,
+        until=scope.until,
+    )
+    if wait:  # the scope needs every session's header
+        query.read_facts(lambda _: None, (), cancel=cancel)
+    chosen = scope.in_projects(query.sessions() if session is None else _named(query, session))
+    keys = [info.key for info in fullest_copies(chosen)]
+    found = query.read_facts(
+        lambda facts: facts.calls(only, limit), keys, wait=False, cancel=cancel
+    )
+    return [FoundCall(info, call) for info, call in found]
+
+
+def call_record(found: FoundCall) -> Json:
+    call = found.call
+    return {
+        "sessionId": found.session.id,
+        "path": found.session.entry.path,
+        "seq": call.seq,
+        "time": call.time,
+        "turn": call.turn,
+        "tool": call.tool,
+        "summary": call.summary,
+        "outcome": call.outcome,
+        "exitCode": call.exit_code,
+        "failure": call.ending.failure or None,
+        "detail": call.ending.detail or None,
+        "callId": call.call_id,
+        "resultSeq": call.result_seq,
+        "nested": call.nested,
+        "background": call.background,
+        "files": [_file_record(file) for file in call.files],
+    }
+
+
+def _file_record(file: FileFacts) -> Json:
+    record: Json = {
+        "path": file.path,
+        "change": file.change,
+        "added": file.added,
+        "removed": file.removed,
+    }
+    if file.moved_from:
+        record["movedFrom"] = file.moved_from
+    if part := file.partial:
+        record["partial"] = {"first": part.first, "last": part.last, "total": part.total}
+    return record
+
+
+def _as_list(values: Collection[str]) -> list[str]:
+    """A string is a collection of strings too, but nobody means its letters."""
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _spellings(typed: str) -> set[str]:
+    """The logs may come from another system, so a path also counts as it was typed."""
+    local = os.path.abspath(os.path.expanduser(typed))
+    return {typed, local, os.path.realpath(local)}
+
+
+def _named(query: SessionQuery, name: str) -> list[SessionInfo]:
+    named = [info for info in query.listing().everything.values() if name in (info.key, info.id)]
+    if not named:
+        raise SessionLookupError(tr("no session has the id {id!r}", id=name))
+    return named
