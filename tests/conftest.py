@@ -26,6 +26,11 @@ def private_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(home))
     for name in ("CACHE", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+    # Windows has its own idea of these folders, and platformdirs this way to overrule it.
+    for name in ("LOCAL_APPDATA", "APPDATA"):
+        folder = str(home / "AppData" / ("Roaming" if name == "APPDATA" else "Local"))
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", folder)
+        monkeypatch.setenv(name.replace("_", ""), folder)
     for name in ("DSH_HOME", "DSH_SESSION_ROOT", "NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
