@@ -9,14 +9,13 @@ import time
 
 import pytest
 
-fcntl = pytest.importorskip("fcntl", reason="needs a pseudo-terminal")
-termios = pytest.importorskip("termios")
-
 _CONTROL = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Terminal:
     def __init__(self, *command, size=(160, 48), env=None, **options):
+        fcntl = pytest.importorskip("fcntl", reason="needs a pseudo-terminal")
+        termios = pytest.importorskip("termios")
         self._fd, child = os.openpty()
         fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
         env = {**os.environ, "TERM": "xterm-256color", **(env or {})}
