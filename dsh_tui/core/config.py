@@ -16,6 +16,8 @@ class ConfigError(DshError):
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     stores: tuple[str, ...] = ()
     """Read beside the usual places when no store is named."""
+    resume: str | tuple[str, ...] = ()
+    """The command of a client that resumes a session interactively, with `{id}` in it."""
 
 
 def config_path() -> str:

@@ -9,7 +9,6 @@ from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..language import tr
 from ..log.model import Event
-from ..stores.jsonl.folder import FolderStore
 from ..stores.protocol import Entry, Store
 from ..transcript.session import Moment, OpenSession
 from .watch import Watcher
@@ -18,8 +17,7 @@ from .watch import Watcher
 def follow(store: Store, entry: Entry) -> Generator[OpenSession]:
     """Yield the session once it is loaded, then after each change to its log or its state."""
     session, wake, seen, grew_at = OpenSession(store, entry), threading.Event(), None, 0
-    own_folder = isinstance(store, FolderStore) and entry.key != entry.path
-    with closing(Watcher(FolderStore(entry.key) if own_folder else store, wake.set)) as watcher:
+    with closing(Watcher(store, wake.set, entry)) as watcher:
         while True:
             wake.clear()
             everything, started = watcher.take() is None, time.thread_time()
@@ -37,7 +35,7 @@ def follow(store: Store, entry: Entry) -> Generator[OpenSession]:
                 if seen != (seen := (entry.revision, session.info.state)):
                     yield session
                 if everything:
-                    watcher.aim(1 if own_folder else len(listed))
+                    watcher.aim(1 if entry.folder else len(listed))
             wake.wait(watcher.seconds_left(running=session.info.state == "running"))
 
 

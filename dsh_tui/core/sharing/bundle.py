@@ -116,7 +116,7 @@ class Bundle:
         header = log.header and msgspec.convert(masker.mask_value(log.header.to_dict()), Header)
         key, path, name = map(self.mask, (log.entry.key, log.entry.path, log.entry.name))
         return StoredLog(
-            replace(log.entry, key=key, path=path, name=name),
+            replace(log.entry, key=key, path=path, name=name, folder=None, home=None),
             header,
             masked[: len(rows)],
             replace(findings, damage=damage, stranded=masked[len(rows) :]),

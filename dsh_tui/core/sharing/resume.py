@@ -10,14 +10,20 @@ from msgspec import Struct
 
 from ..catalog.loaded import LoadedLog, SessionLog
 from ..catalog.summary import SessionInfo, judge
+from ..config import ConfigError, config_path, read_config
 from ..errors import DshError
 from ..language import tr
 from ..log.model import Header
-from ..stores.discovery import default_locations
+from ..stores.homes import SESSIONS_FOLDER, harness_home
 from ..stores.jsonl.folder import FolderStore
-from ..stores.jsonl.naming import named_version, project_folder_name, session_folder_name
+from ..stores.jsonl.naming import (
+    SEGMENTS_FOLDER,
+    named_version,
+    project_folder_name,
+    session_folder_name,
+)
 from ..stores.protocol import Entry, Store
-from .shells import Shell, command_line, user_shell
+from .shells import Shell, command_line, split_command, user_shell
 
 
 class ResumeError(DshError):
@@ -83,7 +89,12 @@ def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = Non
 
 
 def _configured_template() -> Sequence[str]:
-    return ()
+    setting = read_config().resume
+    try:
+        return split_command(setting) if isinstance(setting, str) else setting
+    except ValueError as error:
+        message = tr("The `resume` setting in {path} has an unclosed quote.", path=config_path())
+        raise ConfigError(message) from error
 
 
 def _filled(template: Sequence[str], session_id: str) -> list[str]:
@@ -101,13 +112,13 @@ def _is_safe_argument(session_id: str) -> bool:
 def _home_of(entry: Entry, header: Header) -> str:
     """The `DSH_HOME` under which the harness finds this log."""
     parts = [project_folder_name(header.cwd), session_folder_name(header.id)]
-    folder, name = os.path.split(entry.path)
+    folder, name = entry.folder or os.path.dirname(entry.path), os.path.basename(entry.path)
     root = os.path.dirname(os.path.dirname(folder))
-    homes = [default_locations()[0], _usual_home(), os.path.dirname(root)]
+    homes = [_current_home(), _usual_home(), entry.home or os.path.dirname(root)]
     home = next(
-        (one for one in homes if _is_same(os.path.join(one, "sessions", *parts), folder)), ""
+        (one for one in homes if _is_same(os.path.join(one, SESSIONS_FOLDER, *parts), folder)), ""
     )
-    if _is_in_segment_store(root, header.id) or os.path.basename(folder) == ".segments":
+    if entry.container == "segments" or _is_in_segment_store(root, header.id):
         raise ResumeError(
             tr(
                 "This session has moved into the harness's SQLite store, and a default profile "
@@ -138,13 +149,13 @@ def _home_of(entry: Entry, header: Header) -> str:
 def _is_in_segment_store(root: str, session_id: str) -> bool:
     """The harness leaves a routing record for each session that it moved there."""
     digest = sha256(session_id.encode(errors="replace")).hexdigest()
-    return os.path.exists(os.path.join(root, ".segments", f"{digest}.json"))
+    return os.path.exists(os.path.join(root, SEGMENTS_FOLDER, f"{digest}.json"))
 
 
 def _refuse_stale_copy(entry: Entry, header: Header, home: str, last_time: int) -> None:
     """A later generation may lie beside it, and a backup's original may have gone on."""
-    place = ("sessions", project_folder_name(header.cwd), session_folder_name(header.id))
-    for other_home in dict.fromkeys((home, default_locations()[0], _usual_home())):
+    place = (SESSIONS_FOLDER, project_folder_name(header.cwd), session_folder_name(header.id))
+    for other_home in dict.fromkeys((home, _current_home(), _usual_home())):
         with closing(FolderStore(os.path.join(other_home, *place))) as store:
             for other in store.entries():
                 if not _is_same(other.path, entry.path) and (
@@ -197,8 +208,12 @@ def _folder_of(header: Header) -> str:
 
 def _environment(home: str) -> dict[str, str]:
     """The command may be pasted into a terminal that has another `DSH_HOME` than ours, or none."""
-    is_found_anyway = home == _usual_home() == default_locations()[0]
+    is_found_anyway = home == _usual_home() == _current_home()
     return {} if is_found_anyway else {"DSH_HOME": home}
+
+
+def _current_home() -> str:
+    return os.path.realpath(os.path.expanduser(harness_home()))
 
 
 def _usual_home() -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -24,6 +25,17 @@ def user_shell() -> Shell:
     if name in ("pwsh", "powershell") or (os.name != "nt" and "PSModulePath" in os.environ):
         return "powershell"
     return "fish" if name == "fish" else "sh"
+
+
+def split_command(command: str, windows: bool = os.name == "nt") -> list[str]:
+    """The words of a command line. The path of a program is one word, even with spaces in it."""
+    if shutil.which(command):
+        return [command]
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if windows:  # backslashes and apostrophes belong to paths there
+        words.escape, words.quotes = "", '"'
+    return list(words)
 
 
 def command_line(
