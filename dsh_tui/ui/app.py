@@ -12,7 +12,7 @@ from textual.screen import Screen
 
 from ..core.engine.engine import Change, Engine, Snapshot
 from ..core.errors import DshError
-from ..core.language import tr
+from ..core.language import PROGRAM, tr
 from ..render.safe import safe_line
 from . import themes
 from .host import ERROR_STATUS, Host
@@ -41,14 +41,26 @@ class Browser(Host):
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_CELLS, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search", tooltip="Search all sessions"),
-        Binding("i", "inspect", "Inspect", tooltip="What a crash left, and what resuming writes"),
-        Binding("I", "survey", "Check store", show=False, tooltip="Sessions that need attention"),
-        Binding("question_mark,f1", "help", "Help", tooltip="This list of keys"),
-        Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="All actions, themes"),
+        Binding("slash", "search", tr("Search"), tooltip=tr("Search all sessions")),
+        Binding(
+            "i", "inspect", tr("Inspect"), tooltip=tr("What a crash left, and what resuming writes")
+        ),
+        Binding(
+            "I", "survey", tr("Check store"), show=False, tooltip=tr("Sessions that need attention")
+        ),
+        Binding("question_mark,f1", "help", tr("Help"), tooltip=tr("This list of keys")),
+        Binding(
+            "ctrl+p",
+            "command_palette",
+            tr("Commands"),
+            show=False,
+            tooltip=tr("All actions, themes"),
+        ),
         key("ctrl+z", "stop", tr("Suspend"), tr("To the shell; fg comes back"), priority=True),
-        Binding("q", "quit", "Quit", tooltip="Leave dsh-tui"),
-        Binding("ctrl+q", "quit", "Quit", show=False, tooltip="Leave dsh-tui", priority=True),
+        Binding("q", "quit", tr("Quit"), tooltip=tr("Leave dsh-tui")),
+        Binding(
+            "ctrl+q", "quit", tr("Quit"), show=False, tooltip=tr("Leave dsh-tui"), priority=True
+        ),
     ]
 
     def __init__(
@@ -59,11 +71,12 @@ class Browser(Host):
         name: str,
         places: Sequence[str] = (),
         start_at: str | None = None,
+        start_seq: int | None = None,
     ) -> None:
         super().__init__(engine, preferences)
         self.main = MainScreen(name)
         self._places = places or [name]
-        self._start_at = start_at
+        self._start_at, self._start_seq = start_at, start_seq
         self._search: SearchScreen | None = None
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
@@ -86,7 +99,7 @@ class Browser(Host):
     def on_engine_changed(self, message: EngineChanged) -> None:
         change = message.change
         if isinstance(change, DshError):
-            self.exit(return_code=ERROR_STATUS, message=Text(safe_line(f"dsh-tui: {change}")))
+            self.exit(return_code=ERROR_STATUS, message=Text(safe_line(f"{PROGRAM}: {change}")))
         elif isinstance(change, Exception):
             raise change
         elif isinstance(change, Snapshot):
@@ -108,7 +121,7 @@ class Browser(Host):
                 self.say(problem, "warning", seconds=15)
         if self._start_at in snapshot.sessions:
             key, self._start_at = self._start_at, None
-            self.go_to(key)
+            self.go_to(key, self._start_seq)
 
     def go_to(self, key: str, seq: int | None = None, marks: Sequence[str] = ()) -> None:
         self._back_to_main()

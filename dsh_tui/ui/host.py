@@ -85,7 +85,7 @@ class Host(App[str]):
     def sessions(self) -> dict[str, SessionInfo]:
         return self.snapshot.sessions
 
-    async def ask(self, work: Callable[[], Generator[Any, None, T]] | Callable[[], T]) -> T:
+    async def ask(self, work: Callable[[], Generator[Any, None, T] | T]) -> T:
         """Run `work` on the engine's thread; a generator is run in slices."""
         result: T = await self.request(lambda _: work())
         return result

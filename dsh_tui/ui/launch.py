@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..core.engine.engine import Engine
+from ..core.language import tr
 from ..core.stores.protocol import Store
 from .preferences import Preferences, preferences_path
 
 if TYPE_CHECKING:
     from .app import Browser
 
-DEMO_NAME = "Demo: made-up sessions"
+DEMO_NAME = tr("Demo: made-up sessions")
 _LISTING_SECONDS = 0.2
 """Alone, the engine lists a store many times faster than beside a thread that builds screens."""
 
@@ -25,9 +26,13 @@ def browser(
     *,
     places: Sequence[str] = (),
     start_at: str | None = None,
+    start_seq: int | None = None,
     demo: bool = False,
 ) -> Iterator["Browser"]:
-    """An app that is ready to run. Its engine stops when the block ends."""
+    """An app that is ready to run. Its engine stops when the block ends.
+
+    It opens at the session whose key is `start_at`, and there at the event `start_seq`.
+    """
     engine = Engine(store, None if index is None else os.fspath(index))
     try:
         engine.prepare(_LISTING_SECONDS)
@@ -35,15 +40,22 @@ def browser(
 
         preferences = Preferences(None if demo else preferences_path())
         name = DEMO_NAME if demo else store.location
-        with _short_pauses():
-            yield Browser(engine, preferences, name=name, places=places, start_at=start_at)
+        with _fewer_collections():
+            yield Browser(
+                engine,
+                preferences,
+                name=name,
+                places=places,
+                start_at=start_at,
+                start_seq=start_seq,
+            )
     finally:
         engine.stop()
 
 
 @contextmanager
-def _short_pauses() -> Iterator[None]:
-    """The UI thread waits out every garbage collection."""
+def _fewer_collections() -> Iterator[None]:
+    """Collect garbage less often, since the screen freezes for each collection."""
     thresholds = gc.get_threshold()
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)

@@ -100,12 +100,12 @@ def _signals_deferred() -> Iterator[None]:
     """SIGTERM and SIGHUP unwind the block before they act. Ctrl+C is for the other program."""
     received: list[int] = []
 
-    def unwind(number: int, _: object) -> None:
+    def unwind(number: int, frame: object) -> None:
         received.append(number)
         if len(received) == 1:  # a closing terminal sends two, and the second must not interrupt
             raise _Terminated
 
-    def ignore(*_: object) -> None:
+    def ignore(number: int, frame: object) -> None:
         """Unlike SIG_IGN, this is not passed on to the program."""
 
     handlers = {"SIGTERM": unwind, "SIGHUP": unwind, "SIGINT": ignore, "SIGQUIT": ignore}

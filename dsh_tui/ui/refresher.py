@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from textual.widget import Widget
+from textual.worker import Worker
 
 
 class Refresher:
@@ -12,20 +13,23 @@ class Refresher:
         self._owner, self._update = owner, update
         self.is_stale = False
         """Another update will follow the running one."""
-        self._running = False
+        self._worker: Worker[None] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._worker is not None and not self._worker.is_finished
 
     def request(self) -> None:
         self.is_stale = True
-        if not self._running:
-            self._running = True
-            self._owner.run_worker(self._keep_up, group=self._update.__name__)  # type: ignore[arg-type]
+        if not self.is_running:
+            self._worker = self._owner.run_worker(self._keep_up)
 
     def cancel(self) -> None:
-        self._owner.workers.cancel_group(self._owner, self._update.__name__)
-        self.is_stale = self._running = False
+        if self._worker:
+            self._worker.cancel()
+        self.is_stale, self._worker = False, None
 
     async def _keep_up(self) -> None:
         while self.is_stale:
             self.is_stale = False
             await self._update()
-        self._running = False

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from ..core.language import tr
 from ..render.safe import safe_line
 from .host import host
 from .sessions.status_bar import shortened_home
@@ -28,7 +29,7 @@ Press [b $text-accent]d[/] to look around a demo."""
 
 class WelcomeScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("d", "demo", "Demo", tooltip="Browse made-up sessions"),
+        Binding("d", "demo", tr("Demo"), tooltip=tr("Browse made-up sessions")),
     ]
 
     def __init__(self, places: Sequence[str]) -> None:

@@ -1,17 +1,15 @@
 """What the reader's border says."""
 
-from typing import get_args
-
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 from textual.style import Style
 
+from ...core.language import tr, tr_count
 from ...core.transcript.session import Moment
 from ...render.safe import safe_line
-from ...render.units import amount, counted
-from .sources import View
+from ...render.units import amount
+from .views import VIEWS
 
-VIEWS: tuple[View, ...] = get_args(View)
 _STATES = {
     "running": ("● running", "$text-success"),
     "interrupted": ("▲ interrupted", "$text-warning"),
@@ -25,15 +23,15 @@ _SHORTEST_LABEL = 30
 
 def title(now: Moment, width: int) -> Content:
     """The least telling facts give way first, and then the label."""
-    info, state = now.info, now.log.state
+    info, summary = now.info, now.summary
     label = safe_line(info.label[:200])
-    ending = ("loading…", "$foreground-muted") if now.loading else _STATES.get(info.state)
-    tokens = state.usage.total.total_tokens
+    ending = (tr("loading…"), "$foreground-muted") if now.loading else _STATES.get(info.state)
+    tokens = summary.usage.total_tokens
     facts = {
         "project": safe_line(info.project),
-        "model": safe_line(state.model),
-        "turns": counted(state.turns, "turn"),
-        "tokens": f"{amount(tokens)} tok" if tokens else "",
+        "model": safe_line(summary.model),
+        "turns": tr_count("{count:,} turn", "{count:,} turns", summary.turns),
+        "tokens": tr("{amount} tok", amount=amount(tokens)) if tokens else "",
     }
     for dropped in ("", "model", "tokens", "project", "turns"):
         facts.pop(dropped, None)
@@ -49,19 +47,19 @@ def title(now: Moment, width: int) -> Content:
     return Content.assemble((label, "bold"), rest)
 
 
-def footer(view: View | None, status: list[tuple[str, str]], width: int) -> Content:
+def footer(view: str | None, status: list[tuple[str, str]], width: int) -> Content:
     """The views on the left, if there is room, and the status on the right."""
     right = Content(" · ").join(Content.styled(safe_line(text), style) for text, style in status)
     tabs = [
-        Content(name).stylize(Style.from_meta({"@click": f"view({name!r})"}))
+        Content(one.label).stylize(Style.from_meta({"@click": f"view({name!r})"}))
         if name != view
-        else Content.styled(name, "bold underline $text-primary")
-        for name in VIEWS
+        else Content.styled(one.label, "bold underline $text-primary")
+        for name, one in VIEWS.items()
     ]
     room = width - _BORDER_CELLS - right.cell_length
     left = Content("  ").join(tabs)
     if view and left.cell_length + 3 > room:
-        left = tabs[VIEWS.index(view)]
+        left = tabs[list(VIEWS).index(view)]
     if not view:
         return right
     rule = f" {'─' * (room - left.cell_length - 2)} "

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from ...core.language import tr
 from ...render.cards import Card, json_part
+from ..widgets.card_source import CardList
 from .card_screen import CardScreen
-from .sources import Rows
 
 
 class JsonScreen(CardScreen):
     def __init__(self, title: str, value: Any) -> None:
-        super().__init__(title, Rows([(Card("row", parts=[json_part(value)]), None)]), "y copies")
+        super().__init__(
+            title, CardList([(Card("row", parts=[json_part(value)]), None)]), tr("y copies")
+        )

@@ -1,16 +1,14 @@
 """The reader, and its keys."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
-from msgspec import Struct
 from msgspec.structs import replace
 from textual import work
 from textual.binding import BindingType
 from textual.message import Message
 
-from ...core.catalog.summary import SessionInfo
 from ...core.errors import DshError
 from ...core.language import tr
 from ...core.log.model import expand
@@ -25,14 +23,16 @@ from ...render.layout import mark_pattern
 from ...render.safe import safe_text
 from ..host import host
 from ..keys import key
+from ..widgets.card_source import LinkTarget
 from ..widgets.card_view import CardView
 from .card_screen import CardScreen
-from .frame import VIEWS
+from .display import SessionDisplay
 from .json_screen import JsonScreen
-from .sources import Outline, Target, View
-from .stage import Landing, Lens, Stage
+from .navigation import ScrollTarget, ViewOptions
+from .sources import Outline
+from .views import VIEWS
 
-_ONLY_IN: dict[str, View] = {
+_ONLY_IN: dict[str, str] = {
     "types": "events",
     "surface": "events",
     "tools": "conversation",
@@ -40,40 +40,60 @@ _ONLY_IN: dict[str, View] = {
 }
 
 
-class Place(Struct):
-    session: OpenSession
-    lens: Lens
-    landing: Landing
-    details: dict[Hashable, int]
+class ReaderPane(SessionDisplay):
+    HELP_TITLE = tr("Reader")
+    DEFAULT_CSS = """
+    ReaderPane {
+        border: round $border-blurred;
+        border-title-color: $text;
+        border-subtitle-color: $foreground-muted;
+        border-subtitle-align: left;
+        background: $background;
+        link-style: none;
+        link-color: $foreground-muted;
 
-
-class ReaderPane(Stage):
+        &:focus-within { border: round $primary; }
+        & > #views { height: 1fr; }
+        #detail { display: none; height: 1fr; border-top: solid $border-blurred; }
+        #detail:focus { border-top: solid $primary; }
+        &.-events #detail { display: block; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("escape", "back", "Back", "End the find, or go back from a link", show=True),
-        key("f", "find", "Find", "Find in this session", show=True),
-        key("v", "next_view", "View", "Conversation, model context, events, overview", show=True),
+        key("escape", "back", tr("Back"), tr("End the find, or go back from a link"), show=True),
+        key("f", "find", tr("Find"), tr("Find in this session"), show=True),
+        key("v", "next_view", tr("View"), tr("The next view of this session"), show=True),
         *(
-            key(str(number), f"view({name!r})", name.capitalize(), f"The {name} view")
-            for number, name in enumerate(VIEWS, 1)
+            key(str(number), f"view({view.name!r})", view.label.capitalize(), view.purpose)
+            for number, view in enumerate(VIEWS.values(), 1)
         ),
-        key("t", "tools", "Tools", "Tool output: hidden, short or full", show=True),
-        key("r", "reasoning", "Reasoning", "Fold or unfold all reasoning"),
-        key("right_square_bracket", "turn(1)", "Next turn", "Next turn; in context, next step"),
-        key("left_square_bracket", "turn(-1)", "Previous turn", "Previous turn or step"),
-        key("x", "failure(1)", "Next failure", "Next failed call or turn"),
-        key("X", "failure(-1)", "Previous failure", "Previous failed call or turn"),
-        key("o", "outline", "Outline", "Choose a turn from a list"),
-        key("colon", "ask_seq", "Go to seq", "Go to an event by its number"),
-        key("l,right", "follow", "Follow link", "To a subagent, a summary or what that hid"),
-        key("p", "parent", "Parent", "To the session that this one came from"),
-        key("m", "context_here", "Context here", "What the model saw at this step"),
-        key("J", "json", "JSON", "The stored JSON of this item"),
-        key("T", "types", "Types", "Events view: filter by type", show=True),
-        key("s", "surface", "Surface", "Events view: filter by surface"),
-        key("c", "copy('id')", "Copy id", "Copy the session's id"),
-        key("C", "copy('path')", "Copy path", "Copy the path of its log"),
-        key("R", "copy('resume')", "Copy resume command", "Copy the command that resumes it"),
-        key("e", "export", "Export", "Save as Markdown, HTML or JSONL", show=True),
+        key("t", "tools", tr("Tools"), tr("Tool output: hidden, short or full"), show=True),
+        key("r", "reasoning", tr("Reasoning"), tr("Fold or unfold all reasoning")),
+        key(
+            "right_square_bracket",
+            "turn(1)",
+            tr("Next turn"),
+            tr("Next turn; in context, next step"),
+        ),
+        key("left_square_bracket", "turn(-1)", tr("Previous turn"), tr("Previous turn or step")),
+        key("x", "failure(1)", tr("Next failure"), tr("Next failed call or turn")),
+        key("X", "failure(-1)", tr("Previous failure"), tr("Previous failed call or turn")),
+        key("o", "outline", tr("Outline"), tr("Choose a turn from a list")),
+        key("colon", "ask_seq", tr("Go to seq"), tr("Go to an event by its number")),
+        key(
+            "l,right", "follow", tr("Follow link"), tr("To a subagent, a summary or what that hid")
+        ),
+        key("p", "parent", tr("Parent"), tr("To the session that this one came from")),
+        key("m", "context_here", tr("Context here"), tr("What the model saw at this step")),
+        key("J", "json", tr("JSON"), tr("The stored JSON of this item")),
+        key("T", "types", tr("Types"), tr("Events view: filter by type"), show=True),
+        key("s", "surface", tr("Surface"), tr("Events view: filter by surface")),
+        key("c", "copy('id')", tr("Copy id"), tr("Copy the session's id")),
+        key("C", "copy('path')", tr("Copy path"), tr("Copy the path of its log")),
+        key(
+            "R", "copy('resume')", tr("Copy resume command"), tr("Copy the command that resumes it")
+        ),
+        key("e", "export", tr("Export"), tr("Save as Markdown, HTML or JSONL"), show=True),
     ]
 
     class Moved(Message):
@@ -85,9 +105,8 @@ class ReaderPane(Stage):
 
     def __init__(self, preview: bool = False) -> None:
         super().__init__(preview)
-        self._history: list[Place] = []
-        self._typed = ""
-        self._keys: object = None
+        self._find_text = ""
+        self._keys_depend_on: object = None
         self._wants_focus = False
 
     def show(
@@ -95,11 +114,14 @@ class ReaderPane(Stage):
     ) -> None:
         """With `seq`, land on that event as soon as it is loaded, and on the first of `marks`."""
         self.workers.cancel_group(self, "visit")
-        self._history, self._typed = [], ""
+        self._find_text = ""
         self.main.set_marks(mark_pattern(marks))
         saved = host(self).preferences.get("view")
-        lens = Lens(saved) if saved in VIEWS and seq is None and not self.preview else Lens()
-        self.open(session, lens, None if seq is None else Landing(seq, unfold=True))
+        use_saved = saved in list(VIEWS) and seq is None and not self.preview
+        options = ViewOptions(str(saved)) if use_saved else ViewOptions()
+        target = None if seq is None else ScrollTarget(seq, unfold=True)
+        self.navigation.start(session, options, target)
+        self.navigated()
 
     def focus(self, scroll_visible: bool = True) -> Self:
         self._wants_focus = not self.is_mounted  # the app can start at a session
@@ -117,60 +139,73 @@ class ReaderPane(Stage):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return bool(self._typed or self._history or self.detail.has_focus)
-        return bool(self.session) and _ONLY_IN.get(action, self.lens.view) == self.lens.view
+            return bool(self._find_text or self.navigation.can_go_back or self.detail.has_focus)
+        return bool(self.session) and _ONLY_IN.get(action, self.options.view) == self.options.view
 
     def on_scroller_changed(self, event: CardView.Changed) -> None:
-        keys = (self.check_action("back", ()), self.session is None, self.lens.view)
-        if keys != self._keys:
-            self._keys = keys
+        keys = (self.check_action("back", ()), self.session is None, self.options.view)
+        if keys != self._keys_depend_on:
+            self._keys_depend_on = keys
             self.refresh_bindings()
 
     def _say(self, message: str) -> None:
         host(self).say(message)
 
-    def _look(self, lens: Lens, seq: int | None = None) -> None:
-        self.open(self.session, lens, None if seq is None else Landing(seq))
+    def _look_at(self, options: ViewOptions, seq: int) -> None:
+        """Within the session, and without an entry in the history."""
+        self.navigation.move(self.session, options, ScrollTarget(seq))
+        self.navigated()
 
-    def action_view(self, view: View) -> None:
+    def _change_view(self, options: ViewOptions) -> None:
+        self.navigation.change_view(
+            options,
+            self.main.seq,
+            following=self.main.following,
+            from_top=VIEWS[options.view].read_from_top,
+        )
+        self.navigated()
+
+    def action_view(self, view: str) -> None:
         host(self).preferences["view"] = view
-        if view != self.lens.view:
-            self.change_lens(Lens(view))
+        if view != self.options.view:
+            self._change_view(ViewOptions(view))
 
     def action_next_view(self) -> None:
-        self.action_view(VIEWS[(VIEWS.index(self.lens.view) + 1) % len(VIEWS)])
+        names = list(VIEWS)
+        self.action_view(names[(names.index(self.options.view) + 1) % len(names)])
 
     def action_tools(self) -> None:
-        host(self).preferences["tools"] = name = DETAILS[(self.tools + 1) % len(DETAILS)]
-        self.main.refold(self.present, f"tool output: {name}")
+        detail = (self.tools + 1) % len(DETAILS)
+        host(self).preferences["tools"] = DETAILS[detail]
+        notices = tr("tool output: hidden"), tr("tool output: short"), tr("tool output: full")
+        self.main.refold(self.present, notices[detail])
 
     def action_reasoning(self) -> None:
         preferences = host(self).preferences
         preferences["reasoning"] = shown = preferences.get("reasoning") is not True
-        self.main.refold(self.present, f"reasoning: {'shown' if shown else 'folded'}")
+        self.main.refold(self.present, tr("reasoning: shown") if shown else tr("reasoning: folded"))
 
     def action_find(self) -> None:
-        start = self.main.port.top, self.main.port.cursor
+        start = self.main.position
 
         def find(text: str) -> None:
-            self._typed = text
+            self._find_text = text
             self.main.set_marks(mark_pattern([text]))
-            self.main.port.top, self.main.port.cursor = start
-            self.main.port.visible()
+            self.main.restore(start)
             self.main.action_find(1)
 
-        self.question.ask("Find", "Enter keeps the marks; then n and N", find)
+        self.question.ask(tr("Find"), tr("Enter keeps the marks; then n and N"), find)
 
     def action_types(self) -> None:
         def narrow(types: str) -> None:
-            self.change_lens(replace(self.lens, types=types))
+            self._change_view(replace(self.options, types=types))
 
-        self.question.ask("Types", "such as: tool turn/end", narrow, self.lens.types)
+        self.question.ask(tr("Types"), tr("such as: tool turn/end"), narrow, self.options.types)
 
     def action_surface(self) -> None:
         choices = (None, *SURFACES, None)
-        surface = choices[choices.index(self.lens.surface) + 1]
-        self.change_lens(replace(self.lens, surface=surface))
+        surface = choices[choices.index(self.options.surface) + 1]
+        self._change_view(replace(self.options, surface=surface))
 
     def action_ask_seq(self) -> None:
         last = self.now.events + len(self.now.closers) - 1
@@ -180,29 +215,29 @@ class ReaderPane(Stage):
             if number and int(number[1]) <= last:
                 self._go_to_seq(int(number[1]))
             elif text.strip():
-                self._say(f"Type a number from 0 to {last}.")
+                self._say(tr("Type a number from 0 to {last}.", last=last))
 
-        self.question.ask("Go to seq", f"0 to {last}", go, live=False)
+        self.question.ask(tr("Go to seq"), tr("0 to {last}", last=last), go, live=False)
 
     def _go_to_seq(self, seq: int | None) -> None:
         if seq is not None and self.session:
-            self._go(Target(self._listing_view, seq))
+            self._go(LinkTarget(self._listing_view, seq))
 
     @property
-    def _listing_view(self) -> View:
+    def _listing_view(self) -> str:
         """The view in which any event can be reached."""
-        return "events" if self.lens.view == "events" else "conversation"
+        return "events" if self.options.view == "events" else "conversation"
 
     def action_turn(self, direction: int) -> None:
         now, main = self.now, self.main
-        if self.lens.view == "context":
-            here = now.events if self.lens.before is None else self.lens.before
-            step = next(_beyond(now.transcript.requests, here, direction), None)
+        if self.options.view == "context":
+            here = now.events if self.options.before is None else self.options.before
+            step = next(_beyond(now.requests, here, direction), None)
             if step is not None or direction > 0:
-                self._look(Lens("context", step), step or now.events)
+                self._look_at(ViewOptions("context", step), step or now.events)
             return
         # A filter can leave a turn without any row of its own.
-        places = map(main.source.locate, _beyond(now.transcript.turns, main.seq or 0, direction))
+        places = map(main.source.locate, _beyond(now.turns, main.seq or 0, direction))
         if place := next((one for one in places if one != [main.port.cursor]), None):
             main.jump(place, row=0)
         elif direction > 0:
@@ -215,21 +250,23 @@ class ReaderPane(Stage):
         ahead = range(start + 1, len(timeline)) if direction > 0 else range(start - 1, -1, -1)
         failed = (index for index in ahead if index < len(timeline) and timeline[index].failed)
         if (index := next(failed, None)) is None:
-            self._say(f"No failure {'below' if direction > 0 else 'above'}.")
+            self._say(tr("No failure below.") if direction > 0 else tr("No failure above."))
         elif item:
             self.main.jump([index] if index < len(self.main.source) else [])
         else:
             events = timeline[index].events
-            self._look(Lens(self._listing_view), events[-1].seq if events else timeline[index].seq)
+            self._look_at(
+                ViewOptions(self._listing_view), events[-1].seq if events else timeline[index].seq
+            )
 
     def action_outline(self) -> None:
-        outline = CardScreen("Turns", Outline(self.now), "Enter goes there", self.main.seq)
+        outline = CardScreen(tr("Turns"), Outline(self.now), tr("Enter goes there"), self.main.seq)
         self.app.push_screen(outline, self._go_to_seq)
 
     def action_context_here(self) -> None:
         request = request_at(self.now, self.main.seq or 0)
         before = request.seq if request else None
-        self._go(Target("context", before or self.now.events, before))
+        self._go(LinkTarget("context", before or self.now.events, before))
 
     def action_json(self) -> None:
         item, seq = self.main.item, self.main.seq
@@ -241,7 +278,7 @@ class ReaderPane(Stage):
 
     def on_card_view_chosen(self, event: CardView.Chosen) -> None:
         event.stop()
-        if event.view is self.main and self.lens.view == "events":
+        if event.view is self.main and self.options.view == "events":
             self.detail.focus()
         elif not self.preview:
             self._follow(event.view, quietly=True)
@@ -255,55 +292,72 @@ class ReaderPane(Stage):
             self.action_parent()
         elif link == "subagent" and item:
             sessions = host(self).sessions.values()
-            self._visit(lineage.session_of(item, self.now.info, sessions), "That agent's session")
+            if agent := lineage.session_of(item, self.now.info, sessions):
+                self._visit(agent.key)
+            else:
+                self._say(tr("That agent's session is not in the open stores."))
         elif view.source and (target := view.source.target(view.port.cursor)):
             if link or not (quietly and item):
                 self._go(target)
         elif not quietly:
-            self._say("This item leads nowhere.")
+            self._say(tr("This item leads nowhere."))
 
     def action_parent(self) -> None:
-        header, info = self.now.log.header, self.now.info
-        if header and header.parent_session:
-            self._visit(lineage.parent_of(info, host(self).sessions.values()), "Its parent", True)
+        header = self.now.header
+        if parent := host(self).snapshot.families.parent(self.now.info.key):
+            self._visit(parent, at_branch=True)
+        elif header and header.parent_session:
+            self._say(tr("Its parent is not in the open stores."))
         else:
-            self._say("This session has no parent.")
+            self._say(tr("This session has no parent."))
 
-    def _remember(self) -> None:
-        assert self.session
-        port = self.main.port
-        landing = Landing(self.main.seq or 0, exactly=(port.top, port.cursor))
-        self._history.append(Place(self.session, self.lens, landing, dict(self.main.details)))
+    def _go(self, link: LinkTarget) -> None:
+        options = ViewOptions(link.view, link.before)
+        if link.session in (None, self.now.info.key):
+            self._leave_for(self.session, options, link.seq)
+        else:
+            self._visit(link.session, options, link.seq)
 
-    def _go(self, target: Target) -> None:
-        self._remember()
-        self._look(Lens(target.view, target.before), target.seq)
+    def _leave_for(
+        self, session: OpenSession | None, options: ViewOptions, seq: int | None
+    ) -> None:
+        """As a step that Esc takes back."""
+        main = self.main
+        self.navigation.remember(main.seq, main.position, main.details)
+        self.navigation.move(session, options, None if seq is None else ScrollTarget(seq))
+        self.navigated()
 
     @work(exclusive=True, group="visit")
-    async def _visit(self, info: SessionInfo | None, what: str, is_parent: bool = False) -> None:
+    async def _visit(
+        self,
+        key: str,
+        options: ViewOptions | None = None,
+        seq: int | None = None,
+        *,
+        at_branch: bool = False,
+    ) -> None:
+        """Go to another session; with `at_branch`, to where this one branched from it."""
         try:
-            if info is None:
-                raise DshError(f"{what} is not in the open stores.")
-            session = await host(self).open(info.key)
+            session = await host(self).open(key)
         except DshError as error:
             self._say(str(error))
             return
-        seq = lineage.branch_point(self.now, session.now) if is_parent else None
-        self._remember()
-        self.open(session, Lens(), None if seq is None else Landing(seq))
-        self.post_message(self.Moved(info.key))
+        if at_branch:
+            seq = lineage.branch_point(self.now, session.now)
+        self._leave_for(session, options or ViewOptions(), seq)
+        self.post_message(self.Moved(key))
 
     def action_back(self) -> None:
+        left = self.session
         if self.detail.has_focus:
             self.main.focus()
-        elif self._typed:
-            self._typed = ""
+        elif self._find_text:
+            self._find_text = ""
             self.main.set_marks(None)
-        elif self._history:
-            place, left = self._history.pop(), self.session
-            self.open(place.session, place.lens, place.landing, place.details)
-            if place.session is not left:
-                self.post_message(self.Moved(place.session.info.key))
+        elif bookmark := self.navigation.back():
+            self.navigated(bookmark.details)
+            if bookmark.session is not left:
+                self.post_message(self.Moved(bookmark.session.info.key))
 
     def action_copy(self, what: str) -> None:
         info = self.now.info
@@ -323,5 +377,6 @@ class ReaderPane(Stage):
         self.app.push_screen(ExportScreen(self.session))
 
 
-def _beyond(marks: Sequence[Turn | Request], here: int, direction: int) -> Iterator[int]:
-    return (one.seq for one in marks[::direction] if (one.seq - here) * direction > 0)
+def _beyond(starts: Sequence[Turn | Request], here: int, direction: int) -> Iterator[int]:
+    """The seqs of those that lie in this direction from `here`, the nearest first."""
+    return (one.seq for one in list(starts)[::direction] if (one.seq - here) * direction > 0)

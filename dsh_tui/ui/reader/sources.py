@@ -1,13 +1,11 @@
-"""What each view lists. A source shows one moment, so any thread may read it."""
+"""The cards that the reader's views list, each for one moment of a session."""
 
 from collections.abc import Hashable, Sequence
 from itertools import islice
-from typing import Literal
 
-from msgspec import Struct
-
+from ...core.language import tr, tr_count
 from ...core.log.model import Event
-from ...core.transcript.context import model_context, request_at, trace, turn_at
+from ...core.transcript.context import model_context, request_at, turn_at
 from ...core.transcript.events import EventList, runs_of
 from ...core.transcript.items import Call, Item
 from ...core.transcript.session import Moment
@@ -16,102 +14,16 @@ from ...render.describe import describe
 from ...render.event_cards import event_row, message_card, stored_json, surface_badge
 from ...render.layout import stands_apart
 from ...render.overview_cards import Row, outline_row, turn_row
-from ...render.units import amount, counted
+from ...render.units import amount
+from ..widgets.card_source import CardList, CardSource, LinkTarget
 
-View = Literal["conversation", "context", "events", "overview"]
+Source = CardSource  # until the inspector has switched
 _LINKS_SHOWN = 200
 
 
-class Target(Struct, frozen=True):
-    """Where a link leads, within the session."""
-
-    view: View
-    seq: int | None
-    before: int | None = None
-    """For the model's context: the request to show, by the seq of its reply."""
-
-
-class Source:
-    """Numbered cards. This one is empty."""
-
-    def __len__(self) -> int:
-        return 0
-
-    def card(self, index: int) -> Card:
-        raise IndexError(index)
-
-    def text(self, index: int) -> str:
-        """What a find looks through."""
-        return self.card(index).text()
-
-    def content(self, index: int) -> str:
-        """What a copy of this card holds."""
-        return self.card(index).content()
-
-    def seq(self, index: int) -> int | None:
-        return None
-
-    def identity(self, index: int) -> Hashable:
-        """The same for this card at a later moment."""
-        return self.seq(index)
-
-    def stamp(self, index: int) -> Hashable:
-        """Differs whenever the card does."""
-        return self, index
-
-    def locate(self, seq: int) -> list[int]:
-        """The cards that show this event, or else the nearest."""
-        seqs = ((self.seq(index), index) for index in range(len(self)))
-        nearest = min(((abs(at - seq), i) for at, i in seqs if at is not None), default=None)
-        return [nearest[1]] if nearest else []
-
-    def gap_before(self, index: int) -> bool:
-        return False
-
-    def detail(self, index: int) -> int:
-        """How much of the card shows until someone folds or unfolds it."""
-        return HIDDEN
-
-    def target(self, index: int) -> Target | None:
-        return None
-
-    def item(self, index: int) -> Item | None:
-        return None
-
-
-class Rows(Source):
-    """Cards that are made beforehand."""
-
-    def __init__(self, rows: Sequence[Row], leads_to: View = "conversation") -> None:
-        self.rows, self._leads_to = rows, leads_to
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def card(self, index: int) -> Card:
-        return self.rows[index][0]
-
-    def seq(self, index: int) -> int | None:
-        return self.rows[index][1]
-
-    def identity(self, index: int) -> Hashable:
-        return index
-
-    def gap_before(self, index: int) -> bool:
-        return index < len(self.rows) and self.card(index).role == "rule"
-
-    def detail(self, index: int) -> int:
-        return FULL
-
-    def target(self, index: int) -> Target | None:
-        seq = self.seq(index)
-        return None if seq is None else Target(self._leads_to, seq)
-
-
-class Conversation(Source):
+class Conversation(CardSource):
     def __init__(self, now: Moment, tools: int, reasoning: bool) -> None:
         self._now, self._items = now, now.timeline
-        self._stamps: dict[int, Hashable] = {}
         self._details = {"call": tools, "reasoning": FULL if reasoning else HIDDEN}
 
     def __len__(self) -> int:
@@ -130,18 +42,10 @@ class Conversation(Source):
         return self.item(index).identity
 
     def stamp(self, index: int) -> Hashable:
-        # Taken once, since the engine adds to items while this moment is on screen.
-        if index not in self._stamps:
-            item, now = self.item(index), self._now
-            may_change = item.kind == "turn" or (isinstance(item, Call) and not item.result)
-            moment = now.events, now.running
-            self._stamps[index] = (
-                item,
-                len(item.events),
-                now.replacement_of(item),
-                may_change and moment,
-            )
-        return self._stamps[index]
+        item, now = self.item(index), self._now
+        # These cards also tell the state of the session, which can change while the item does not.
+        tells_state = item.kind == "turn" or (isinstance(item, Call) and not item.result)
+        return item, now.replacement_of(item), tells_state and (now.events, now.running)
 
     def locate(self, seq: int) -> list[int]:
         return self._items.locate(seq)
@@ -152,27 +56,30 @@ class Conversation(Source):
     def detail(self, index: int) -> int:
         return self._details.get(self.item(index).kind, SHORT)
 
-    def target(self, index: int) -> Target | None:
+    def target(self, index: int) -> LinkTarget | None:
         item = self.item(index)
         if item.kind == "replacement":
-            return Target("conversation", self._now.transcript.shadowed[item.seq][0])
+            return LinkTarget("conversation", self._now.replaced(item.seq)[0])
         replacement = self._now.replacement_of(item)
-        return None if replacement is None else Target("conversation", replacement)
+        return None if replacement is None else LinkTarget("conversation", replacement)
 
 
-class Context(Source):
+class Context(CardSource):
     """Card 0 says which request this is."""
 
     def __init__(self, now: Moment, before: int | None) -> None:
         self._now, self._events = now, model_context(now, before)
-        self.when = "now" if before is None else f"before #{before}"
-        self._facts = [
-            counted(sum(one.type != "request/header" for one in self._events), "message")
-        ]
+        self._when = tr("now") if before is None else tr("before #{seq}", seq=before)
+        messages = sum(one.type != "request/header" for one in self._events)
+        self._facts = [tr_count("{count:,} message", "{count:,} messages", messages)]
         request = None if before is None else request_at(now, before)
         if request and request.seq == before:
-            self.when = f"turn {request.turn}, step {request.step}"
-            self._facts += [f"{amount(request.prompt_tokens)} tok"] * bool(request.prompt_tokens)
+            self._when = tr("turn {turn}, step {step}", turn=request.turn, step=request.step)
+            if request.prompt_tokens:
+                self._facts.append(tr("{amount} tok", amount=amount(request.prompt_tokens)))
+
+    def status(self) -> str:
+        return f"{self._when} ([ ])"
 
     def __len__(self) -> int:
         return len(self._events) + 1
@@ -181,23 +88,24 @@ class Context(Source):
         if index:
             return message_card(self._events[index - 1], self._now)
         facts = [(fact, "muted") for fact in self._facts]
-        return Card("rule", f"The model's context: {self.when}", facts=facts, style="bold")
+        label = tr("The model's context: {when}", when=self._when)
+        return Card("rule", label, facts=facts, style="bold")
 
     def seq(self, index: int) -> int | None:
         return self._events[index - 1].seq if index else None
 
-    def target(self, index: int) -> Target | None:
+    def target(self, index: int) -> LinkTarget | None:
         seq = self.seq(index)
         if seq is None:
             return None
-        if hidden := self._now.transcript.shadowed.get(seq):
-            return Target("context", hidden[0], before=seq)
-        if (replacement := self._now.log.replaced_by.get(seq)) is not None:
-            return Target("context", replacement, before=replacement + 1)
-        return Target("conversation", seq)
+        if hidden := self._now.replaced(seq):
+            return LinkTarget("context", hidden[0], before=seq)
+        if (replacement := self._now.replaced_by(seq)) is not None:
+            return LinkTarget("context", replacement, before=replacement + 1)
+        return LinkTarget("conversation", seq)
 
 
-class Events(Source):
+class Events(CardSource):
     def __init__(self, events: EventList, width: int) -> None:
         self.events, self._width = events, width
 
@@ -220,38 +128,41 @@ class Events(Source):
     def locate(self, seq: int) -> list[int]:
         return [self.events.locate(seq)] if self else []
 
-    def target(self, index: int) -> Target:
-        return Target("conversation", self.seq(index))
+    def target(self, index: int) -> LinkTarget:
+        return LinkTarget("conversation", self.seq(index))
 
 
-def event_detail(rows: Sequence[Event], now: Moment, width: int) -> Rows:
+def event_detail(rows: Sequence[Event], now: Moment, width: int) -> CardList:
     """An event's trace, each entry a link, and then its stored JSON."""
     event = rows[0]
-    facts = [NOT_ON_DISK] * (event.seq >= now.events) + [surface_badge(event, now)]
-    found = trace(now, event)
+    facts = [surface_badge(event, now)]
+    if event in now.closers:
+        facts.insert(0, NOT_ON_DISK)
+    links = now.links(event, within_step=True)
     groups = {
-        "Replaced by": [] if found.replaced_by is None else [found.replaced_by],
-        "Replaces": found.replaced,
-        "Sources": found.sources,
-        "Source of": found.derived,
+        tr("Replaced by"): links.replacers[:1],
+        tr("Replaces"): links.replaced,
+        tr("Sources"): sorted(set(links.sources) - set(links.replaced)),
+        tr("Source of"): [seq for seq in links.derived if seq not in links.replacers],
     }
     cards: list[Row] = []
     for label, seqs in groups.items():
         runs = list(islice(runs_of(now, seqs), _LINKS_SHOWN))
         if runs:
-            cards.append((Card("row", label, counted(len(seqs), "event"), style="bold"), None))
+            count = tr_count("{count:,} event", "{count:,} events", len(seqs))
+            cards.append((Card("row", label, count, style="bold"), None))
             cards += [(event_row(run, now, width), run[0].seq) for run in runs]
     part = stored_json(rows)
     cards.append((Card("row", f"#{event.seq} {event.type}", "", [part], facts, "bold"), None))
-    return Rows(cards, "events")
+    return CardList(cards, "events")
 
 
-class Outline(Rows):
+class Outline(CardList):
     """The turns, after any rows that are made beforehand."""
 
     def __init__(self, now: Moment, rows: Sequence[Row] = ()) -> None:
         super().__init__(rows)
-        self._now, self._turns = now, now.transcript.turns[:]
+        self._now, self._turns = now, now.turns
 
     def __len__(self) -> int:
         return len(self.rows) + len(self._turns)

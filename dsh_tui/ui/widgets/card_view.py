@@ -10,21 +10,22 @@ from textual.binding import BindingType
 from textual.cache import LRUCache
 from textual.message import Message
 
+from ...core.language import tr
 from ...core.transcript.items import Call, Item
 from ...render.cards import FULL, HIDDEN, SHORT, Card
 from ...render.layout import Layout, holds
 from ..host import host
 from ..keys import key
-from ..reader.sources import Source
+from .card_source import CardSource
 from .scroller import Scroller
-from .viewport import Spot
+from .viewport import ScrollPosition, Spot
 
 _KEPT_LAYOUTS = 300
 _CARDS_PER_SLICE = 100
 
 
 def _matching(
-    source: Source, marks: re.Pattern[str], order: Iterable[int], limit: int | None = None
+    source: CardSource, marks: re.Pattern[str], order: Iterable[int], limit: int | None = None
 ) -> Generator[None, None, list[int]]:
     found = []
     for count, index in enumerate(order, 1):
@@ -39,12 +40,12 @@ def _matching(
 
 class CardView(Scroller):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "choose", "Open", "Fold or unfold, or go to the row"),
-        key("n", "find(1)", "Next match", "Next match"),
-        key("N", "find(-1)", "Previous match", "Previous match"),
-        key("y", "copy", "Copy", "Copy the selection, or else the item", show=True),
-        key("P", "open('PAGER')", "Pager", "Open the item in $PAGER"),
-        key("E", "open('EDITOR')", "Editor", "Open the item in $EDITOR"),
+        key("enter", "choose", tr("Open"), tr("Fold or unfold, or go to the row")),
+        key("n", "find(1)", tr("Next match"), tr("Next match")),
+        key("N", "find(-1)", tr("Previous match"), tr("Previous match")),
+        key("y", "copy", tr("Copy"), tr("Copy the selection, or else the item"), show=True),
+        key("P", "open('PAGER')", tr("Pager"), tr("Open the item in $PAGER")),
+        key("E", "open('EDITOR')", tr("Editor"), tr("Open the item in $EDITOR")),
     ]
 
     class Chosen(Message):
@@ -54,9 +55,9 @@ class CardView(Scroller):
             super().__init__()
             self.view = view
 
-    def __init__(self, id: str | None = None, source: Source | None = None) -> None:
+    def __init__(self, id: str | None = None, source: CardSource | None = None) -> None:
         super().__init__(id)
-        self.port.source = source or Source()
+        self.port.source = source or CardSource()
         self.marks: re.Pattern[str] | None = None
         self.details: dict[Hashable, int] = {}
         """What the user folded and unfolded."""
@@ -68,7 +69,7 @@ class CardView(Scroller):
         """For each card only its latest layout, since a layout holds a copy of the text."""
 
     @property
-    def source(self) -> Source:
+    def source(self) -> CardSource:
         return self.port.source
 
     @property
@@ -83,6 +84,16 @@ class CardView(Scroller):
     def item(self) -> Item | None:
         return self.source.item(self.port.cursor) if self.source else None
 
+    @property
+    def position(self) -> ScrollPosition:
+        return ScrollPosition(self.port.top, self.port.cursor)
+
+    def restore(self, position: ScrollPosition) -> None:
+        """Go back to an earlier position, or as near to it as the cards now allow."""
+        self.port.top, self.port.cursor = position
+        self.port.visible()
+        self.redraw()
+
     def layout_of(self, index: int) -> Layout:
         source, identity = self.source, self.source.identity(index)
         detail = FULL if identity == self._found else self.details.get(identity)
@@ -95,7 +106,7 @@ class CardView(Scroller):
             latest[recipe] = Layout(source.card(index), *recipe[1:])
         return latest[recipe]
 
-    def reset(self, source: Source) -> None:
+    def reset(self, source: CardSource) -> None:
         """Show something else, from its start."""
         self.workers.cancel_group(self, "find")
         self.port.source, self.port.top, self.port.cursor = source, Spot(0), 0
@@ -107,18 +118,19 @@ class CardView(Scroller):
             self.screen.clear_selection()
         self.redraw()
 
-    def update(self, source: Source) -> None:
+    def update(self, source: CardSource) -> None:
         """Show a later moment of the same thing, without moving what the user is reading."""
         port, old = self.port, self.source
         port.source = source
         if old and source:
-            port.top = port.top._replace(card=self._carried(old, port.top.card))
-            port.cursor = self._carried(old, port.cursor)
+            port.top = port.top._replace(card=self._index_now(old, port.top.card))
+            port.cursor = self._index_now(old, port.cursor)
         if self.following and not self.text_selection:
             port.to_end()
         self.redraw()
 
-    def _carried(self, old: Source, index: int) -> int:
+    def _index_now(self, old: CardSource, index: int) -> int:
+        """Where the card at this index of the earlier source is in the present one."""
         identity, seq = old.identity(index), old.seq(index)
         same_place = min(index, len(self.source) - 1)
         if self.source.identity(same_place) == identity or seq is None:
@@ -132,7 +144,7 @@ class CardView(Scroller):
         else:
             super().keep_place()
 
-    def land(self, seq: int, unfold: bool = False) -> None:
+    def go_to_event(self, seq: int, unfold: bool = False) -> None:
         """Put the cursor on this event, and on the first marked match in it."""
         if not (indexes := self.source.locate(seq)):
             return
@@ -203,10 +215,10 @@ class CardView(Scroller):
         else:
             start = cursor + (direction > 0) if self.match else cursor + (direction < 0)
             order = [*range(start, len(source)), *range(start)][::direction]
-            self._report("finding…")
+            self._report(tr("finding…"))
             found: list[int] = await host(self).ask(lambda: _matching(source, marks, order, 1))
             if not found or found[0] >= len(self.source):
-                self._report("no match")
+                self._report(tr("no match"))
                 return
             inside = any(holds(part.text, marks) for part in source.card(found[0]).parts)
             self._found = source.identity(found[0]) if inside else ()
@@ -218,9 +230,8 @@ class CardView(Scroller):
             self._matches = asked, await host(self).ask(lambda: _matching(source, marks, every))
         matches = self._matches[1]
         if self.port.cursor in matches:
-            self._report(
-                f"found in item {matches.index(self.port.cursor) + 1:,} of {len(matches):,}"
-            )
+            number, total = matches.index(self.port.cursor) + 1, len(matches)
+            self._report(tr("found in item {number:,} of {total:,}", number=number, total=total))
 
     def _report(self, status: str) -> None:
         self.status = status

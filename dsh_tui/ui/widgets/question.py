@@ -1,4 +1,4 @@
-"""One line at the foot of the reader, to type an answer in."""
+"""One line at the foot of a pane, to type an answer in."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -9,18 +9,31 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Label
 
+from ...core.language import tr
+
 Handler = Callable[[str], object]
 
 
 class Question(Horizontal):
+    DEFAULT_CSS = """
+    Question {
+        display: none;
+        height: 1;
+        padding: 0 1;
+        background: $surface;
+
+        Label { color: $text-primary; text-style: bold; margin-right: 1; }
+        Input { width: 1fr; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "cancel", "Cancel", tooltip="Close the box")
+        Binding("escape", "cancel", tr("Cancel"), tooltip=tr("Close the box"))
     ]
 
     def __init__(self, returns_to: Widget) -> None:
         super().__init__()
         self._returns_to = returns_to
-        self._label, self._input = Label(), Input(compact=True)
+        self._label, self._input = Label(markup=False), Input(compact=True)
         self._input.cursor_blink = False
         self._answer: Handler = len
         self._live = False

@@ -9,23 +9,36 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from ...core.language import tr
+
 R = TypeVar("R")
+
+_KEPT_ROWS = 256
 
 
 class RowList(ScrollView, Generic[R], can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", show=False, tooltip="Next row"),
-        Binding("up,k", "move(-1)", "Up", show=False, tooltip="Previous row"),
-        Binding("pagedown,ctrl+d", "page(1)", "Page down", show=False, tooltip="A screen further"),
-        Binding("pageup,ctrl+u", "page(-1)", "Page up", show=False, tooltip="A screen back"),
-        Binding("home,g", "edge(0)", "First", show=False, tooltip="The first row"),
-        Binding("end,G", "edge(1)", "Last", show=False, tooltip="The last row"),
-        Binding("enter", "choose", "Open", tooltip="Open the selected row"),
+        Binding("down,j", "move(1)", tr("Down"), show=False, tooltip=tr("Next row")),
+        Binding("up,k", "move(-1)", tr("Up"), show=False, tooltip=tr("Previous row")),
+        Binding(
+            "pagedown,ctrl+d",
+            "page(1)",
+            tr("Page down"),
+            show=False,
+            tooltip=tr("A screen further"),
+        ),
+        Binding(
+            "pageup,ctrl+u", "page(-1)", tr("Page up"), show=False, tooltip=tr("A screen back")
+        ),
+        Binding("home,g", "edge(0)", tr("First"), show=False, tooltip=tr("The first row")),
+        Binding("end,G", "edge(1)", tr("Last"), show=False, tooltip=tr("The last row")),
+        Binding("enter", "choose", tr("Open"), tooltip=tr("Open the selected row")),
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {
         f"row--{name}" for name in ("cursor", "bar", "muted", "match", "good", "warn", "bad")
@@ -47,7 +60,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         self.placeholder: Sequence[Text] = ()
         self._tops = [0]
         self._inks: dict[str, Style] = {}
-        self._drawn: dict[int, list[Strip]] = {}
+        self._drawn: LRUCache[tuple[int, bool, int], list[Strip]] = LRUCache(_KEPT_ROWS)
 
     def row_key(self, row: R) -> Hashable:
         raise NotImplementedError
@@ -112,8 +125,6 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         before, self.cursor, self.moved = self.cursor, max(0, min(index, len(self.rows) - 1)), True
         self.reveal_cursor()
         if self.cursor != before:
-            self._drawn.pop(before, None)
-            self._drawn.pop(self.cursor, None)
             self.refresh()
             self.post_message(self.Highlighted())
 
@@ -166,11 +177,9 @@ class RowList(ScrollView, Generic[R], can_focus=True):
             return self._strip(Text(" ") + self.placeholder[y], width, self._base)
         if index >= len(self.rows):
             return Strip.blank(width, self._base)
-        strips = self._drawn.get(index)
-        if strips is None or strips[0].cell_length != width:
-            if len(self._drawn) > 4 * self.size.height:
-                self._drawn.clear()
-            strips = self._drawn[index] = self._draw_row(index, width)
+        look = index, index == self.cursor, width
+        if (strips := self._drawn.get(look)) is None:
+            strips = self._drawn[look] = self._draw_row(index, width)
         return strips[line - self._tops[index]]
 
     def _draw_row(self, index: int, width: int) -> list[Strip]:

@@ -1,6 +1,5 @@
 """Draws the visible rows of a viewport, and moves it by key and by mouse."""
 
-import os
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -17,14 +16,12 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
+from ...core.language import tr
 from ...render.layout import Layout
 from ...render.palette import TERMINAL_FILLS, TERMINAL_INKS, painter
 from ...render.wrapping import Line
 from ..keys import key
 from .viewport import Spot, Viewport
-
-with open(os.path.join(os.path.dirname(__file__), "reader.tcss"), encoding="utf-8") as _file:
-    _CSS = _file.read()
 
 _GUTTER, _MARGIN = 2, 2
 _NARROWEST = 8
@@ -34,21 +31,45 @@ _KEPT_ROWS = 256
 
 
 class Scroller(Widget, can_focus=True):
-    DEFAULT_CSS = _CSS
-    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    Scroller {
+        width: 1fr;
+        height: 1fr;
+        color: $foreground;
+        background: $background;
+
+        & > .ink--muted { color: $foreground 76%; }
+        & > .ink--faint { color: $foreground 58%; }
+        & > .ink--accent { color: $text-primary; }
+        & > .ink--good { color: $text-success; }
+        & > .ink--warn { color: $text-warning; }
+        & > .ink--bad { color: $text-error; }
+        & > .ink--keyword { color: $text-secondary; }
+        & > .ink--literal { color: $text-accent; }
+        & > .fill--prompt { background: $primary 14%; }
+        & > .fill--listing { background: $foreground 5%; }
+        & > .fill--added { background: $success 14%; }
+        & > .fill--removed { background: $error 14%; }
+        & > .fill--cursor { background: $foreground 9%; }
+
+        &:ansi > .ink--muted, &:ansi > .ink--faint { color: ansi_default; text-style: dim; }
+        &:ansi > .fill--prompt, &:ansi > .fill--listing, &:ansi > .fill--cursor,
+        &:ansi > .fill--added, &:ansi > .fill--removed { background: ansi_default; }
+    }
+    """
     COMPONENT_CLASSES: ClassVar[set[str]] = {
         *(f"ink--{name}" for name in TERMINAL_INKS),
         *(f"fill--{name}" for name in TERMINAL_FILLS),
     }
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("j,down", "move(1)", "Down", "Next item, or on through a long one"),
-        key("k,up", "move(-1)", "Up", "Previous item"),
-        key("ctrl+d", "page(0.5)", "Half page down", "Down half a page"),
-        key("ctrl+u", "page(-0.5)", "Half page up", "Up half a page"),
-        key("pagedown,space", "page(1)", "Page down", "Down a page"),
-        key("pageup,b", "page(-1)", "Page up", "Up a page"),
-        key("g,home", "start", "Start", "To the start"),
-        key("G,end", "end", "End", "To the end, and follow what is written"),
+        key("j,down", "move(1)", tr("Down"), tr("Next item, or on through a long one")),
+        key("k,up", "move(-1)", tr("Up"), tr("Previous item")),
+        key("ctrl+d", "page(0.5)", tr("Half page down"), tr("Down half a page")),
+        key("ctrl+u", "page(-0.5)", tr("Half page up"), tr("Up half a page")),
+        key("pagedown,space", "page(1)", tr("Page down"), tr("Down a page")),
+        key("pageup,b", "page(-1)", tr("Page up"), tr("Up a page")),
+        key("g,home", "start", tr("Start"), tr("To the start")),
+        key("G,end", "end", tr("End"), tr("To the end, and follow what is written")),
     ]
 
     class Changed(Message):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...render.layout import Layout
 from ...render.wrapping import Line
-from ..reader.sources import Source
+from .card_source import CardSource
 
 GAP = -1
 _FIRST_ORIGIN = 10**8
@@ -21,10 +21,15 @@ class Spot(NamedTuple):
     """GAP is the blank row before a card."""
 
 
+class ScrollPosition(NamedTuple):
+    top: Spot = Spot(0)
+    cursor: int = 0
+
+
 class Viewport:
     def __init__(self, layout: Callable[[int], Layout]) -> None:
         self.layout = layout
-        self.source = Source()
+        self.source = CardSource()
         self.height = 1
         self.top = Spot(0)
         self.cursor = 0
@@ -71,7 +76,7 @@ class Viewport:
         return path[-1], (len(path) - 1) * (1 if rows > 0 else -1)
 
     def visible(self) -> list[Spot]:
-        """The rows that show. First mends the position, since cards come, go and change."""
+        """The rows that show. It first corrects the position, since cards come, go and change."""
         if not self.source:
             return []
         last = len(self.source) - 1

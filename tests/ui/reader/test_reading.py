@@ -51,7 +51,7 @@ async def test_folding_and_remembered_choices(tmp_path):
         assert "line " not in screen_text(pilot.app)
         await press(pilot, "4")
     async with reading(tmp_path, session) as (pilot, reader):
-        assert (reader.lens.view, reader.tools) == ("overview", 0)
+        assert (reader.options.view, reader.tools) == ("overview", 0)
 
 
 @in_loop
@@ -161,10 +161,10 @@ async def test_events_filter_and_trace(tmp_path):
         assert reader.main.seq == 15
         await press(pilot, "escape", "[")
         await press(pilot, "enter", "j", "enter")
-        assert (reader.main.seq, reader.lens.types) == (21, "")
+        assert (reader.main.seq, reader.options.types) == (21, "")
         assert "Replaces  8 events" in screen_text(pilot.app)
         await press(pilot, "escape")
-        assert (reader.main.seq, reader.lens.types) == (10, "result")
+        assert (reader.main.seq, reader.options.types) == (10, "result")
 
 
 @in_loop
@@ -212,7 +212,7 @@ async def test_the_mouse(tmp_path):
         await pilot.click(offset=(78, 21))
         await pilot.click(offset=place_of(pilot, "events"))
         await settle(pilot)
-        assert (reader.lens.view, reader.main.following) == ("events", True)
+        assert (reader.options.view, reader.main.following) == ("events", True)
         assert "turn/end" in at_cursor(pilot)
         await press(pilot, "1")
         await pilot.click(offset=place_of(pilot, "earlier lines"))
