@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.app import SystemCommand
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
+from textual.command import CommandPalette
+from textual.events import Key
 from textual.message import Message
 from textual.screen import Screen
 
@@ -15,9 +17,11 @@ from ..core.errors import DshError
 from ..core.language import PROGRAM, tr
 from ..render.safe import safe_line
 from . import themes
+from .alerts import Alerts
 from .host import ERROR_STATUS, Host
 from .keys import key
 from .preferences import Preferences
+from .reader_keys import reader_bindings, run_from_list
 from .sessions.screen import WIDE_CELLS, MainScreen
 from .welcome import WelcomeScreen
 
@@ -41,26 +45,27 @@ class Browser(Host):
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_CELLS, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", tr("Search"), tooltip=tr("Search all sessions")),
-        Binding(
-            "i", "inspect", tr("Inspect"), tooltip=tr("What a crash left, and what resuming writes")
+        key("slash", "search", tr("Search"), tr("Search all sessions"), show=True),
+        key(
+            "i",
+            "inspect",
+            tr("Inspect"),
+            tr("What a crash left, and what resuming writes"),
+            show=True,
         ),
-        Binding(
-            "I", "survey", tr("Check store"), show=False, tooltip=tr("Sessions that need attention")
-        ),
-        Binding("question_mark,f1", "help", tr("Help"), tooltip=tr("This list of keys")),
-        Binding(
-            "ctrl+p",
+        key("I", "survey", tr("Check store"), tr("Sessions that need attention")),
+        key("question_mark,f1", "help", tr("Help"), tr("This list of keys"), show=True),
+        # VS Code and Zellij keep Ctrl+P for themselves, and a text box takes `>`.
+        key(
+            "ctrl+p,greater_than_sign,f9",
             "command_palette",
             tr("Commands"),
-            show=False,
-            tooltip=tr("All actions, themes"),
+            tr("All actions, themes"),
+            priority=True,
         ),
         key("ctrl+z", "stop", tr("Suspend"), tr("To the shell; fg comes back"), priority=True),
-        Binding("q", "quit", tr("Quit"), tooltip=tr("Leave dsh-tui")),
-        Binding(
-            "ctrl+q", "quit", tr("Quit"), show=False, tooltip=tr("Leave dsh-tui"), priority=True
-        ),
+        key("q", "quit", tr("Quit"), tr("Leave dsh-tui"), show=True),
+        key("ctrl+q", "quit", tr("Quit"), tr("Leave dsh-tui"), priority=True),
     ]
 
     def __init__(
@@ -77,6 +82,7 @@ class Browser(Host):
         self.main = MainScreen(name)
         self._places = places or [name]
         self._start_at, self._start_seq = start_at, start_seq
+        self._alerts = Alerts(self.write_to_terminal)
         self._search: SearchScreen | None = None
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
@@ -91,6 +97,35 @@ class Browser(Host):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
+        self.app_suspend_signal.subscribe(
+            self, lambda _: self._alerts.restore_title(), immediate=True
+        )
+        self.app_resume_signal.subscribe(self, lambda _: self._alert())
+
+    def on_exit_app(self) -> None:
+        self._alerts.restore_title()
+
+    async def on_key(self, event: Key) -> None:
+        """It has come up from the focus, and no binding has been tried yet."""
+        if self.screen is not self.main:
+            return
+        for widget, binding in reader_bindings(self.main):
+            if event.key in binding.key.split(",") and event.key not in self.main.active_bindings:
+                event.prevent_default()
+                await run_from_list(self.main, widget, binding)
+                return
+
+    @property
+    def _alerts_are_on(self) -> bool:
+        return self.preferences.get("alerts") is not False
+
+    def _alert(self) -> None:
+        if self.snapshot.listed:
+            self._alerts.update(self.sessions, enabled=self._alerts_are_on)
+
+    def _toggle_alerts(self) -> None:
+        self.preferences["alerts"] = not self._alerts_are_on
+        self._alert()
 
     def _remember_theme(self, _: object) -> None:
         if self.theme != self.preferences.get("theme", themes.DARK.name):
@@ -111,6 +146,7 @@ class Browser(Host):
         before, self.snapshot = self.snapshot, snapshot
         if snapshot.sessions is not before.sessions:
             self.sessions_changed.publish(snapshot.sessions)
+            self._alert()
         self.snapshot_changed.publish(snapshot)
         if not snapshot.sessions and not before.listed:
             self.push_screen(WelcomeScreen(self._places))
@@ -132,6 +168,8 @@ class Browser(Host):
             self.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "command_palette":
+            return not any(isinstance(screen, CommandPalette) for screen in self.screen_stack)
         if action == "stop":
             return os.name == "posix"
         if action == "search" and self.screen is self._search:
@@ -175,4 +213,11 @@ class Browser(Host):
         from .palette import bound_commands
 
         yield from bound_commands(screen)
-        yield SystemCommand("Theme", "Choose a dark or light theme", self.action_change_theme)
+        yield SystemCommand(
+            tr("Theme"), tr("Choose a dark or light theme"), self.action_change_theme
+        )
+        yield SystemCommand(
+            tr("Turn alerts off") if self._alerts_are_on else tr("Turn alerts on"),
+            tr("The bell and the count in the terminal's title, when a session needs you"),
+            self._toggle_alerts,
+        )

@@ -1,7 +1,5 @@
 """The keys of the current screen, taken from its bindings."""
 
-import re
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from rich.table import Table
@@ -13,31 +11,27 @@ from textual.dom import DOMNode
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
+from ..core.catalog.condition import Condition
 from ..core.language import tr
-from .keys import is_typed
-
-_LEGEND = (
-    ("current", "The model sees this event"),
-    ("shadowed", "A compaction replaced it; the model no longer sees it"),
-    ("log-only", "Recorded, and never sent to the model"),
-    ("● running", "A harness is writing this session"),
-    ("▲ interrupted", "It stopped in mid-turn; i says what resuming will do"),
-    ("▲ torn  ✗ corrupt", "The log is damaged; what came before is still shown"),
-)
+from ..render.states import mark_of
+from .keys import is_typed, key_names, own_bindings
 
 
-def own_bindings(node: DOMNode) -> Iterator[Binding]:
-    """The described bindings of our own classes, without those that Textual's add."""
-    for cls in type(node).__mro__:
-        if cls.__module__.startswith("dsh_tui."):
-            for binding in vars(cls).get("BINDINGS", ()):
-                if isinstance(binding, Binding) and binding.description:
-                    yield binding
-
-
-def key_names(node: DOMNode, binding: Binding) -> str:
-    keys = (binding.with_key(key.strip()) for key in binding.key.split(","))
-    return binding.key_display or " ".join(map(node.app.get_key_display, keys))
+def _legend() -> dict[str, str]:
+    marks: dict[Condition, str] = {
+        "running": tr("A harness is writing this session"),
+        "needs-approval": tr("It waits for you in the harness"),
+        "failed": tr("Its last turn ended in an error"),
+        "interrupted": tr("It stopped in mid-turn; i says what resuming will do"),
+        "torn": tr("The log's last write was cut short"),
+        "corrupt": tr("The log is damaged; what can be read is still shown"),
+    }
+    return {
+        tr("current"): tr("The model sees this event"),
+        tr("shadowed"): tr("A compaction replaced it; the model no longer sees it"),
+        tr("log-only"): tr("Recorded, and never sent to the model"),
+        **{str(mark_of(condition)): meaning for condition, meaning in marks.items()},
+    }
 
 
 class HelpScreen(ModalScreen[None]):
@@ -55,14 +49,14 @@ class HelpScreen(ModalScreen[None]):
         table = Table.grid(padding=(0, 2))
         table.add_column(no_wrap=True, justify="right")
         table.add_column()
-        for title, rows in (*self._sections().items(), ("Words and marks", dict(_LEGEND))):
+        for title, rows in (*self._sections().items(), (tr("Words and marks"), _legend())):
             if table.row_count:
                 table.add_row()
             table.add_row("", Text(title, "bold underline"))
             for keys, meaning in rows.items():
                 table.add_row(Text(keys, "bold"), Text(meaning))
         with VerticalScroll(id="help") as box:
-            box.border_title, box.border_subtitle = "Help", "Esc closes"
+            box.border_title, box.border_subtitle = tr("Help"), tr("Esc closes")
             yield Static(table)
 
     def action_scroll(self, by: int) -> None:
@@ -74,10 +68,12 @@ class HelpScreen(ModalScreen[None]):
         sections: dict[str, dict[str, str]] = {}
         for node in (*focused[:-2], *self._about.walk_children(), self._about, self.app):
             bound = [one for one in node.ancestors_with_self[:-2] if any(own_bindings(one))]
-            title = _title(bound[-1] if bound else node) if node is not self.app else "Everywhere"
+            title = (
+                _title(bound[-1] if bound else node) if node is not self.app else tr("Everywhere")
+            )
             for binding in own_bindings(node):
                 meaning = binding.tooltip or binding.description
-                names = key_names(node, binding).split()
+                names = key_names(node, binding)
                 if node is self.app:
                     names = [name for name in names if not is_typed(self._about, name)]
                 if names:
@@ -86,8 +82,5 @@ class HelpScreen(ModalScreen[None]):
 
 
 def _title(node: DOMNode) -> str:
-    if isinstance(node, Screen):
-        return "This screen"
-    return " ".join(
-        re.findall("[A-Z][a-z]*", type(node).__name__.removesuffix("Pane"))
-    ).capitalize()
+    """A pane names its section with a `HELP_TITLE`."""
+    return str(getattr(node, "HELP_TITLE", None) or tr("This screen"))

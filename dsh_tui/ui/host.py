@@ -109,6 +109,11 @@ class Host(App[str]):
             self._last_notice = text, time.monotonic() + seconds
             self.notify(safe_line(text), severity=severity, timeout=seconds, markup=False)
 
+    def write_to_terminal(self, sequence: str) -> None:
+        """Between frames. Textual has no public way to do so."""
+        if self._driver:
+            self._driver.write(sequence)
+
     def copy_to_clipboard(self, text: str) -> None:
         """Textual calls this for Ctrl+C."""
         self.copy(text)

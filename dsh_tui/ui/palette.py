@@ -1,22 +1,33 @@
 """Puts every action that a key could trigger now into the command palette."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from textual.app import SystemCommand
+from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.screen import Screen
 
-from .help import key_names, own_bindings
+from .keys import is_enabled, is_typed, key_names, own_bindings
+from .reader_keys import reader_bindings, run_from_list
+from .sessions.screen import MainScreen
 
 
 def bound_commands(screen: Screen[Any]) -> Iterator[SystemCommand]:
-    app = screen.app
     offered = set()
+    for node, binding, run in _actions(screen):
+        if binding.description not in offered and is_enabled(node, binding):
+            offered.add(binding.description)
+            keys = [name for name in key_names(node, binding) if not is_typed(screen, name)]
+            help = f"{binding.tooltip}  ({' '.join(keys)})" if keys else binding.tooltip
+            yield SystemCommand(binding.description, help.strip(), run)
+
+
+def _actions(screen: Screen[Any]) -> Iterator[tuple[DOMNode, Binding, Callable[[], object]]]:
     for node in (screen.focused or screen).ancestors_with_self:
         for binding in own_bindings(node):
-            if binding.description not in offered:
-                offered.add(binding.description)
-                help = f"{binding.tooltip}  ({key_names(node, binding)})".strip()
-                run = partial(app.run_action, binding.action, node)
-                yield SystemCommand(binding.description, help, run)
+            yield node, binding, partial(screen.app.run_action, binding.action, node)
+    if isinstance(screen, MainScreen):
+        for widget, binding in reader_bindings(screen):
+            yield widget, binding, partial(run_from_list, screen, widget, binding)

@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.screen import Screen
 from textual.widgets import Static
 
 from ..core.language import tr
@@ -15,19 +14,27 @@ from ..render.safe import safe_line
 from .host import host
 from .sessions.status_bar import shortened_home
 from .widgets.key_hints import KeyHints
-
-_ADVICE = """
-A session shows here as soon as the harness writes one.
-
-[b]If yours are elsewhere[/b]
-  [$text-primary]dsh-tui PATH[/]            a harness home, a sessions folder, a log,
-                          a SQLite store or an export ZIP
-  [$text-primary]DSH_HOME=PATH dsh-tui[/]   the home that the harness was given
-
-Press [b $text-accent]d[/] to look around a demo."""
+from .widgets.page import Page
 
 
-class WelcomeScreen(Screen[None]):
+def _advice() -> Content:
+    def command(text: str) -> tuple[str, str]:
+        return f"  {text}\n", "$text-primary"
+
+    return Content.assemble(
+        "\n" + tr("A session shows here as soon as the harness writes one.") + "\n\n",
+        (tr("If yours are elsewhere") + "\n", "bold"),
+        command(tr("{program} PATH")),
+        "    " + tr("a harness home, a sessions folder, a log, a SQLite store or a ZIP") + "\n",
+        command(tr("DSH_HOME=PATH {program}")),
+        "    " + tr("the home that the harness was given") + "\n\n",
+        Content(tr("Press d to look around a demo.")).highlight_regex(
+            r"\bd\b", style="bold $text-accent"
+        ),
+    )
+
+
+class WelcomeScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("d", "demo", tr("Demo"), tooltip=tr("Browse made-up sessions")),
     ]
@@ -40,10 +47,12 @@ class WelcomeScreen(Screen[None]):
         places = "".join(f"\n  {safe_line(shortened_home(place))}" for place in self._places)
         problems = "".join(f"\n{safe_line(one)}" for one in host(self).snapshot.problems)
         with VerticalScroll(id="welcome"):
-            yield Static(Content.assemble(("No sessions found", "bold"), "\n\nLooked in", places))
+            yield Static(
+                Content.assemble((tr("No sessions found"), "bold"), "\n\n", tr("Looked in"), places)
+            )
             if problems:
                 yield Static(Content.styled(problems, "$text-error"))
-            yield Static(Content.from_markup(_ADVICE))
+            yield Static(_advice())
         yield KeyHints()
 
     def action_demo(self) -> None:

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import sys
+import time
 from contextlib import contextmanager
 
 import psutil
@@ -117,3 +118,13 @@ def test_a_crash_exits_with_status_2(store, fault):
         terminal.wait_for("the reply")
         terminal.send("?")
         assert terminal.wait_for_exit() == 2
+
+
+def test_the_title_is_given_back_on_leaving(tmp_path):
+    session = Session(time=int(time.time() * 1000) - 60_000).begin("hi")
+    session.end("error", error={"message": "No balance"}).save(tmp_path)
+    with Terminal(*COMMAND, tmp_path) as terminal:
+        terminal.wait_for("]2;(1) needs you")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+        assert b"\x1b[23;2t" in terminal.output

@@ -7,25 +7,27 @@ from textual.style import Style
 from ...core.language import tr, tr_count
 from ...core.transcript.session import Moment
 from ...render.safe import safe_line
+from ...render.states import THEME_COLOURS, condition_of, mark_of
 from ...render.units import amount
 from .views import VIEWS
 
-_STATES = {
-    "running": ("● running", "$text-success"),
-    "interrupted": ("▲ interrupted", "$text-warning"),
-    "torn": ("▲ torn", "$text-warning"),
-    "corrupt": ("✗ corrupt", "$text-error"),
-    "unsupported": ("✗ unsupported", "$text-error"),
-}
 _BORDER_CELLS = 6
 _SHORTEST_LABEL = 30
+
+
+def _state(now: Moment) -> tuple[str, str] | None:
+    if now.loading:
+        return tr("loading…"), "$foreground-muted"
+    condition = condition_of(now.info)
+    mark = mark_of(condition)
+    return None if condition == "ok" else (str(mark), THEME_COLOURS[mark.ink])
 
 
 def title(now: Moment, width: int) -> Content:
     """The least telling facts give way first, and then the label."""
     info, summary = now.info, now.summary
     label = safe_line(info.label[:200])
-    ending = (tr("loading…"), "$foreground-muted") if now.loading else _STATES.get(info.state)
+    ending = _state(now)
     tokens = summary.usage.total_tokens
     facts = {
         "project": safe_line(info.project),
