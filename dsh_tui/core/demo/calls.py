@@ -57,7 +57,7 @@ def read(path: str, content: str) -> Call:
         "totalLines": len(lines),
         "lang": _LANGUAGES.get(suffix, suffix),
     }
-    output = f"<path>{path}</path>\n<type>file</type>\n<content>\n{listing}\n</content>"
+    output = _about_file(path, f"{listing}\n\n(End of file - total {len(lines)} lines)")
     return Call("read", {"file_path": path}, output, meta)
 
 
@@ -65,7 +65,7 @@ def edit(path: str, hunk: str) -> Call:
     """Each line of `hunk` starts with a space, `-` or `+`."""
     lines = block(hunk).split("\n")
     old, new = (
-        "".join(f"{line[1:]}\n" for line in lines if not line.startswith(other)) for other in "+-"
+        "\n".join(line[1:] for line in lines if not line.startswith(other)) for other in "+-"
     )
     arguments = {"file_path": path, "old_string": old, "new_string": new}
     diffs = [{"path": path, "oldText": old, "newText": new}]
@@ -74,7 +74,16 @@ def edit(path: str, hunk: str) -> Call:
 
 def write(path: str, content: str) -> Call:
     arguments = {"file_path": path, "content": block(content) + "\n"}
-    return Call("write", arguments, f"Created {path}.", {"diffs": []})
+    return Call("write", arguments, _about_file(path, "Created file"), {"diffs": []})
+
+
+def fetch(url: str, status: int, page: str) -> Call:
+    meta = {"url": url, "statusCode": status, "truncated": False}
+    return Call("web_fetch", {"url": url}, f"HTTP {status}\n\n{page}", meta, seconds=0.6)
+
+
+def _about_file(path: str, content: str) -> str:
+    return f"<path>{path}</path>\n<type>file</type>\n<content>\n{content}\n</content>"
 
 
 def grep(pattern: str, hits: str) -> Call:

@@ -10,13 +10,13 @@ from ..log.closers import closers_of
 from ..log.model import CHUNK, Json
 from ..persistence.intake import take_events
 from .calls import Call, block
+from .setting import SETTINGS, SYSTEM_PROMPT, TOOLS, injected_context
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _PROVIDER = "deepseek-official"
-_SYSTEM = "You are a careful coding agent. Read before you edit, and run the tests afterwards."
 _SYSTEM_TOKENS = 5_400
 _MS_PER_TOKEN = 28
 # A line break inside a Markdown paragraph, but not in code, which the first branch passes over.
@@ -27,7 +27,7 @@ def prose(text: str) -> str:
     """Undo the indentation and wrapping that a text has in these source files."""
 
     def join(found: re.Match[str]) -> str:
-        return found[1] or " " * (found[2].isascii() or found[3].isascii())
+        return found[1] or (" " if found[2].isascii() or found[3].isascii() else "")
 
     return re.sub(_SOFT_BREAK, join, block(text))
 
@@ -44,7 +44,13 @@ class Script:
     """One session. Its ids and its jitter follow from its title alone."""
 
     def __init__(
-        self, title: str, cwd: str, start: int, model: str = "deepseek-v4-flash", **header: Any
+        self,
+        title: str,
+        cwd: str,
+        start: int,
+        model: str = "deepseek-v4-flash",
+        provider: str = _PROVIDER,
+        **header: Any,
     ) -> None:
         self.random = Random(title)
         self.id = self._uuid() if "origin" in header else f"session-{self._uuid()}"
@@ -53,15 +59,17 @@ class Script:
         self.time = start
         self.chunk_chars = 48
         self._title: str | None = title
-        self._route = {"provider": _PROVIDER, "model": model}
+        self._route = {"provider": provider, "model": model}
         self._request_reason: str | None = "initial"
         self._surface: list[int] = []
         self._at = {"turn": 0, "step": 0}
         self._in_step = False
         self._cached, self._uncached = 0, _SYSTEM_TOKENS
+        for type, setting in SETTINGS.items():
+            self._add(type, setting)
 
     def fork(self, title: str, start: int) -> "Script":
-        lineage = {"parentSession": self.id, "seedLength": len(self.events)}
+        lineage: Json = {"parentSession": self.id, "seedLength": len(self.events)}
         fork = Script(title, self.header["cwd"], start, self._route["model"], **lineage)
         fork.events, fork._surface, fork._at = self.events[:], self._surface[:], self._at
         fork._cached, fork._uncached = self._cached, self._uncached
@@ -84,17 +92,20 @@ class Script:
         """Open a turn, `after` so many seconds."""
         self.wait(after)
         message = self.queue(prompt)
-        self._at = {"turn": self._at["turn"] + 1, "step": 0}
-        self._add("turn/start", {"turn": self._at["turn"]})
+        self._begin_turn()
         taken = {"target": "next-turn", "start": 0, "removedCount": 1, "inserted": []}
         self._add("agent/inbox/spliced", taken)
         self._begin_step()
         seq = self._show("user/message", message, _tokens(prompt))
+        if self._at["turn"] == 1:
+            for text, source in injected_context(self.header["cwd"]):
+                self._inject(text, source)
         if self._title:
             title = {"title": self._title, "messageSeqs": [seq], "source": {"kind": "provider"}}
             self._add("session/title", title)
         if self._request_reason:
-            request = {"config": {**self._route, "reasoningEffort": "high"}, "system": _SYSTEM}
+            config = {**self._route, "reasoningEffort": "high"}
+            request = {"config": config, "system": SYSTEM_PROMPT, "tools": TOOLS}
             self._add("request/header", {"header": request, "reason": self._request_reason})
             self._add("request/context", {**self._route, "contextWindow": 128_000})
         self._title = self._request_reason = None
@@ -109,13 +120,46 @@ class Script:
         self.step(think=think, say=say)
         self._add("turn/end", {"turn": self._at["turn"], "reason": {"kind": "completed"}})
 
+    def leave_running(self, call: Call, *, say: str = "") -> None:
+        """End the log in a call that has no result yet, nor an answer if it needs approval."""
+        [id] = self.reply(call, say=say)
+        self.start(id, call, decided=False)
+
+    def fail(self, status: int, code: str, message: str) -> None:
+        """End the turn with a request that fails."""
+        self._begin_step()
+        self.wait(0.4)
+        self.end_step()
+        error = {"message": message, "code": code, "status": status}
+        self._add(
+            "turn/end", {"turn": self._at["turn"], "reason": {"kind": "error", "error": error}}
+        )
+
+    def hear_from(self, child: "Script", report: str) -> None:
+        """Open a turn with the notice that a background subagent has finished."""
+        self.time = max(self.time, child.time)
+        self._begin_turn()
+        self._begin_step()
+        summary = f"Background subagent {child.id} finished."
+        source = {"kind": "subagent-settled", "form": "notice", "summary": summary}
+        self._inject(f"{summary}\n{report}", {**source, "senderSessionId": child.id})
+
+    def lose_cache(self) -> None:
+        """Have the next request pay for its whole prompt."""
+        self._cached, self._uncached = 0, self._cached + self._uncached
+
+    def switch_model(self, model: str) -> None:
+        """Between turns."""
+        self._route, self._request_reason = {**self._route, "model": model}, "change"
+        self.lose_cache()
+
     def reply(self, *calls: Call, think: str = "", say: str = "") -> list[str]:
         """Stream a reply, and return the ids of its calls."""
         self._begin_step()
         self.wait(self.random.uniform(0.5, 1.3))
         ids = [f"call_{n:02}_{self.random.getrandbits(96):024x}" for n in range(len(calls))]
-        content = [{"type": "reasoning", "text": prose(think)}] * bool(think)
-        content += [_text(prose(say))] * bool(say)
+        content = [{"type": "reasoning", "text": prose(think)}] if think else []
+        content += [_text(prose(say))] if say else []
         for id, call in zip(ids, calls, strict=True):
             content.append({"type": "tool-call", "id": id, **_invocation(call)})
         first = len(self.events)
@@ -135,13 +179,14 @@ class Script:
         self._show("assistant/message", data, written, sourceEventSeqs=chunks)
         return ids
 
-    def start(self, id: str, call: Call) -> int:
+    def start(self, id: str, call: Call, *, decided: bool = True) -> int:
         seq = self._add("tool/call", {**self._at, "callId": id, **_invocation(call)})
         if call.approval:
             asked = {"id": self._uuid(), "toolName": call.name, "callId": id}
             self._add("approval/asked", {**asked, "reason": call.approval})
-            self.wait(6.4)
-            self._add("approval/decided", {"id": asked["id"], "outcome": "allowed-once"})
+            if decided:
+                self.wait(6.4)
+                self._add("approval/decided", {"id": asked["id"], "outcome": "allowed-once"})
         if call.name == "todo_write":
             self._add("todo/write", call.arguments)
         return seq
@@ -175,7 +220,13 @@ class Script:
         self.wait(7.5)
         tokens = self._cached + self._uncached - _SYSTEM_TOKENS
         scope = {"shadowedRange": ends, "shadowedSeqs": shadowed, "shadowedTokenCount": tokens}
-        made = self._add("compaction/summary", {**name, "summary": content, **scope, **self._route})
+        usage = {
+            "inputTokens": self._uncached,
+            "outputTokens": _tokens(summary),
+            "cacheReadTokens": self._cached,
+        }
+        request = {**self._route, "usage": usage}
+        made = self._add("compaction/summary", {**name, "summary": content, **scope, **request})
         self._cached, self._uncached = _SYSTEM_TOKENS, 0
         self._show(
             "user/message",
@@ -216,6 +267,13 @@ class Script:
 
     def _chunk(self, **chunk: Any) -> None:
         self._add(CHUNK, {**self._at, "chunk": chunk})
+
+    def _inject(self, text: str, source: Json) -> None:
+        self._show("user/message", self._message("user", [_text(text)], source), _tokens(text))
+
+    def _begin_turn(self) -> None:
+        self._at = {"turn": self._at["turn"] + 1, "step": 0}
+        self._add("turn/start", {"turn": self._at["turn"]})
 
     def _begin_step(self) -> None:
         if not self._in_step:

@@ -11,12 +11,12 @@ from ..log.model import Json
 from ..persistence.errors import ClosedError, StorageError
 from ..persistence.session import LiveSession
 from ..persistence.store import SqlitePersistence
-from .stories import orders, platform, rollout, storefront, trailmap, webhooks
+from .stories import orders, platform, pricing, rollout, storefront, today, trailmap, webhooks
 
 
 @contextmanager
 def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator[SqlitePersistence]:
-    """The sessions depend on `now_ms` alone. The live one starts out in mid-turn."""
+    """The sessions depend on `now_ms` alone. The one that grows starts out in mid-turn."""
     now = unix_ms() if now_ms is None else now_ms
     with ExitStack() as cleanup:
         try:
@@ -26,10 +26,14 @@ def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator
                 f"the demo cannot make a temporary folder ({error}); point TMPDIR at a writable one"
             ) from error
         store = cleanup.enter_context(SqlitePersistence(os.path.join(folder, "sessions.db")))
-        for story in (trailmap, platform, webhooks, orders, storefront):
+        for story in (trailmap, platform, webhooks, orders, pricing, storefront, today):
             for script in story.sessions(now):
                 store.create(script.header)
                 store.append(script.id, script.events)
+        for script in today.open_sessions(now):
+            held = store.sessions.create(script.header)
+            held.extend(script.events)
+            held.flush()
 
         header, past, future = rollout.session(now)
         live = store.sessions.create(header)

@@ -92,6 +92,11 @@ def is_read_only(name: str, arguments: Any) -> bool:
     return kind in _READ_ONLY
 
 
+def returns_markdown(name: str) -> bool:
+    """Whether its result is prose, rather than the output of a program."""
+    return tool_kind(name) in ("subagent", "fetch") or name in ("report", "skill", "web_search")
+
+
 def telling_argument(arguments: Json) -> str | None:
     for key in _TELLING:
         if arguments.get(key):

@@ -19,6 +19,7 @@ from ..widgets.row_list import RowList, spread
 
 _DEEPEST_INDENT = 4
 _LABEL_CHARS = 200
+_MODEL_FROM_CELLS = 62
 _QUIET: tuple[Condition, ...] = ("ok", "empty", "idle")
 
 _Fact = tuple[str, str]
@@ -83,7 +84,7 @@ class SessionList(RowList[SessionRow]):
         home = "" if row.depth else safe_line(self.homes.get(info.entry.home, ""))
         facts = [*_own_facts(row, home), *_family_facts(row.descendants)]
         line = self._joined(facts)
-        for sizes in _sizes(info):
+        for sizes in _sizes(info, with_model=width >= _MODEL_FROM_CELLS):
             right = self._joined([(size, "muted") for size in sizes])
             if line.cell_len + right.cell_len + 2 <= width:
                 return spread(line, right, width)
@@ -134,7 +135,7 @@ def _own_facts(row: SessionRow, home: str) -> Iterator[_Fact]:
         yield tr("in {home}", home=home), "muted"
 
 
-def _sizes(info: SessionInfo) -> list[tuple[str, ...]]:
+def _sizes(info: SessionInfo, *, with_model: bool) -> list[tuple[str, ...]]:
     """The fullest form first."""
     summary = info.summary
     if summary is None or summary.header is None or summary.empty:
@@ -142,7 +143,8 @@ def _sizes(info: SessionInfo) -> list[tuple[str, ...]]:
     turns = tr_count("{count:,} turn", "{count:,} turns", summary.turns)
     spent = summary.usage.total_tokens
     tokens = tr("{amount} tok", amount=amount(spent)) if spent else ""
-    return [(safe_line(summary.model), turns, tokens), (turns, tokens), (turns,)]
+    model = safe_line(summary.model) if with_model else ""
+    return [(model, turns, tokens), (turns, tokens), (turns,)]
 
 
 def _family_facts(below: Descendants | None) -> Iterator[_Fact]:

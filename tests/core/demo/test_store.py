@@ -7,7 +7,8 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from dsh_tui.core import DshError
+from dsh_tui.core import DshError, SessionQuery, find_calls
+from dsh_tui.core.catalog.condition import condition_of
 from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.demo.script import DAY, MINUTE, prose
 from dsh_tui.core.demo.store import demo_store
@@ -38,6 +39,10 @@ def titled(logs, words):
     return log
 
 
+def growing(store):
+    return max(store.sessions, key=lambda session: session.header.created_at)
+
+
 def test_the_same_moment_gives_the_same_sessions(logs):
     assert [(log.header, log.rows) for log in read_all()] == [(x.header, x.rows) for x in logs]
 
@@ -65,6 +70,22 @@ def test_it_shows_each_kind_of_content(logs):
     assert set(parents.values()) < {log.header.id for log in logs}
 
 
+def test_it_shows_each_condition_and_a_file_with_a_history():
+    with demo_store(keep_writing=False) as store, SessionQuery(store, ":memory:") as query:
+        changes = [one for one in find_calls(query, files="pricing.py") if one.call.tool != "read"]
+        conditions = {condition_of(info) for info in query.sessions()}
+    assert len({one.session.id for one in changes}) == 3
+    assert conditions == {
+        *("ok", "running", "interrupted", "needs-approval", "needs-answer", "idle", "failed"),
+        "empty",
+    }
+
+
+def test_one_session_loses_its_cache_twice(logs):
+    replies = [row for row in titled(logs, "Move pricing").rows if row.type == "assistant/message"]
+    assert [row.data["usage"]["cacheReadTokens"] for row in replies[1:]].count(0) == 2
+
+
 def test_a_compaction_shadows_words_that_search_can_find(logs):
     log = titled(logs, "Postmortem")
     hits = [row for row in log.rows if "thundering herd" in searchable_text(interpret(row))]
@@ -83,7 +104,7 @@ def test_one_crash_is_fresh_and_one_was_repaired(logs):
 
 def test_the_live_session_starts_in_mid_reply():
     with demo_store(NOW, keep_writing=False) as store:
-        [live] = store.sessions
+        live = growing(store)
         assert live.events[-1].data["chunk"]["type"] == "text-delta"
         assert store.read_from(live.id, 0).events == live.events
 
@@ -92,7 +113,7 @@ def test_the_live_session_grows_and_nothing_is_left_behind(tmp_path, monkeypatch
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     threads = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt), demo_store() as store:
-        [live] = store.sessions
+        live = growing(store)
         end = live.next_seq
         until(lambda: store.read_from(live.id, end).events)
         assert store.location.startswith(str(tmp_path.resolve()))

@@ -25,7 +25,7 @@ _THOUGHTS = (
     "The last region held steady. I'll still compare {region} with its own baseline, not theirs.",
     "Pool wait is what hurt us last time, so that is the figure to watch in {region}.",
 )
-_START_BEFORE_NOW_MS = 61_100  # so that `now` falls inside a streamed sentence
+_START_BEFORE_NOW_MS = 63_900  # so that `now` falls inside a streamed sentence
 
 
 def session(now: int) -> tuple[Json, list[Json], Iterator[Json]]:
@@ -116,11 +116,11 @@ def _promote(s: Script, region: str, share: int, *, scare: bool) -> None:
             pool wait   9 ms      «green:{wait} ms»
             """,
             seconds=s.random.uniform(2, 3.5),
-            exit_code=slow * 1,
+            exit_code=int(slow),
         )
 
     s.step(
-        *[todos(_PLAN, done=1 + _SHARES.index(share))] * first,
+        *([todos(_PLAN, done=1 + _SHARES.index(share))] if first else []),
         bash(
             f"deployctl shift checkout --region {region} --to {share}",
             f"Send {share}% of {name} to 2.14.0",
@@ -143,7 +143,7 @@ def _promote(s: Script, region: str, share: int, *, scare: bool) -> None:
         )
     done = (share, region) == (_SHARES[-1], _REGIONS[-1])
     s.answer(f"""
-        **{name} is healthy at {share}%.** {"The first sample was only warm-up." * scare}
+        **{name} is healthy at {share}%.** {"The first sample was only warm-up." if scare else ""}
 
         | | 2.13.4 | 2.14.0 | Limit |
         |---|--:|--:|--:|

@@ -216,6 +216,16 @@ def _weigh_integer_cents(s: Script) -> None:
         ),
         think="The type was never the fault, but I should size the change before advising.",
     )
+    s.step(
+        write(
+            "docs/decisions/money.md",
+            """
+            # Money stays a Decimal
+
+            Integer cents would still need a rule for rounding, and cannot hold a price per gram.
+            """,
+        )
+    )
     s.answer("""
         No. 25% of 1,146 cents is 286.5 cents, so you must still decide **where** to round, and
         that was the bug.

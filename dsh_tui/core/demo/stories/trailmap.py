@@ -3,7 +3,7 @@
 from ..calls import Call, bash, edit, read
 from ..script import DAY, HOUR, Script
 
-_CWD = "/home/dev/trailmap"
+CWD = "/home/dev/trailmap"
 
 
 def sessions(now: int) -> list[Script]:
@@ -11,7 +11,7 @@ def sessions(now: int) -> list[Script]:
 
 
 def _bundle(start: int) -> Script:
-    s = Script("Shrink the 2 MB map bundle", _CWD, start)
+    s = Script("Shrink the 2 MB map bundle", CWD, start)
     s.ask("The first load takes eleven seconds on a phone in the hills. Make the bundle smaller.")
     s.step(
         bash(
@@ -83,7 +83,7 @@ def _bundle(start: int) -> Script:
 
 
 def _leak(start: int) -> Script:
-    s = Script("Why does the map drain the battery?", _CWD, start)
+    s = Script("Why does the map drain the battery?", CWD, start)
     s.ask("Hikers say the app keeps using GPS after they leave the map screen. Any idea why?")
     missing = "src/usePosition.ts does not exist"
     s.step(
