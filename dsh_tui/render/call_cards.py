@@ -1,89 +1,159 @@
 """A tool call and its result, as one card."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from ..core.language import tr, tr_count
 from ..core.log import payloads as p
-from ..core.log.versions import interpret
-from ..core.transcript.calls import (
-    Result,
-    arguments_of,
-    as_text,
-    listing_of,
-    parse_arguments,
-    result_of,
-    summarise_call,
-)
-from ..core.transcript.changes import EDIT_ARGUMENTS, change_of
+from ..core.log.files import FileEdit, LineRange, edits_of, intended_edits, listing_of
+from ..core.log.hunks import diff_lines
+from ..core.log.outcomes import Ending
+from ..core.log.paths import last_part, relative_path
+from ..core.log.tools import SHELL_LANGUAGES, as_text, parse_arguments, summarise_call, tool_kind
+from ..core.transcript.calls import arguments_of, output_of
 from ..core.transcript.items import Call
-from .cards import TODO_MARKS, Card, Part, Span, json_part
-from .notes import approval, fields_of
-from .units import amount, counted, duration
+from .attachment_parts import attachment_parts
+from .cards import TODO_MARKS, Card, Part, Span
+from .units import duration
+from .values import fields_of, members_of, outline, words_of
 
 _OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
 _WORTH_TIMING_MS = 100
 _SUMMARY_ALWAYS_FITS = 30
-_SHELLS = {"bash": "bash", "pwsh": "powershell"}
 _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
-_PROSE_RESULTS = ("subagent", "report", "skill", "web_")
-
-Answers = dict[str, list[str]]
-"""By question id: the options that the user chose, and what they wrote themselves."""
 
 
-def call_card(call: Call, running: bool) -> Card:
-    arguments = arguments_of(call)
-    result = result_of(interpret(call.result)) if call.result else None
-    card = Card("tool", call.name or "tool", summarise_call(call.name, arguments))
-    card.style, card.nested = "failed" if call.failed else "tool", call.nested
-    change = change_of(call.name, arguments, call.result)
-    path = as_text(fields_of(arguments).get("file_path"))
+def call_card(call: Call, _running: bool = False) -> Card:
+    arguments, output, facts = arguments_of(call), output_of(call), call.facts
+    summary = facts.summary if facts else summarise_call(call.name, arguments)
+    card = Card("tool", call.name or tr("tool"), summary, nested=call.nested)
+    card.style = "failed" if call.failed else "tool"
+    kind, directory = tool_kind(call.name), facts.directory if facts else None
+    asked = intended_edits(call.name, arguments, directory)
+    done = edits_of(call.name, arguments, output, directory) if output else []
+    if asked:
+        edits = done if len(done) == len(asked) else asked
+        paths = ", ".join(dict.fromkeys(relative_path(edit.path, directory) for edit in edits))
+        card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
     if isinstance(arguments, dict):
         arguments = {
             key: value
             for key, value in arguments.items()
-            if not (change and key in EDIT_ARGUMENTS)
-            and not (key != "command" and value == card.summary[:_SUMMARY_ALWAYS_FITS])
+            if value is not None
+            and not (asked and isinstance(value, str))  # the summary and the diff say these
+            and not (key != "command" and value == summary[:_SUMMARY_ALWAYS_FITS])
         }
-    answers = _answers(result) if call.name == "ask_user_question" else {}
-    card.parts += argument_parts(call.name, arguments, answers)
-    if asked := call.of_type("approval/asked"):
-        reason, outcome = approval(asked, call.of_type("approval/decided"))
-        card.parts.append(Part("text", f"Approval: {reason}", 2, style="warn"))
-        card.facts.append(outcome)
-    if change:
-        card.parts.append(Part("diff", "\n".join(change.lines), 0 if call.failed else _DIFF_ROWS))
-        counts = (("+", "+", "good"), ("-", "−", "bad")) if not call.failed else ()
-        card.facts += [(f"{s}{n}", style) for sign, s, style in counts if (n := change.count(sign))]
-    if result:
-        said_already = bool(change or answers) or call.name == "todo_write"
-        parts = _result_parts(call, result, path, said_already and not call.failed)
+    answered = fields_of(parse_arguments(output.text())) if output and kind == "question" else {}
+    card.parts += argument_parts(call.name, arguments, answered.get("answers"))
+    if request := call.of_type("approval/asked"):
+        decision = call.of_type("approval/decided")
+        reason = words_of(request.data, "reason") or words_of(request.data, "toolName")
+        card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
+        card.facts.append(approval_fact(words_of(decision.data, "outcome") if decision else ""))
+    changes = [edit for edit in done if edit.change != "read"]
+    card.parts += _diff_parts(changes or asked, directory, bool(changes), len(asked) > 1)
+    card.facts += _change_facts(changes)
+    if output:
+        said_already = bool(changes) or "answers" in answered or kind == "todos"
+        rows = 0 if said_already and not call.failed else _OUTPUT_ROWS
+        parts = list(_result_parts(call, output, asked[0].path if asked else "", rows))
         card.parts += (replace(part, is_result=True) for part in parts)
-        sizes = (part.text.count("\n") + 1 for part in card.parts if part.first_line)
-        card.facts += [(counted(size, "line"), "muted") for size in sizes]
-    card.facts += _outcome(call, result, running)
+        if done and done[0].partial:
+            card.facts.append((part_read(done[0].partial), "muted"))
+        elif parts[0].first_line:
+            count = parts[0].text.count("\n") + 1
+            card.facts.append((tr_count("{count:,} line", "{count:,} lines", count), "muted"))
+    card.facts += _outcome_facts(call)
     return card
 
 
-def _outcome(call: Call, result: Result | None, running: bool) -> Iterator[Span]:
-    if result is None:
-        if running:
-            yield ("● running", "good") if call.started else ("waiting", "muted")
-        else:
-            yield "? no result" if call.started else "never started", "warn"
+def approval_fact(outcome: str) -> Span:
+    if outcome == "allowed-once":
+        return tr("approved"), "good"
+    words = {
+        "": tr("approval unanswered"),
+        "rejected": tr("approval rejected"),
+        "cancelled": tr("approval cancelled"),
+        "unavailable": tr("nobody to approve"),
+    }
+    return words.get(outcome) or tr("approval {outcome}", outcome=outcome), "warn"
+
+
+def ending_fact(ending: Ending) -> Span:
+    if ending.outcome == "ok":
+        return "✓", "good"
+    marks = {"failed": ("✗ ", "bad"), "running": ("● ", "good"), "unknown": ("? ", "warn")}
+    mark, style = marks.get(ending.outcome, ("", "warn"))
+    return mark + ending.describe(), style
+
+
+def _outcome_facts(call: Call) -> Iterator[Span]:
+    ending, elapsed = call.ending, call.elapsed_ms
+    if ending.outcome == "running" and not call.started:
+        yield tr("waiting"), "muted"
         return
-    if result.failure:
-        yield f"✗ {result.failure}", "bad"
-    if (elapsed := call.elapsed_ms) is not None:
+    if call.failed:
+        yield ending_fact(ending)
+    if call.facts and call.facts.background:  # its result came long before the end of the work
+        yield tr("background"), "muted"
+    elif elapsed is not None and ending.outcome != "unknown":
         yield duration(elapsed), "muted" if elapsed >= _WORTH_TIMING_MS else "faint"
-    if not result.failure:
-        yield "✓", "good"
+    if not call.failed:
+        yield ending_fact(ending)
 
 
-def argument_parts(name: str, arguments: Any, answers: Answers | None = None) -> Iterator[Part]:
+def part_read(lines: LineRange) -> str:
+    first, last, total = lines.first, lines.last, lines.total
+    if last is None:
+        return tr("from line {first:,}", first=first)
+    if total is None:
+        return tr("lines {first:,}–{last:,}", first=first, last=last)
+    return tr("lines {first:,}–{last:,} of {total:,}", first=first, last=last, total=total)
+
+
+def _change_facts(changes: list[FileEdit]) -> Iterator[Span]:
+    files = [edit.facts() for edit in changes]
+    if len(files) == 1 and files[0].change == "created":
+        yield tr("new"), "muted"
+    if added := sum(file.added or 0 for file in files):
+        yield f"+{added}", "good"
+    if removed := sum(file.removed or 0 for file in files):
+        yield f"−{removed}", "bad"
+    if any(file.added is None for file in files):
+        yield "±?", "muted"
+
+
+def _diff_parts(
+    edits: list[FileEdit], directory: str | None, happened: bool, several: bool
+) -> Iterator[Part]:
+    """What was only asked for stays folded."""
+    rows = max(_DIFF_ROWS // max(len(edits), 1), 3) if happened else 0
+    for edit in edits:
+        if several or len(edits) > 1 or edit.change in ("deleted", "moved"):
+            source = edit.moved_from and relative_path(edit.moved_from, directory)
+            title = file_change(relative_path(edit.path, directory), edit.change, source)
+            yield Part("text", title, rows, style="bold")
+        if edit.hunks:
+            yield Part("diff", "\n".join(diff_lines(edit.hunks)), rows)
+        elif edit.hunks is None and edit.text:  # written over a file whose text is not logged
+            yield Part("code", edit.text, 0, _extension(edit.path))
+
+
+def file_change(path: str, change: str, moved_from: str | None) -> str:
+    if change == "deleted":
+        return tr("{path} (deleted)", path=path)
+    if moved_from:
+        return f"{moved_from} → {path}"
+    return tr("{path} (new)", path=path) if change == "created" else path
+
+
+def _extension(path: str) -> str:
+    return last_part(path).rpartition(".")[2]
+
+
+def argument_parts(name: str, arguments: Any, answers: Any = None) -> Iterator[Part]:
     if not isinstance(arguments, dict):
         yield Part("code", as_text(arguments))
         return
@@ -92,83 +162,67 @@ def argument_parts(name: str, arguments: Any, answers: Answers | None = None) ->
         if key == "todos" and isinstance(value, list):
             yield todos_part(value)
         elif key == "questions" and isinstance(value, list):
-            yield Part("code", "\n".join(_questions(value, answers or {})), _LIST_ROWS)
+            yield questions_part(value, answers)
         elif not isinstance(value, str):
             continue
-        elif key == "command" and name in _SHELLS:
-            yield Part("code", value, language=_SHELLS[name], style="command")
+        elif key == "command" and name in SHELL_LANGUAGES:
+            yield Part("code", value, language=SHELL_LANGUAGES[name], style="command")
         elif key in ("code", "script"):
             yield Part("code", value, language="typescript")
         elif key in _PROSE_ARGUMENTS:
-            yield Part("markdown", value, _LIST_ROWS * (key == "plan"))
+            yield Part("markdown", value, _LIST_ROWS if key == "plan" else 0)
         else:
             continue
         del rest[key]
-    if any(isinstance(value, dict) for value in rest.values()):
-        yield json_part(rest)
-    elif rest:
-        yield Part("text", "\n".join(f"{k}: {as_text(v)}" for k, v in rest.items()), style="faint")
+    if rest:
+        yield Part("text", outline(rest), style="faint")
 
 
-def _answers(result: Result | None) -> Answers:
-    given = fields_of(parse_arguments(result.text)).get("answers") if result else None
-    return {
-        as_text(one.get("id")): [
-            *map(as_text, _items(one.get("selected"))),
-            as_text(one.get("custom")),
-        ]
-        for one in map(fields_of, _items(given))
-    }
-
-
-def _questions(questions: list[Any], answers: Answers) -> Iterator[str]:
-    for question in map(fields_of, questions):
-        yield as_text(question.get("question"))
-        chosen, labels = answers.get(as_text(question.get("id")), []), {""}
-        for option in map(fields_of, _items(question.get("options"))):
-            label, description = (as_text(option.get(key)) for key in ("label", "description"))
-            labels.add(label)
-            mark = "●" if label and label in chosen else "○"
-            yield f"  {mark} " + ": ".join(filter(None, (label, description)))
-        yield from (f"  ● {own}" for own in chosen if own not in labels)
-
-
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+def questions_part(questions: Any, answers: Any) -> Part:
+    """Each question with its options, and a mark on what the user chose or wrote."""
+    given = {words_of(one, "id"): fields_of(one) for one in members_of(answers)}
+    lines = []
+    for question in map(fields_of, members_of(questions)):
+        lines.append(words_of(question, "question"))
+        answer = given.get(words_of(question, "id"), {})
+        chosen = [*map(as_text, members_of(answer.get("selected"))), words_of(answer, "custom")]
+        labels = {""}
+        for option in members_of(question.get("options")):
+            labels.add(label := words_of(option, "label"))
+            text = ": ".join(filter(None, (label, words_of(option, "description"))))
+            lines.append(f"  ● {text}" if label and label in chosen else f"  ○ {text}")
+        lines += (f"  ● {own}" for own in chosen if own not in labels)
+    return Part("code", "\n".join(lines), _LIST_ROWS)
 
 
 def todos_part(todos: list[Any]) -> Part:
     lines = (
-        f"{TODO_MARKS.get(as_text(todo.get('status')), '☐')} {as_text(todo.get('content'))}"
-        for todo in map(fields_of, todos)
+        f"{TODO_MARKS.get(words_of(todo, 'status'), '☐')} {words_of(todo, 'content')}"
+        for todo in todos
     )
     return Part("todos", "\n".join(lines), _LIST_ROWS)
 
 
-def _result_parts(call: Call, result: Result, path: str, quiet: bool) -> Iterator[Part]:
-    rows, text = 0 if quiet else _OUTPUT_ROWS, result.text
-    if listing := listing_of(text):
+def _result_parts(call: Call, output: p.ToolOutput, path: str, rows: int) -> Iterator[Part]:
+    text, is_shell = output.text(), tool_kind(call.name) == "shell"
+    if not is_shell and (listing := listing_of(text)):
         # The top of a file says little, so only the full form shows any of it.
-        yield Part("code", listing[1], 0, re.split(r"[./\\]", path)[-1], listing[0])
-    elif call.name.startswith(_PROSE_RESULTS) and not call.failed:
+        yield Part("code", listing[1], 0, _extension(path), listing[0])
+    elif (value := _json_in(text, is_shell)) is not None:
+        yield Part("output", outline(value), rows, style="muted")
+    elif tool_kind(call.name) in ("subagent", "fetch") and not output.is_error:
         yield Part("markdown", text, rows)
     else:
         # A command says how it went at the end of its output.
-        yield Part("output", text, -rows if call.name in _SHELLS else rows, style="muted")
-    yield from attachment_parts(result.content)
-    if error := result.error:
+        yield Part("output", text, -rows if is_shell else rows, style="muted")
+    yield from attachment_parts(output.content)
+    if error := output.error:
         yield Part("text", f"{error.name} {error.code}".strip(), style="bad")
 
 
-def attachment_parts(blocks: Iterable[p.Block]) -> Iterator[Part]:
-    """A line for each block that is not text, reasoning or a call."""
-    for block in blocks:
-        if block.type in ("text", "reasoning", "tool-call"):
-            continue
-        file = block.attachment or {}
-        words = [block.tool_name, as_text(file.get("name") or file.get("mediaType"))]
-        if "width" in file:
-            words.append(f"{as_text(file['width'])}×{as_text(file.get('height'))}")
-        if isinstance(size := file.get("bytes"), int):
-            words.append(f"{amount(size)}B")
-        yield Part("text", f"▣ {block.type}  {'  '.join(filter(None, words))}", 1, style="accent")
+def _json_in(text: str, is_shell: bool) -> Any:
+    """What a command printed stays as it is, unless escapes hide its words."""
+    if not text.startswith(("{", "[")) or (is_shell and "\\u" not in text):
+        return None
+    value = parse_arguments(text)
+    return value if isinstance(value, dict | list) else None

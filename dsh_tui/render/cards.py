@@ -5,8 +5,10 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from rich.cells import cell_len, set_cell_size
 
+from ..core.language import tr
 from ..core.log import jsontext
 from ..core.log.text import without_escapes
+from ..core.transcript.attachments import Attachment
 from .safe import safe_json, safe_line, safe_text
 
 Role = Literal["rule", "user", "assistant", "tool", "aside", "row"]
@@ -16,8 +18,7 @@ Span = tuple[str, str]
 
 HIDDEN, SHORT, FULL = range(3)
 DETAILS = ("hidden", "short", "full")
-NOT_ON_DISK: Span = ("not on disk", "warn")
-SHADOWED: Span = ("shadowed", "faint")
+NOT_ON_DISK: Span = (tr("not on disk"), "warn")
 TODO_MARKS = {"completed": "✓", "in_progress": "◐", "pending": "☐"}
 
 
@@ -33,6 +34,8 @@ class Part(Struct, frozen=True):
     """The number of its first line, if lines are numbered."""
     style: str = ""
     is_result: bool = False
+    attachment: Attachment | None = None
+    """What its text describes."""
 
     def plain(self) -> str:
         """Safe, and without a command's escape sequences."""
@@ -49,8 +52,11 @@ class Card(Struct):
     """Of the label."""
     nested: bool = False
     shadowed: bool = False
+    stranded: bool = False
     link: str = ""
     """Where it leads, in a few words."""
+    leads_to: Literal["parent", "agent", None] = None
+    """Set if the link leaves the session."""
     cells: list[Span] = field(default_factory=list)
     """For a row of a table, in place of label and summary. Their spacing is kept."""
 
@@ -61,7 +67,8 @@ class Card(Struct):
 
     def marked_facts(self) -> list[Span]:
         """For a document, which has no margin to mark a shadowed card in."""
-        return [fact for fact in self.facts if fact[0]] + [SHADOWED] * self.shadowed
+        facts = [fact for fact in self.facts if fact[0]]
+        return [*facts, (tr("shadowed"), "faint")] if self.shadowed else facts
 
     def text(self) -> str:
         """Everything that it can show, for finding."""

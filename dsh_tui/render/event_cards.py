@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
+from ..core.language import tr, tr_count
 from ..core.log import payloads as p
 from ..core.log.model import CHUNK, Event, expand
+from ..core.log.outcomes import ending_of
+from ..core.log.speakers import is_compaction
 from ..core.log.text import searchable_text, without_escapes
+from ..core.log.tools import as_text, summarise_call
 from ..core.log.versions import interpret
-from ..core.transcript.calls import as_text, result_of, summarise_call
 from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
-from .call_cards import attachment_parts
+from .attachment_parts import attachment_parts
+from .call_cards import ending_fact
 from .cards import NOT_ON_DISK, Card, Part, Span, cell, gist, json_part
-from .describe import block_parts, message_of
-from .notes import fields_of
-from .units import amount, clock, counted
+from .message_cards import block_parts, message_of
+from .units import amount, clock
+from .values import fields_of, members_of
 
 _SURFACE_STYLES = {"current": "good", "shadowed": "warn", "log-only": "faint"}
 _GIST_BYTES = 400
@@ -52,16 +56,17 @@ def event_row(rows: Sequence[Event], now: Moment, width: int) -> Card:
         cell(surface, 8, style),
         (gist(_event_gist(rows)), "muted"),
     ]
-    return Card("row", cells=cells, facts=[NOT_ON_DISK] * (event.seq >= now.events))
+    return Card("row", cells=cells, facts=[NOT_ON_DISK] if event.seq >= now.events else [])
 
 
 def message_card(event: Event, now: Moment) -> Card:
     """A surface event, or a request header."""
     card = _header_card(event) if event.type == "request/header" else _message_card(event, now)
     card.shadowed = now.replaced_by(event.seq) is not None
-    card.facts += [NOT_ON_DISK] * (event.seq >= now.events)
+    if event.seq >= now.events:
+        card.facts.append(NOT_ON_DISK)
     size = sum(len(part.text) for part in card.parts)
-    card.facts.append((f"{amount(size)} chars", "faint"))
+    card.facts.append((tr("{amount} chars", amount=amount(size)), "faint"))
     return card
 
 
@@ -71,26 +76,26 @@ def _message_card(event: Event, now: Moment) -> Card:
     card = Card("tool", style="muted")
     card.parts = [Part("text", text), *attachment_parts(message.content)]
     if now.replaced(event.seq):
-        card.link = "what it replaced"
+        card.link = tr("what it replaced")
     if isinstance(payload, p.Reply):
         calls = (block for block in message.content if block.type == "tool-call")
-        text = " · ".join(
-            [text] * bool(text)
-            + [f"{call.name} {summarise_call(call.name, call.arguments)}" for call in calls]
-        )
-        card.label, card.style, card.parts = "assistant", "tool", [*block_parts(message.content)]
+        asked = (f"{call.name} {summarise_call(call.name, call.arguments)}" for call in calls)
+        text = " · ".join(filter(None, (text, *asked)))
+        card.label, card.style = tr("assistant"), "tool"
+        card.parts = list(block_parts(message.content))
     elif isinstance(payload, p.ToolResult):
-        card.label, card.parts[0] = "result", Part("output", text)
-        if failure := result_of(payload).failure:
-            card.facts.append((f"✗ {failure}", "bad"))
+        card.label, card.parts[0] = tr("result"), Part("output", text)
+        ending = ending_of(_tool_of(event, now), payload.output)
+        if ending.outcome not in ("ok", "running"):
+            card.facts.append(ending_fact(ending))
     elif isinstance(payload, p.Instruction):
         card.label = event.type.partition("/")[0]
     elif message.is_prompt:
-        card.label, card.style = "user", "user"
-    elif card.link:
-        card.label, card.style = "summary", "accent"
+        card.label, card.style = tr("user"), "user"
+    elif is_compaction(message):
+        card.label, card.style = tr("summary"), "accent"
     else:
-        card.label = "injected"
+        card.label = tr("injected")
         card.facts.append((message.source.kind, "faint"))
     ink = "muted" if card.style == "muted" else ""
     card.cells = [cell(card.label, 9, card.style), (gist(without_escapes(text[:1000])), ink)]
@@ -98,13 +103,22 @@ def _message_card(event: Event, now: Moment) -> Card:
     return card
 
 
+def _tool_of(result: Event, now: Moment) -> str:
+    """A result cites the event that started its call."""
+    for seq in (result.source_event_seqs or ())[:1]:
+        if (cited := now.event(seq)) and isinstance(call := interpret(cited), p.ToolCall):
+            return call.name
+    return ""
+
+
 def _header_card(event: Event) -> Card:
     header = fields_of(fields_of(event.data).get("header"))
-    tools = [*map(fields_of, header["tools"])] if isinstance(header.get("tools"), list) else []
+    tools = [fields_of(tool) for tool in members_of(header.get("tools"))]
     system = as_text(header.get("system"))
-    words = [as_text(fields_of(header.get("config")).get("model")), counted(len(tools), "tool")]
-    words += ["system prompt"] * bool(system)
+    words = [as_text(fields_of(header.get("config")).get("model"))]
+    words.append(tr_count("{count:,} tool", "{count:,} tools", len(tools)))
+    words.append(tr("system prompt") if system else "")
     listing = (f"{as_text(one.get('name'))}: {as_text(one.get('description'))}" for one in tools)
     parts = [Part("text", system), Part("text", "\n\n".join(listing), style="muted")]
-    cells = [cell("request", 9, "muted"), (" · ".join(filter(None, words)), "")]
+    cells = [cell(tr("request"), 9, "muted"), (" · ".join(filter(None, words)), "")]
     return Card("tool", cells=cells, parts=parts)

@@ -15,7 +15,7 @@ from .wrapping import Line, wrap
 
 _KEPT_PIECES = 8
 _NARROWEST_SUMMARY = 12
-_SPEECH = ("prompt", "queued", "reply", "stream", "damage", "replacement")
+_SPEECH = ("prompt", "queued", "reply", "report", "stream", "damage", "stranded", "replacement")
 
 
 def mark_pattern(marks: Iterable[str]) -> re.Pattern[str] | None:

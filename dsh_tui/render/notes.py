@@ -1,109 +1,156 @@
-"""Cards for the events that are neither speech nor tool calls."""
+"""Cards for the events that are neither messages nor tool calls."""
 
 from typing import Any
 
+from ..core.language import tr, tr_count
 from ..core.log import payloads as p
 from ..core.log.model import Event, Json
+from ..core.log.outcomes import RUNNING, UNKNOWN, Ending, stop_ending
+from ..core.log.tools import summarise_call
 from ..core.log.versions import current_type, interpret
-from ..core.transcript.calls import as_text
 from ..core.transcript.items import Item
-from .cards import Card, Part, Span, gist, json_part
+from .call_cards import approval_fact, ending_fact, todos_part
+from .cards import Card, Part, Span, gist
 from .units import duration
-
-_ENDINGS = {
-    "aborted": ("cancelled", "warn"),
-    "blocked": ("the input was refused", "warn"),
-    "error": ("error", "bad"),
-    "forked": ("forked in mid-turn", "muted"),
-    "interrupted": ("interrupted by a crash", "bad"),
-    "max-tokens": ("stopped at the output limit", "warn"),
-}
-_SETTING_NAMES = {
-    "agent-preset/selected": "agent",
-    "approval/policy": "approval",
-    "model/selection": "model",
-    "permission/preset": "permissions",
-    "plan/mode": "plan mode",
-    "sandbox/mode": "sandbox",
-    "working-directory/change": "directory",
-}
-
-
-def fields_of(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _words(data: Any, *keys: str) -> str:
-    return " ".join(filter(None, (as_text(fields_of(data).get(key)).strip() for key in keys)))
+from .values import fields_of as fields_of
+from .values import members_of, outline, words_of
 
 
 def approval(asked: Event, decided: Event | None) -> tuple[str, Span]:
     """What was asked, and the answer."""
-    outcome = _words(decided.data, "outcome") if decided else "unanswered"
-    fact = ("approved", "good") if outcome == "allowed-once" else (f"approval {outcome}", "warn")
-    return _words(asked.data, "reason") or _words(asked.data, "toolName"), fact
+    reason = words_of(asked.data, "reason") or words_of(asked.data, "toolName")
+    return reason, approval_fact(words_of(decided.data, "outcome") if decided else "")
 
 
 def ending_card(event: Event) -> Card:
     end = interpret(event)
     reason = end.reason if isinstance(end, p.TurnEnd) else p.EndReason()
-    words, style = _ENDINGS.get(reason.kind, ("ended", "warn"))
+    endings = {
+        "aborted": (tr("cancelled"), "warn"),
+        "blocked": (tr("the input was refused"), "warn"),
+        "error": (tr("error"), "bad"),
+        "forked": (tr("forked in mid-turn"), "muted"),
+        "interrupted": (tr("interrupted by a crash"), "bad"),
+        "max-tokens": (tr("stopped at the output limit"), "warn"),
+    }
+    words, style = endings.get(reason.kind, (tr("ended"), "warn"))
     card = Card("aside", f"■ {words}", style=style)
     if reason.error:
         card.summary = gist(reason.error.message)
         card.parts.append(Part("text", reason.error.message))
         card.facts.append((reason.error.code, "muted"))
     else:
-        cause = _words(reason.reason, "kind", "reason")
-        card.summary = f"by {cause}" if cause else ""
-        card.facts += [(reason.kind, "muted")] * (reason.kind not in words)
+        cause = words_of(reason.reason, "kind", "reason")
+        causes = {"user": tr("by you"), "parent": tr("by the parent agent"), "legacy": "", "": ""}
+        causes["disposed"] = tr("as the harness closed")
+        card.summary = causes.get(cause, tr("by {cause}", cause=cause))
+        card.facts.append((reason.kind, "faint"))
     return card
 
 
-def settings_card(item: Item) -> Card:
-    settings = {}
-    for event in item.events:
-        values = list(fields_of(event.data).values())[: 2 if event.type == "model/selection" else 1]
-        words = ("on" if one is True else "off" if one is False else as_text(one) for one in values)
-        settings[_SETTING_NAMES[event.type]] = " ".join(words)
-    summary = " · ".join(f"{name} {value}" for name, value in settings.items())
-    return Card("aside", "settings", summary, [Part("text", summary.replace(" · ", "\n"))])
-
-
-def note_card(item: Item) -> Card:
-    event, outcome = item.events[0], item.events[1] if len(item.events) > 1 else None
+def note_card(item: Item, running: bool) -> Card:
+    """A line of words, which unfolds to all the fields. `running` is the session's state."""
+    event, outcome = item.events[0], item.events[-1] if len(item.events) > 1 else None
     data = event.data
-    card = Card("aside", event.type, gist(as_text(data)), [json_part(data)])
+    details = "\n".join(outline(one.data) for one in item.events)
+    card = Card("aside", event.type, parts=[Part("text", details, style="muted")])
     match current_type(event.type), data:
-        case "llm/retry", {"retry": int(retry), "failure": failure}:
-            limit = _words(data, "maxRetries")
-            card.label, card.style = f"↻ retry {retry}" + (limit and f" of {limit}"), "warn"
-            card.summary = _words(failure, "message")
-            card.facts.append((_words(failure, "status", "code"), "muted"))
-            if isinstance(delay := data.get("delayMs"), (int, float)) and delay < 2**53:
-                card.facts.append((f"after {duration(max(delay, 0))}", "muted"))
+        case "session/end-seed", _:
+            return Card("aside", tr("resumed"))
+        case "todo/write", {"todos": list(todos)}:
+            return Card("tool", tr("to-do list"), summarise_call("", data), [todos_part(todos)])
+        case "llm/retry", {"retry": int()}:
+            _retry(card, data)
         case "command/run", {"name": str(name)}:
             done = fields_of(outcome.data) if outcome else {}
             card.label, card.style = f"/{name}", "user"
-            texts = [text for text in (_words(data, "args"), _words(done, "text")) if text]
+            texts = [text for text in (words_of(data, "args"), words_of(done, "text")) if text]
             card.summary, card.parts = gist(" → ".join(texts)), [Part("text", "\n".join(texts))]
-            card.facts += [("✗ error", "bad")] * (done.get("kind") == "error")
+            if done.get("kind") == "error":
+                card.facts.append(ending_fact(Ending("failed")))
         case "approval/asked", _:
-            card.label, (card.summary, fact) = "approval", approval(event, outcome)
+            card.label, (card.summary, fact) = tr("approval"), approval(event, outcome)
             card.facts.append(fact)
-        case "hook/result", _:
-            card.label, card.summary = "hook", _words(data, "point", "decision", "stderrSummary")
         case "compaction/end", _:
-            card.label, card.style = "✗ compaction failed", "bad"
-            card.summary = _words(data, "error")
-        case "session/end-seed", _:
-            return Card("aside", "resumed")
-        case "goal/change", dict():
-            card.label = f"goal {_words(data, 'operation')}"
-            card.summary = _words(data.get("goal"), "objective")
-        case "subagent/catalog", _:
-            card.label, card.summary = "subagent", _words(data, "label") or _words(data, "childId")
-        case "deliverables/presented", {"files": list(files)}:
-            card.label = "presented"
-            card.summary = ", ".join(_words(file, "path") for file in files)
+            card.label, card.style = f"✗ {tr('compaction failed')}", "bad"
+            card.summary = words_of(data, "error")
+        case "tool-workflow/agent-start" | "tool-workflow/run-start" as event_type, _:
+            card.nested = is_agent = event_type.endswith("agent-start")
+            card.label = tr("agent") if is_agent else tr("workflow")
+            names = (words_of(data, "phase"), words_of(data, "label", "name"))
+            card.summary = ": ".join(filter(None, names))
+            reason = words_of(outcome.data, "outcome", "stopReason") if outcome else None
+            ending = (RUNNING if running else UNKNOWN) if reason is None else stop_ending(reason)
+            card.facts.append(ending_fact(ending))
+        case event_type, _:
+            label, summary, state = _words(event_type, fields_of(item.events[-1].data))
+            card.label, card.summary = label or event.type, gist(summary or details)
+            card.facts.append((state, "bad" if state == "failed" else "muted"))
     return card
+
+
+def _retry(card: Card, data: Json) -> None:
+    number, limit, failure = data["retry"], words_of(data, "maxRetries"), data.get("failure")
+    words = tr("retry {number}", number=number)
+    if limit:
+        words = tr("retry {number} of {limit}", number=number, limit=limit)
+    card.label, card.style, card.summary = f"↻ {words}", "warn", words_of(failure, "message")
+    card.facts.append((words_of(failure, "status", "code"), "muted"))
+    if isinstance(delay := data.get("delayMs"), int | float) and delay < 2**53:
+        card.facts.append((tr("after {time}", time=duration(max(delay, 0))), "muted"))
+
+
+def _words(event_type: str, data: Json) -> tuple[str, str, str]:
+    """A label, a summary, and the state of the thing that the event is about."""
+    match event_type:
+        case "hook/result":
+            return tr("hook"), words_of(data, "point", "stderrSummary"), words_of(data, "decision")
+        case "goal/change":
+            return tr("goal"), words_of(data.get("goal"), "objective"), words_of(data, "operation")
+        case "schedule/change":
+            return tr("schedule"), _said(data), words_of(data, "operation")
+        case "subagent/catalog":
+            return tr("subagent"), words_of(data, "label") or words_of(data, "name", "childId"), ""
+        case "team/member":
+            member = data.get("member")
+            summary = " · ".join(filter(None, (words_of(member, "name"), _said(member))))
+            return tr("teammate"), summary, words_of(member, "phase")
+        case "team/task":
+            task = data.get("task")
+            return tr("team task"), words_of(task, "subject"), words_of(task, "ownerName", "status")
+        case "team/message/queued":
+            return tr("team message"), _said(data), words_of(data.get("message"), "senderName")
+        case "deliverables/presented":
+            paths = (words_of(file, "path") for file in members_of(data.get("files")))
+            return tr("presented"), ", ".join(paths), ""
+        case "feedback/record" | "feedback/message-put":
+            return tr("your feedback"), _said(data), words_of(data.get("item", data), "rating")
+        case "feedback/message-delete":
+            return tr("your feedback"), tr("withdrawn"), ""
+        case "action-cards/decision":
+            return tr("action card"), words_of(data, "action", "cardId"), words_of(data, "phase")
+        case "image/offload":
+            targets = map(fields_of, members_of(data.get("targets")))
+            count = sum(len(members_of(target.get("imageIndexes"))) for target in targets)
+
+            words = tr_count(
+                "{count:,} image is no longer sent to the model",
+                "{count:,} images are no longer sent to the model",
+                count,
+            )
+            return tr("images"), words, ""
+        case "approval/decided":
+            return tr("approval"), words_of(data, "outcome"), ""
+        case "command/done":
+            return tr("command"), words_of(data, "text"), words_of(data, "kind")
+        case "tool-workflow/agent-end" | "tool-workflow/run-end":
+            return tr("workflow"), words_of(data, "outcome", "stopReason"), ""
+    return "", "", ""
+
+
+def _said(value: Any, depth_left: int = 4) -> str:
+    """The first text for people in a payload whose shape differs between releases."""
+    if text := words_of(value, "title", "text", "note", "prompt", "description"):
+        return text
+    inner = value.values() if isinstance(value, dict) else members_of(value)
+    return next(filter(None, (_said(one, depth_left - 1) for one in inner if depth_left)), "")

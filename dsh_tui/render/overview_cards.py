@@ -1,108 +1,195 @@
 """The overview of a session, as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from ..core.catalog.summary import SessionInfo
+from ..core.language import tr, tr_count
+from ..core.log.paths import relative_path
 from ..core.log.payloads import Usage
 from ..core.transcript.items import Turn
 from ..core.transcript.overview import Overview
 from ..core.transcript.session import Moment
+from .call_cards import file_change, part_read
 from .cards import Card, Span, cell, gist
-from .describe import message_of
-from .units import amount, clock, counted, duration
+from .message_cards import message_of
+from .units import amount, clock, duration
 
-Row = tuple[Card, int | None]
+LinkedCard = tuple[Card, int | None]
 """With the seq that it leads to."""
+Row = LinkedCard  # until every caller has switched
 
 _PLOT_ROWS = 5
 _BARS = " ▁▂▃▄▅▆▇█"
 _WIDEST_BAR = 3
-_TURN_COLUMNS = (
-    ("turn", -4),
-    ("time", -11),
-    ("in", -5),
-    ("out", -5),
-    ("cached", -6),
-    ("calls", -5),
-)
+_TOKEN_WIDTHS = (-8, -5, -6, -5, -13)
+_TURN_WIDTHS = (-4, -11, -5, -5, -6, -5)
 
 
-def _row(*cells: Span, seq: int | None = None) -> Row:
+def _row(*cells: Span, seq: int | None = None) -> LinkedCard:
     return Card("row", cells=list(cells)), seq
 
 
-def _heading(label: str, *facts: str) -> Row:
+def _heading(label: str, *facts: str) -> LinkedCard:
     return Card("rule", label, style="bold", facts=[(fact, "muted") for fact in facts]), None
 
 
 def _share(part: int, whole: int) -> str:
-    return f"{100 * part // whole}%" if whole > 0 else ""
+    if whole <= 0:
+        return ""
+    return "<1%" if 0 < 100 * part < whole else f"{100 * part // whole}%"
 
 
 def _cached(usage: Usage) -> str:
     return _share(usage.cache_read_tokens, usage.prompt_tokens)
 
 
-def overview_rows(overview: Overview, now: Moment, width: int) -> Iterator[Row]:
-    """All that comes before the rows of the turns."""
+def overview_rows(
+    overview: Overview, now: Moment, width: int, subagents: Sequence[SessionInfo] = ()
+) -> Iterator[LinkedCard]:
+    """All that comes before the rows of the turns. `subagents` are those at any depth."""
     yield from _totals(overview, now)
-    if sizes := overview.context_sizes:
-        marks = [f"▲ {counted(len(overview.compactions), 'compaction')}"] * bool(
-            overview.compactions
-        )
-        yield _heading("Context size", f"last {amount(sizes[-1])} tok", *marks)
-        yield from _plot(sizes, overview.compactions, width)
-    if overview.tools:
-        yield _heading("Tools")
-    for name, use in sorted(overview.tools.items(), key=lambda pair: -pair[1].calls):
-        failures = (f"✗ {use.failures:,} failed" if use.failures else "", "bad")
-        columns = (
-            cell(counted(use.calls, "call"), -12),
-            cell(duration(use.elapsed_ms), -11, "muted"),
-        )
-        yield _row(cell(name, 20, "tool"), *columns, failures, seq=use.seq)
-    if overview.files:
-        yield _heading("Files changed", "by the editing tools")
-    for path, file in sorted(overview.files.items()):
-        counts = cell(f"+{file.added}", -6, "good"), cell(f"−{file.removed}", -6, "bad")
-        yield _row(
-            *counts, cell(counted(file.edits, "edit"), -10, "muted"), (path, ""), seq=file.seq
-        )
-    if overview.turns:
-        yield _heading("Turns")
+    yield from _tokens(overview, now, subagents)
+    yield from _context(overview, now, width)
+    yield from _tools(overview)
+    yield from _files(overview, now.info.cwd)
+    if now.turns:
+        yield _heading(tr("Turns"))
         yield turn_heads(), None
 
 
-def _totals(overview: Overview, now: Moment) -> Iterator[Row]:
-    usage, info = now.summary.usage, now.info
-    total_ms = sum(turn.elapsed_ms for turn in overview.turns)
-    model_ms = sum(turn.model_ms for turn in overview.turns)
-    header = info.header
-    facts = {
-        "session": info.id,
-        "project": info.cwd,
-        "began": header and f"{clock(header.created_at)} · format v{header.version}",
-        "size": f"{counted(len(overview.turns), 'turn')} · {counted(now.events, 'event')}",
-        "tokens": usage.prompt_tokens
-        and f"{amount(usage.prompt_tokens)} in, {_cached(usage)} of them cached"
-        f" · {amount(usage.output_tokens)} out",
-        "time": total_ms
-        and f"{duration(total_ms)} · {duration(model_ms)} in the model"
-        f" · {duration(overview.tool_ms)} in tools",
-    }
+def _totals(overview: Overview, now: Moment) -> Iterator[LinkedCard]:
+    size = [
+        tr_count("{count:,} turn", "{count:,} turns", len(now.turns)),
+        tr_count("{count:,} event", "{count:,} events", now.events),
+    ]
+    if inherited := len(now.turns) - len(overview.turns):
+        size.append(
+            tr_count(
+                "{count:,} inherited turn is left out of the totals",
+                "{count:,} inherited turns are left out of the totals",
+                inherited,
+            )
+        )
+    facts = {tr("session"): now.info.id, tr("project"): now.info.cwd}
+    if header := now.header:
+        began = clock(header.created_at)
+        facts[tr("began")] = tr("{time} · format v{version}", time=began, version=header.version)
+    facts[tr("size")] = " · ".join(size)
+    if total_ms := sum(turn.elapsed_ms for turn in overview.turns):
+        facts[tr("time")] = tr(
+            "{total} · {model} in the model · {tools} in tools",
+            total=duration(total_ms),
+            model=duration(sum(turn.model_ms for turn in overview.turns)),
+            tools=duration(overview.tool_ms),
+        )
     for name, fact in facts.items():
         if fact:
-            yield _row(cell(name, 7, "muted"), (str(fact), ""))
+            yield _row(cell(name, 7, "muted"), (fact, ""))
 
 
-def _plot(sizes: list[int], compactions: list[int], width: int) -> Iterator[Row]:
+def _tokens(
+    overview: Overview, now: Moment, subagents: Sequence[SessionInfo]
+) -> Iterator[LinkedCard]:
+    unreported = sum(not one.prompt_tokens for one in now.requests if one.seq >= now.inherited)
+    if not (overview.requests or subagents or unreported):
+        return
+    yield _heading(tr("Tokens"))
+    heads = (tr("requests"), tr("in"), tr("cached"), tr("out"), tr("total"))
+    yield _token_row("", heads, "faint")
+    models, own = overview.spending_by("model"), now.summary.usage
+    for model, spent in models.items():
+        yield _usage_row(model or tr("unknown model"), spent.requests, spent.usage)
+    if len(models) > 1:
+        yield _usage_row(tr("this session"), len(overview.requests), own, "bold")
+    kinds = overview.spending_by("kind")
+    shares = {"compaction": tr("of which compactions"), "attempt": tr("of which failed requests")}
+    for kind, name in shares.items():
+        if kind in kinds:
+            yield _usage_row(name, kinds[kind].requests, kinds[kind].usage, "muted")
+    if subagents:
+        theirs = sum((one.summary.usage for one in subagents if one.summary), Usage())
+        name = tr_count("{count:,} subagent", "{count:,} subagents", len(subagents))
+        yield _usage_row(name, None, theirs)
+        yield _usage_row(tr("with subagents"), None, own + theirs, "bold")
+    if unreported:
+        words = tr_count(
+            "{count:,} reply has no usage in the log, so the true total is higher.",
+            "{count:,} replies have no usage in the log, so the true total is higher.",
+            unreported,
+        )
+        yield _row((words, "warn"))
+
+
+def _usage_row(name: str, requests: int | None, usage: Usage, style: str = "") -> LinkedCard:
+    values = (amount(usage.prompt_tokens), _cached(usage), amount(usage.output_tokens))
+    counted = "" if requests is None else f"{requests:,}"
+    return _token_row(name, (counted, *values, f"{usage.total_tokens:,}"), style)
+
+
+def _token_row(name: str, values: Sequence[str], style: str) -> LinkedCard:
+    cells = (cell(one, width, style) for one, width in zip(values, _TOKEN_WIDTHS, strict=True))
+    return _row(cell(name, 24, style), *cells)
+
+
+def _context(overview: Overview, now: Moment, width: int) -> Iterator[LinkedCard]:
+    if not (sizes := overview.context_sizes):
+        return
+    facts = [tr("last {amount} tok", amount=amount(sizes[-1]))]
+    if window := now.context_window:
+        share = _share(sizes[-1], window)
+        facts.append(tr("{share} of the {size} window", share=share, size=amount(window)))
+    if count := len(overview.compactions):
+        facts.append(tr_count("▲ {count:,} compaction", "▲ {count:,} compactions", count))
+    yield _heading(tr("Context size"), *facts)
+    if len(sizes) > 1:
+        yield from _plot(sizes, overview.compactions, width)
+
+
+def _tools(overview: Overview) -> Iterator[LinkedCard]:
+    if overview.tools:
+        yield _heading(tr("Tools"))
+    for name, use in sorted(overview.tools.items(), key=lambda pair: -pair[1].calls):
+        cells = [
+            cell(name or tr("tool"), 24, "tool"),
+            cell(tr_count("{count:,} call", "{count:,} calls", use.calls), -12),
+            cell(duration(use.elapsed_ms), -11, "muted"),
+        ]
+        if use.failures:
+            cells.append((tr("✗ {count:,} failed", count=use.failures) + "  ", "bad"))
+        if use.unknown:
+            cells.append((tr("? {count:,} unknown", count=use.unknown), "warn"))
+        yield _row(*cells, seq=use.seq)
+
+
+def _files(overview: Overview, folder: str | None) -> Iterator[LinkedCard]:
+    if overview.files:
+        yield _heading(tr("Files changed"), tr("net, by the editing tools"))
+    for _, file in sorted(overview.files.items()):
+        added, removed = (file.added.total(), file.removed.total()) if file.is_exact else ("?", "?")
+        source = file.moved_from and relative_path(file.moved_from, folder)
+        yield _row(
+            cell(f"+{added}", -6, "good"),
+            cell(f"−{removed}", -6, "bad"),
+            cell(tr_count("{count:,} edit", "{count:,} edits", file.edits), -10, "muted"),
+            (file_change(relative_path(file.path, folder), file.change, source), ""),
+            seq=file.seq,
+        )
+    if partly_read := [read for _, read in sorted(overview.partly_read.items()) if read]:
+        yield _heading(tr("Files read in part"))
+    for read in partly_read:
+        ranges = "; ".join(dict.fromkeys(map(part_read, read.ranges)))
+        yield _row((relative_path(read.path, folder) + "  ", ""), (ranges, "muted"), seq=read.seq)
+
+
+def _plot(sizes: list[int], compactions: list[int], width: int) -> Iterator[LinkedCard]:
     """A bar for each request, or for the largest of several."""
     room, peak = max(width - 8, 1), max(*sizes, 1)
     count = min(room, len(sizes))
     thickness = min(room // count, _WIDEST_BAR)
     by_bar = groupby(enumerate(sizes), key=lambda pair: pair[0] * count // len(sizes))
     levels = [max(1, max(s for _, s in group) * _PLOT_ROWS * 8 // peak) for _, group in by_bar]
-    gap = " " * (thickness == _WIDEST_BAR)
+    gap = " " if thickness == _WIDEST_BAR else ""
     for row in reversed(range(_PLOT_ROWS)):
         bars = (_BARS[min(max(level - row * 8, 0), 8)] * (thickness - len(gap)) for level in levels)
         label = amount(peak) if row == _PLOT_ROWS - 1 else "" if row else "0"
@@ -113,20 +200,20 @@ def _plot(sizes: list[int], compactions: list[int], width: int) -> Iterator[Row]
 
 
 def turn_heads() -> Card:
-    heads = [cell(name, width, "faint") for name, width in _TURN_COLUMNS]
-    return Card("row", cells=[*heads, ("prompt", "faint")])
+    names = (tr("turn"), tr("time"), tr("in"), tr("out"), tr("cached"), tr("calls"))
+    heads = [cell(name, width, "faint") for name, width in zip(names, _TURN_WIDTHS, strict=True)]
+    return Card("row", cells=[*heads, (tr("prompt"), "faint")])
 
 
 def turn_row(turn: Turn) -> Card:
-    usage = turn.usage.total
+    usage = turn.usage
+    tokens = (amount(usage.prompt_tokens), amount(usage.output_tokens), _cached(usage))
     values = (
         *(str(turn.number), duration(turn.elapsed_ms)),
-        *(amount(usage.prompt_tokens), amount(usage.output_tokens), _cached(usage)),
+        *(tokens if usage.total_tokens else ("", "", "")),
         str(turn.calls or ""),
     )
-    cells = [
-        cell(one, width, "muted") for one, (_, width) in zip(values, _TURN_COLUMNS, strict=True)
-    ]
+    cells = [cell(one, width, "muted") for one, width in zip(values, _TURN_WIDTHS, strict=True)]
     return Card("row", cells=[*cells, _opening(turn)], facts=_failures(turn))
 
 
@@ -141,7 +228,7 @@ def outline_row(turn: Turn) -> Card:
 
 def _opening(turn: Turn) -> Span:
     message = message_of(turn.opener) if turn.opener else None
-    return (gist(message.text()), "" if message.is_prompt else "faint") if message else ("", "")
+    return (gist(message.text()), "" if turn.has_prompt else "faint") if message else ("", "")
 
 
 def _failures(turn: Turn) -> list[Span]:

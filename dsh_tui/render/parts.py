@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from rich.text import Text
 
+from ..core.log.hunks import HUNK_BREAK
 from ..core.log.text import without_escapes
-from ..core.transcript.changes import HUNK_BREAK
 from .cards import TODO_MARKS, Part
 from .code import code_lines, output_lines, plain_lines, safe_lines, unrolled
 from .prose import is_plain, prose_lines

@@ -34,8 +34,8 @@ def test_calls_say_how_they_went(tmp_path):
         ("bash", ["✗ exit 1", "500 ms"], True),
         ("edit", ["+1", "−1", "500 ms", "✓"], True),
         ("todo_write", ["500 ms", "✓"], False),
-        ("read", ["2 lines", "500 ms", "✓"], False),
-        ("bash", ["? no result"], False),
+        ("read", ["from line 7", "500 ms", "✓"], False),
+        ("bash", ["? outcome unknown"], False),
         ("grep", ["never started"], False),
     ]
 
@@ -65,7 +65,7 @@ def test_attachments_retries_and_unknown_events(tmp_path):
     prompt, retry, unknown = cards(session.add("plugin:x", {"a": 1}).end(), tmp_path)[1:]
     assert prompt.parts[1].text == "▣ image  a.png  4×3  2.0kB"
     assert (retry.label, retry.summary) == ("↻ retry 1 of 5", "Slow down")
-    assert (unknown.label, unknown.summary) == ("plugin:x", '{"a":1}')
+    assert (unknown.label, unknown.summary) == ("plugin:x", "a: 1")
 
 
 def present_everything(now):

@@ -128,7 +128,9 @@ class LoadedLog:
         return (event for event in expand(self.rows_from(seq)) if event.seq >= seq)
 
     def event(self, seq: int) -> Event | None:
-        """A stored event or a closer."""
+        """A stored event, a closer or, by its address, a stranded row."""
+        if 0 <= seq - STRANDED < len(self.findings.stranded):
+            return self.findings.stranded[seq - STRANDED]
         return next(self.events_from(seq), None) if seq >= 0 else None
 
     def replaced_by(self, seq: int) -> int | None:

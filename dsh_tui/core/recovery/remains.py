@@ -43,7 +43,7 @@ class _Identified(p.Payload):
 def _outcome(call: Call) -> Outcome:
     if call.result is None:
         return "unknown" if call.started else "never-started"
-    error = decode_as(call.result.raw, _Ending).error if call.failed else None
+    error = decode_as(call.result.raw, _Ending).error
     return _CLOSED_AS.get(error.code if error else "", "finished")
 
 
@@ -107,7 +107,7 @@ def crashed_children(info: SessionInfo, sessions: Iterable[SessionInfo]) -> list
 
 def stranded_conversation(now: Moment, rows: list[Event]) -> Generator[None, None, Moment]:
     """The rows beyond the damage, read as a log of their own."""
-    log, transcript = SessionLog(), Transcript(now.log.state.version)
+    log, transcript = SessionLog(), Transcript(now.header)
     for start in range(0, len(rows), _ROWS_PER_SLICE):
         batch = Batch(now.log.header, rows[start : start + _ROWS_PER_SLICE], fresh=not start)
         transcript.feed(log.absorb(batch))

@@ -1,103 +1,176 @@
-"""Turns the steps of a log into the items of a conversation, as they arrive."""
+"""Turns the events of a log into the items of a conversation, as they arrive."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
-from msgspec import Struct
-
 from ..log import payloads as p
-from ..log.model import CHUNK, Event
+from ..log.calls import CallTracker
+from ..log.model import CHUNK, Event, Header
+from ..log.speakers import may_be_a_task, speaker_of
 from ..log.state import FoldedEvent
-from ..log.versions import current_type, decode_as, retries_are_billed
-from .calls import result_of
-from .items import Call, Item, Kind, Turn
+from ..log.tools import ToolKind, summarise_call, tool_kind
+from ..log.usage import RequestFacts
+from ..log.versions import current_type, decode_as
+from .calls import arguments_of
+from .items import AnsweredRequest, Call, Item, ItemKind, Prompt, Report, Turn
 from .stream import streamed_blocks
+
+Request = AnsweredRequest  # until every caller has switched
 
 # Bookkeeping, or said again by another event. The events view shows these.
 _QUIET = frozenset(
     """agent/inbox/spliced compaction/start compaction/summary compaction/prune hook/invoked
-    job/registered job/settled request/context session/title
+    job/registered job/settled llm/retry-started request/context session/title
     session/title-llm-request session-log-deepseek/delivery-accepted subagent/descriptor
-    subagent/model-selection-policy web/deepseek-search-llm-request workspace/changes""".split()  # noqa: SIM905
+    subagent/model-selection-policy team/message/delivered web/deepseek-search-llm-request
+    workspace/changes""".split()  # noqa: SIM905
 )
-SETTINGS = frozenset(
+_SETTINGS = frozenset(
     """agent-preset/selected approval/policy model/selection permission/preset plan/mode
-    sandbox/mode working-directory/change""".split()  # noqa: SIM905
+    sandbox/mode team/mode working-directory/change workspace-root/change""".split()  # noqa: SIM905
 )
+_OUTCOMES = {
+    "approval/decided": "approval/asked",
+    "command/done": "command/run",
+    "tool-workflow/agent-end": "tool-workflow/agent-start",
+    "tool-workflow/run-end": "tool-workflow/run-start",
+}
+"""Each joins the item of the event that it answers."""
+_AWAITED = frozenset(_OUTCOMES.values())
+
+
+class _Member(p.Payload):
+    id: str = ""
+    name: str = ""
 
 
 class _References(p.Payload):
     id: str = ""
     call_id: str = ""
     command_id: str = ""
+    run_id: str = ""
+    seq: int = 0
+    child_id: str = ""
+    label: str = ""
+    name: str = ""
+    member: _Member | None = None
     error: str = ""
 
-
-class Request(Struct, gc=False):
-    """A request to the model that got a reply."""
-
-    seq: int
-    turn: int
-    step: int
-    prompt_tokens: int
+    @property
+    def subject(self) -> tuple[str, int]:
+        """What an event has in common with the one that gives its outcome."""
+        return self.command_id or self.run_id or self.id, self.seq
 
 
 class Transcript:
     """Only the thread that feeds it may read it. Other threads get a `Moment`."""
 
-    def __init__(self, version: int = 0) -> None:
-        self._version = version
+    def __init__(self, header: Header | None = None) -> None:
+        self._header = header
         self.items: list[Item] = []
         self.turns: list[Turn] = []
-        self.requests: list[Request] = []
+        self.requests: list[AnsweredRequest] = []
+        self.spending: list[RequestFacts] = []
+        """A later record replaces an earlier one with its `seq`."""
         self.headers: list[Event] = []
         """Each `request/header`."""
-        self.shadowed: dict[int, list[int]] = {}  # until every caller has switched
         self.open_calls: dict[str, Call] = {}
-        self.chunks: list[Event] = []
+        self._chunks: list[Event] = []
         """Of the reply that is being streamed."""
+        self._context: list[Event] = []
+        """Settings and injected messages. They wait, so that they share a line below the prompt."""
         self._turn = Turn("turn", 0, ())  # stands in until a turn starts
         self._asked_at = 0
-        self._awaiting: dict[str, Item] = {}
-        """Approvals and commands, by id, until their outcome is logged."""
+        self._last_sample: RequestFacts | None = None
+        self._tracker = CallTracker.start(header)
+        self._unsettled: dict[tuple[int, int], tuple[Call, Turn]] = {}
+        """By the `seq` and `part` that their `CallFacts` will have."""
+        self._awaiting: dict[tuple[str, tuple[str, int]], Item] = {}
+        self._agent_names: dict[str, str] = {}
+        self._has_own_turn = False
+        self._parent_signs_tasks: bool | None = None
+        """Whether this subagent's first task named its sender. If so, the rest do too."""
 
-    def feed(self, steps: Iterable[FoldedEvent]) -> None:
-        for step in steps:
-            event = step.event
+    def feed(self, events: Sequence[FoldedEvent]) -> None:
+        for folded in events:
+            event, payload = folded.event, folded.payload
+            if folded.request:
+                self._spend(folded.request)
             if event.type == CHUNK:
-                self.chunks.append(event)
-                if type(step.payload) is p.Attempt:
-                    self._turn.usage.add(step.payload)
-                continue
-            if step.shadows:
-                self.shadowed[event.seq] = list(step.shadows)
+                self._chunks.append(event)
+            elif folded.shadows and type(payload) is not p.Instruction:
                 self._add("replacement", event)
-                continue
-            handle = _HANDLERS.get(type(step.payload))
-            if handle and (step.shadows is not None or type(step.payload) is not p.Instruction):
-                handle(self, event, step.payload)
-            else:
-                self._other(event)
+            elif handle := _HANDLERS.get(type(payload)):
+                handle(self, event, payload)
+            elif (event_type := current_type(event.type)) in _SETTINGS:
+                self._context.append(event)
+            elif event_type not in _QUIET:
+                self._note(event, event_type)
+        for facts in self._tracker.feed(events):
+            if owners := self._unsettled.pop((facts.seq, facts.part), None):
+                call, turn = owners
+                call.settle(facts)
+                turn.failures += call.failed
 
-    def unfinished_items(self) -> list[Item]:
-        """The only items that later events may change."""
-        return [self._turn, *self.open_calls.values(), *self._awaiting.values(), *self.items[-1:]]
+    def copies(self, running: bool) -> dict[Any, Any]:
+        """A copy of each item that later events may change, as it stands if the log ends here."""
+        unsettled = (item for owners in self._unsettled.values() for item in owners)
+        changing = (self._turn, *unsettled, *self._awaiting.values(), *self.items[-1:])
+        copies: dict[Any, Any] = {
+            item: copy(item) for item in (*changing, *self.open_calls.values())
+        }
+        for facts in self._tracker.unsettled(running=running):
+            if owners := self._unsettled.get((facts.seq, facts.part)):
+                copies[owners[0]].settle(facts)
+        return copies
 
-    def _add(self, kind: Kind, event: Event, failed: bool = False) -> Item:
+    def unplaced(self) -> Iterator[Item]:
+        """What would follow `items` if the log ended here."""
+        if self._context:
+            yield self._context_item()
+        if streamed_blocks(self._chunks):
+            yield Item("stream", self._chunks[0].seq, tuple(self._chunks))
+
+    def _seq_in_order(self, event: Event) -> int:
+        """For an item that began before the latest one. Items stay sorted by seq."""
+        return max(event.seq, self.items[-1].seq) if self.items else event.seq
+
+    def _context_item(self) -> Item:
+        first = self._context[0]
+        return Item("context", self._seq_in_order(first), tuple(self._context), part=first.seq)
+
+    def _place_context(self) -> None:
+        if self._context:
+            self.items.append(self._context_item())
+            self._context = []
+
+    def _add(self, kind: ItemKind, event: Event, failed: bool = False) -> Item:
+        # What comes between two turns leaves the settings waiting for the next prompt.
+        if kind not in ("note", "notice") or self._turn.opener:
+            self._place_context()
         self.items.append(item := Item(kind, event.seq, (event,), failed))
         self._turn.failures += failed
         return item
 
+    def _spend(self, request: RequestFacts) -> None:
+        self.spending.append(request)
+        self._turn.usage += request.usage
+        if (earlier := self._last_sample) and earlier.seq == request.seq:
+            self._turn.usage -= earlier.usage
+        if request.kind != "compaction":
+            self._last_sample = request
+
     def _turn_start(self, event: Event, start: p.TurnStart) -> None:
-        self._abandon_stream()
-        self.open_calls.clear()
+        self._step_end()
         self._turn = Turn("turn", event.seq, (event,), number=start.turn, last_time=event.time)
         self.items.append(self._turn)
         self.turns.append(self._turn)
+        self._has_own_turn = True
 
     def _turn_end(self, event: Event, end: p.TurnEnd) -> None:
-        self._abandon_stream()
-        self.open_calls.clear()
+        self._step_end()
+        self._place_context()
         self._turn.last_time = event.time
         if end.reason.kind == "completed":
             self._turn.events += (event,)
@@ -107,44 +180,71 @@ class Transcript:
     def _step_start(self, event: Event, _: p.StepStart) -> None:
         self._asked_at = self._turn.last_time = event.time
 
-    def _step_end(self, event: Event, _: p.StepEnd) -> None:
-        if self.chunks:
+    def _step_end(self, *_: object) -> None:
+        self.open_calls.clear()
+        if self._chunks:
             self._abandon_stream()
 
     def _abandon_stream(self) -> None:
-        chunks, self.chunks = tuple(self.chunks), []
+        chunks, self._chunks = tuple(self._chunks), []
         if streamed_blocks(chunks):
-            # Other items may have been logged during the stream, and items stay in seq order.
-            seq = max(chunks[0].seq, self.items[-1].seq if self.items else 0)
-            self.items.append(Item("attempt", seq, chunks))
+            self._place_context()
+            self.items.append(Item("attempt", self._seq_in_order(chunks[0]), chunks))
 
-    def _attempt(self, event: Event, attempt: p.Attempt) -> None:
-        self._turn.usage.add(attempt)
+    def _attempt(self, event: Event, _: p.Attempt) -> None:
         if streamed_blocks([event]):
             self._add("attempt", event)
 
+    def _request_header(self, event: Event, _: p.RequestHeader) -> None:
+        self.headers.append(event)
+
+    def _end_seed(self, event: Event, end: p.EndSeed) -> None:
+        if end.inherited or (self._header and 0 < event.seq == self._header.seed_length):
+            self._has_own_turn, self._parent_signs_tasks = False, None
+            self._add("fork", event)
+        elif self._has_own_turn:  # a new subagent logs one too, before its first turn
+            self._add("note", event)
+
     def _message(self, event: Event, message: p.Message) -> None:
-        self._add("prompt" if message.is_prompt else "context", event)
-        self._turn.opener = self._turn.opener or event
+        speaker, turn = speaker_of(message, self._header), self._turn
+        if speaker == "context":
+            self._context.append(event)
+            return
+        if speaker == "notice":
+            self.items.append(Item("notice", event.seq, (event,)))
+        elif speaker == "agent":
+            name = self._agent_names.get(message.source.sender_session_id, "")
+            self.items.append(Report("report", event.seq, (event,), sender=name))
+        else:
+            if self._parent_signs_tasks is None:
+                self._parent_signs_tasks = speaker == "parent"
+            is_task = speaker == "parent" or (
+                not self._parent_signs_tasks and may_be_a_task(message, event, self._header)
+            )
+            self.items.append(Prompt("prompt", event.seq, (event,), is_task=is_task))
+            if not turn.has_prompt:
+                turn.opener, turn.has_prompt = event, True
+        turn.opener = turn.opener or event
 
     def _instruction(self, event: Event, instruction: p.Instruction) -> None:
         if instruction.message.content:
-            self._add("context", event)
+            self._context.append(event)
 
     def _reply(self, event: Event, reply: p.Reply) -> None:
-        self.chunks = []
+        self._place_context()
+        self._chunks = []
         turn, events = self._turn, (event,)
-        turn.usage.add(reply)
         turn.model_ms += max(0, event.time - (self._asked_at or event.time))
         turn.last_time = event.time
         size = reply.usage.prompt_tokens if reply.usage else 0
-        self.requests.append(Request(event.seq, reply.turn, reply.step, size))
+        self.requests.append(AnsweredRequest(event.seq, reply.turn, reply.step, size))
         thought = spoke = False
         calls = []
         for part, block in enumerate(reply.message.content):
             if block.type == "tool-call":
                 calls.append(call := Call("call", event.seq, events, False, part, block.name))
                 self.open_calls[block.id] = call
+                self._unsettled[event.seq, part] = call, turn
             elif block.type == "reasoning":
                 thought = thought or bool(block.text.strip())
             else:
@@ -157,7 +257,9 @@ class Transcript:
         turn.calls += len(calls)
 
     def _unannounced(self, event: Event, name: str, nested: bool = False) -> Call:
+        self._place_context()
         self.items.append(call := Call("call", event.seq, (), name=name, nested=nested))
+        self._unsettled[event.seq, 0] = call, self._turn
         self._turn.calls += 1
         return call
 
@@ -165,71 +267,77 @@ class Transcript:
         call = self.open_calls.get(started.call_id)
         if call is None or call.started:
             call = self.open_calls[started.call_id] = self._unannounced(event, started.name)
+        else:
+            self._unsettled[event.seq, 0] = self._unsettled.pop((call.seq, call.part))
         call.started = event
         call.events += (event,)
 
     def _result(self, event: Event, result: p.ToolResult) -> None:
         call = self.open_calls.pop(result.message.source.call_id, None)
-        self._finish(call or self._unannounced(event, "tool"), event, result)
+        self._finish(call or self._unannounced(event, ""), event)
 
     def _nested(self, event: Event, nested: p.NestedCall) -> None:
-        call = self.open_calls.pop(nested.sub_call_id, None)
-        call = call or self._unannounced(event, nested.name, nested=True)
         if event.type.endswith("-start"):
-            self.open_calls[nested.sub_call_id] = call
-            call.started = event
-            call.events += (event,)
+            call = self.open_calls[nested.sub_call_id] = self._unannounced(event, nested.name, True)
+            call.started, call.events = event, (event,)
         else:
-            self._finish(call, event, nested)
+            begun = self.open_calls.pop(nested.sub_call_id, None)
+            self._finish(begun or self._unannounced(event, nested.name, True), event)
 
-    def _finish(self, call: Call, event: Event, payload: p.Payload) -> None:
-        call.failed = bool(result_of(payload).failure)
+    def _finish(self, call: Call, event: Event) -> None:
         call.result = event
         call.events += (event,)
-        self._turn.failures += call.failed
         self._turn.last_time = event.time
 
-    def _running_call(self, name: str, event_type: str) -> Call | None:
-        """The oldest one that has not had such an event yet."""
-        running = (call for call in self.open_calls.values() if call.started and name in call.name)
-        return next((call for call in running if not call.of_type(event_type)), None)
+    def _running_calls(self, kind: ToolKind, without: str) -> list[Call]:
+        """Those that have had no event of the type `without`, the oldest first."""
+        calls = (call for call in self.open_calls.values() if tool_kind(call.name) == kind)
+        return [call for call in calls if call.started and not call.of_type(without)]
 
-    def _other(self, event: Event) -> None:
-        kind = current_type(event.type)
-        if kind in _QUIET:
+    def _note(self, event: Event, event_type: str) -> None:
+        """An event that is no message. It joins the item that it is about, or gets a line."""
+        about = decode_as(event.raw, _References)
+        if event_type == "llm/retry":
+            self._abandon_stream()
+        if event_type == "compaction/end" and not about.error:
             return
-        owner: Item | None = None
-        references = decode_as(event.raw, _References)
-        match kind:
-            case "request/header":
-                self.headers.append(event)
-                return
-            case "compaction/end" if not references.error:
-                return
-            case "llm/retry":
-                self._abandon_stream()
-            case "todo/write":
-                owner = self._running_call("todo", kind)
-            case "subagent/catalog":
-                owner = self._running_call("subagent", kind)
-            case "approval/asked":
-                owner = self.open_calls.get(references.call_id)
-            case "approval/decided" | "command/done":
-                owner = self._awaiting.pop(references.command_id or references.id, None)
-            case _ if kind in SETTINGS and self.items and self.items[-1].kind == "settings":
-                owner = self.items[-1]
-        if owner:
+        if owner := self._owner(event_type, about):
             owner.events += (event,)
-        else:
-            owner = self._add(
-                "settings" if kind in SETTINGS else "note", event, kind == "compaction/end"
-            )
-        if kind in ("approval/asked", "command/run"):
-            self._awaiting[references.command_id or references.id] = owner
+        elif event_type != "subagent/catalog" or not self._is_shown_anyway(about.child_id):
+            owner = self._add("note", event, event_type == "compaction/end")
+        if owner and event_type in _AWAITED:
+            self._awaiting[event_type, about.subject] = owner
+        if about.member:
+            self._agent_names[about.member.id] = about.member.name
+        elif about.child_id:
+            self._agent_names.setdefault(about.child_id, about.label or about.name)
 
-    def _retry_started(self, event: Event, _: p.RetryStarted) -> None:
-        if retries_are_billed(self._version):
-            self._turn.usage.keep_latest()
+    def _is_shown_anyway(self, child_id: str) -> bool:
+        """Workflows and teams log their agents themselves."""
+        in_workflow = any(awaited == "tool-workflow/run-start" for awaited, _ in self._awaiting)
+        return in_workflow or child_id in self._agent_names
+
+    def _owner(self, event_type: str, about: _References) -> Item | None:
+        if event_type in _OUTCOMES:
+            return self._awaiting.pop((_OUTCOMES[event_type], about.subject), None)
+        match event_type:
+            case "approval/asked":
+                return self.open_calls.get(about.call_id)
+            case "todo/write":
+                return next(iter(self._running_calls("todos", event_type)), None)
+            case "tool-workflow/run-start":
+                return next(iter(self._running_calls("workflow", event_type)), None)
+            case "subagent/catalog":
+                # Calls that run side by side may start their agents in any order.
+                return max(
+                    self._running_calls("subagent", event_type),
+                    key=lambda call: summarise_call(call.name, arguments_of(call)) == about.label,
+                    default=None,
+                )
+            case "team/member" if self.items and (earlier := self.items[-1].of_type(event_type)):
+                if decode_as(earlier.raw, _References).member == about.member:
+                    return self.items[-1]
+        return None
 
 
 _HANDLERS: dict[type, Callable[[Transcript, Event, Any], None]] = {
@@ -238,7 +346,8 @@ _HANDLERS: dict[type, Callable[[Transcript, Event, Any], None]] = {
     p.StepStart: Transcript._step_start,
     p.StepEnd: Transcript._step_end,
     p.Attempt: Transcript._attempt,
-    p.RetryStarted: Transcript._retry_started,
+    p.RequestHeader: Transcript._request_header,
+    p.EndSeed: Transcript._end_seed,
     p.Message: Transcript._message,
     p.Instruction: Transcript._instruction,
     p.Reply: Transcript._reply,

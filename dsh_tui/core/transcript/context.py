@@ -6,7 +6,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from ..log.model import Event
-from .builder import Request
+from .items import AnsweredRequest
 from .session import Moment
 
 _SEQ = attrgetter("seq")
@@ -22,7 +22,7 @@ def model_context(now: Moment, before: int | None = None) -> list[Event]:
     return [*now.headers[max(0, in_force - 1) : in_force], *now.surface(before)]
 
 
-def request_at(now: Moment, seq: int) -> Request | None:
+def request_at(now: Moment, seq: int) -> AnsweredRequest | None:
     """The request whose reply is this event, or follows it."""
     requests = now.requests
     index = bisect_left(requests, seq, key=_SEQ)

@@ -4,10 +4,11 @@ import os
 import shlex
 from collections.abc import Iterable
 
-from ..catalog.lookup import nearest
+from ..catalog.family import Families
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..log import payloads as p
+from ..log.tools import summarise_call, tool_kind
 from ..log.versions import decode_as, interpret
 from ..stores.jsonl.naming import named_version
 from .calls import arguments_of
@@ -15,59 +16,73 @@ from .items import Call, Item
 from .session import Moment
 
 
-class _Catalog(p.Payload):
+class _Member(p.Payload):
+    id: str = ""
+
+
+class _Mention(p.Payload):
+    """An event of the catalog, of a workflow or of a team."""
+
     child_id: str = ""
+    member: _Member | None = None
 
 
 def parent_of(info: SessionInfo, sessions: Iterable[SessionInfo]) -> SessionInfo | None:
-    parent_id = info.header.parent_session if info.header else None
-    return nearest(info.key, (one for one in sessions if one.id == parent_id))
+    by_key = {one.key: one for one in (info, *sessions)}  # until every caller has switched
+    return by_key.get(Families.of(by_key.values()).parent(info.key) or "")
 
 
 def names_a_session(item: Item) -> bool:
-    """Whether it starts a subagent or comes from one."""
-    return (isinstance(item, Call) and "subagent" in item.name) or bool(_named_id(item))
+    """Whether it starts another agent or comes from one."""
+    is_subagent_call = isinstance(item, Call) and tool_kind(item.name) == "subagent"
+    return is_subagent_call or bool(_named_id(item))
 
 
 def _named_id(item: Item) -> str:
-    if catalog := item.of_type("subagent/catalog"):
-        return decode_as(catalog.raw, _Catalog).child_id
-    message = interpret(item.events[0]) if item.kind == "context" else None
-    return message.source.sender_session_id if isinstance(message, p.Message) else ""
+    if item.kind == "report":
+        message = interpret(item.events[0])
+        return message.source.sender_session_id if isinstance(message, p.Message) else ""
+    for event in item.events if item.kind in ("call", "note") else ():
+        if event.type in ("subagent/catalog", "tool-workflow/agent-start", "team/member"):
+            mention = decode_as(event.raw, _Mention)
+            return mention.member.id if mention.member else mention.child_id
+    return ""
 
 
 def session_of(
     item: Item, info: SessionInfo, sessions: Iterable[SessionInfo]
 ) -> SessionInfo | None:
-    """The subagent that this item started, or the agent that sent it."""
+    """The agent that this item started, or that sent it."""
+    by_key = {one.key: one for one in (info, *sessions)}
+    families = Families.of(by_key.values())
     if named := _named_id(item):
-        return nearest(info.key, (one for one in sessions if one.id == named))
+        return by_key.get(families.find(named, near=info.key) or "")
     if not isinstance(item, Call) or not item.started:
         return None
     # Old logs do not name the child. It has the call's description, and began just after it.
-    arguments, started = arguments_of(item), item.started.time
-    label = arguments.get("description") if isinstance(arguments, dict) else None
+    label, started = summarise_call(item.name, arguments_of(item)), item.started.time
     children = [
-        (one.label != label, abs(one.header.created_at - started), one)
-        for one in sessions
-        if one.header and one.header.origin and one.header.parent_session == info.id
+        (child.label != label, abs(child.header.created_at - started), key)
+        for key in families.children(info.key)
+        if (child := by_key[key]).header and child.header.origin == "subagent"
     ]
     if item.failed:  # perhaps before it started any child
         children = [child for child in children if not child[0]]
-    best = min((child[:2] for child in children), default=None)
-    return nearest(info.key, (child[2] for child in children if child[:2] == best))
+    return by_key[min(children)[2]] if children else None
 
 
 def branch_point(child: Moment, parent: Moment) -> int | None:
-    """Where a fork left its parent, or the call that started a subagent."""
-    header, inherited = child.header, child.inherited
-    if not header or not header.origin:
-        return inherited - 1 if inherited else None
-    calls = (
-        one.started for one in parent.timeline if isinstance(one, Call) and names_a_session(one)
+    """Where a fork left its parent, or where a subagent was started."""
+    header = child.header
+    if not header or header.origin != "subagent":
+        return child.inherited - 1 if child.inherited else None
+    mentions = (
+        (_named_id(item) != header.id, abs(event.time - header.created_at), event.seq)
+        for item in parent.timeline.stored
+        if item.kind != "report" and names_a_session(item)
+        for event in [(item.started if isinstance(item, Call) else None) or item.events[0]]
     )
-    started = [(abs(call.time - header.created_at), call.seq) for call in calls if call]
-    return min(started)[1] if started else None
+    return min(mentions, default=(None,))[-1]
 
 
 def resume_command(now: Moment) -> str:

@@ -1,12 +1,20 @@
-"""Totals for a session: where its tokens and time went, and what it changed."""
+"""Totals for a session: where its tokens and time went, and what it changed.
 
-from collections import defaultdict
+What a fork inherited was done by its source, and is left out.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Generator
 
 from msgspec import Struct, field
 
-from .calls import arguments_of
-from .changes import EDITING_TOOLS, change_of
+from ..log import payloads as p
+from ..log.files import ChangeKind, FileEdit, LineRange, edits_of
+from ..log.paths import path_key
+from ..log.speakers import is_compaction
+from ..log.usage import RequestFacts
+from ..log.versions import interpret
+from .calls import arguments_of, output_of
 from .items import Call, Turn
 from .session import Moment
 
@@ -16,23 +24,61 @@ _ITEMS_PER_SLICE = 500
 class ToolUse(Struct):
     calls: int = 0
     failures: int = 0
+    unknown: int = 0
     elapsed_ms: int = 0
     seq: int = 0
     """Its first failure or, if it never failed, its first call."""
 
 
-class FileChanges(Struct):
-    added: int = 0
-    removed: int = 0
+class Spending(Struct):
+    requests: int = 0
+    usage: p.Usage = field(default_factory=p.Usage)
+
+
+class ChangedFile(Struct):
+    """The net effect of all edits: a line that one adds and a later one removes is not counted."""
+
+    path: str
+    change: ChangeKind
+    moved_from: str | None = None
+    added: Counter[str] = field(default_factory=Counter)
+    removed: Counter[str] = field(default_factory=Counter)
+    is_exact: bool = True
+    """False if the log does not tell what some edit changed."""
     edits: int = 0
     seq: int = 0
     """Its last edit."""
 
+    def add(self, edit: FileEdit, seq: int) -> None:
+        hunks = edit.hunks or []
+        lines = [line for hunk in hunks for line in hunk.diff()]
+        added = Counter(line[1:] for line in lines if line[0] == "+")
+        removed = Counter(line[1:] for line in lines if line[0] == "-")
+        undone, restored = self.added & removed, self.removed & added
+        self.added.update(added - restored)
+        self.added.subtract(undone)
+        self.removed.update(removed - undone)
+        self.removed.subtract(restored)
+        self.is_exact &= edit.hunks is not None and not any(hunk.everywhere for hunk in hunks)
+        self.edits, self.seq = self.edits + 1, seq
+        self.path, self.moved_from = edit.path, self.moved_from or edit.moved_from
+        if edit.change != "modified":
+            self.change = edit.change
+
+
+class PartlyRead(Struct):
+    path: str
+    ranges: list[LineRange]
+    seq: int
+
 
 class Overview(Struct):
     turns: list[Turn] = field(default_factory=list)
+    requests: list[RequestFacts] = field(default_factory=list)
     tools: dict[str, ToolUse] = field(default_factory=lambda: defaultdict(ToolUse))
-    files: dict[str, FileChanges] = field(default_factory=lambda: defaultdict(FileChanges))
+    files: dict[str, ChangedFile] = field(default_factory=dict)
+    partly_read: dict[str, PartlyRead | None] = field(default_factory=dict)
+    """By `path_key`, as `files` is. None once the whole file has been read."""
     tool_ms: int = 0
     """While at least one tool ran: calls that overlap count once."""
     context_sizes: list[int] = field(default_factory=list)
@@ -40,42 +86,64 @@ class Overview(Struct):
     compactions: list[int] = field(default_factory=list)
     """For each, the index in `context_sizes` of the request after it."""
 
+    def spending_by(self, attribute: str) -> dict[str, Spending]:
+        """By the `model` or the `kind` of the requests."""
+        groups: dict[str, Spending] = defaultdict(Spending)
+        for request in self.requests:
+            group = groups[getattr(request, attribute)]
+            group.requests += 1
+            group.usage += request.usage
+        return groups
+
 
 def overview_of(now: Moment) -> Generator[None, None, Overview]:
     """Works in short slices."""
-    overview = Overview()
+    overview = Overview(requests=now.own_requests())
     sizes = {request.seq: request.prompt_tokens for request in now.requests}
     busy_until = 0
-    for count, item in enumerate(now.timeline, 1):
+    for count, item in enumerate(now.timeline.stored, 1):
+        if not count % _ITEMS_PER_SLICE:
+            yield
+        if item.seq < now.inherited:
+            continue
         if size := sizes.pop(item.seq, 0):
             overview.context_sizes.append(size)
         if isinstance(item, Turn):
             overview.turns.append(item)
             busy_until = 0
         elif isinstance(item, Call):
-            _count(overview, item)
+            _count_call(overview.tools[item.name], item)
+            _count_files(overview, item)
             if item.started and item.result and not item.nested:
                 overview.tool_ms += max(0, item.result.time - max(item.started.time, busy_until))
                 busy_until = max(busy_until, item.result.time)
-        elif item.kind == "replacement" and item.of_type("user/message"):
-            overview.compactions.append(len(overview.context_sizes))
-        if not count % _ITEMS_PER_SLICE:
-            yield
+        elif item.kind == "replacement":
+            message = interpret(item.events[0])
+            if isinstance(message, p.Message) and is_compaction(message):
+                overview.compactions.append(len(overview.context_sizes))
     return overview
 
 
-def _count(overview: Overview, call: Call) -> None:
-    use = overview.tools[call.name]
+def _count_call(use: ToolUse, call: Call) -> None:
     if not use.calls or (call.failed and not use.failures):
         use.seq = call.events[-1].seq
     use.calls += 1
     use.failures += call.failed
+    use.unknown += call.ending.outcome == "unknown"
     use.elapsed_ms += call.elapsed_ms or 0
-    if call.name not in EDITING_TOOLS or not call.result or call.failed:
+
+
+def _count_files(overview: Overview, call: Call) -> None:
+    if not call.facts or not call.facts.files or not (output := output_of(call)):
         return
-    if change := change_of(call.name, arguments_of(call), call.result):
-        file = overview.files[change.path]
-        file.added += change.count("+")
-        file.removed += change.count("-")
-        file.edits += 1
-        file.seq = call.result.seq
+    seq = call.events[-1].seq
+    for edit in edits_of(call.name, arguments_of(call), output, call.facts.directory):
+        key = path_key(edit.path)
+        if edit.change != "read":
+            file = overview.files.pop(path_key(edit.moved_from or edit.path), None)
+            overview.files[key] = file = file or ChangedFile(edit.path, edit.change)
+            file.add(edit, seq)
+        elif edit.partial is None:
+            overview.partly_read[key] = None
+        elif read := overview.partly_read.setdefault(key, PartlyRead(edit.path, [], seq)):
+            read.ranges.append(edit.partial)

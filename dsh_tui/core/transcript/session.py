@@ -1,47 +1,60 @@
 """A session that someone is reading: its log, its conversation and its state, kept current."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from ..catalog.loaded import LoadedLog, SessionLog
 from ..catalog.prefix import Prefix
-from ..catalog.summary import SessionInfo, judge
+from ..catalog.summary import SessionInfo, is_idle, judge
 from ..log import payloads as p
 from ..log.model import Event, Json
+from ..log.outcomes import UNKNOWN
+from ..log.usage import RequestFacts
 from ..log.versions import interpret
 from ..stores.protocol import Entry, Store
 from .builder import Transcript
 from .items import Call, Closer, Item, QueuedPrompt, Timeline, Turn
-from .stream import streamed_blocks
+from .stranded import stranded_items
 
 
 class Moment(LoadedLog):
     """A session as it is now: its log, its state and its conversation. It never changes."""
 
     def __init__(
-        self, log: SessionLog, transcript: Transcript, info: SessionInfo, loading: bool
+        self,
+        log: SessionLog,
+        transcript: Transcript,
+        info: SessionInfo,
+        loading: bool,
+        stranded: Sequence[Item] = (),
     ) -> None:
         self.info, self.loading, self.running = info, loading, info.state == "running"
         super().__init__(log, with_closers=not (loading or self.running))
         self.log, self.transcript = log, transcript  # until every caller has switched
-        copies: dict[Any, Any] = {item: item.copy() for item in transcript.unfinished_items()}
+        self.context_window = log.state.usage.context_window
+        copies = transcript.copies(self.running)
         self.turns = Prefix(transcript.turns, copies)
         self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
+        self._spending = Prefix(transcript.spending)
         self.open_calls: dict[str, Call] = {
             call_id: copies[call] for call_id, call in transcript.open_calls.items()
         }
-        """The calls of the open turn that have no result, by id."""
-        tail = () if loading else tuple(self._tail(log, transcript))
-        self.timeline = Timeline(Prefix(transcript.items, copies), tail, transcript.items)
+        """The calls of the open step that have no result, by id."""
+        if self.findings.stranded:
+            for call in self.open_calls.values():
+                if call.facts and not call.started:  # it may have started beyond the damage
+                    call.settle(replace(call.facts, ending=UNKNOWN))
+        tail = () if loading else (*transcript.unplaced(), *self._ending(log), *stranded)
+        stored = Prefix(transcript.items, copies)
+        self.timeline = Timeline(stored, tail, transcript.items, self.findings.stranded)
 
-    def _tail(self, log: SessionLog, transcript: Transcript) -> Iterator[Item]:
-        if streamed_blocks(chunks := tuple(transcript.chunks)):
-            yield Item("stream", chunks[0].seq, chunks)
+    def _ending(self, log: SessionLog) -> Iterator[Item]:
         for part, queued in enumerate(log.state.inbox.undelivered_prompts()):
             if event := self.event(queued.seq):
                 yield QueuedPrompt("queued", queued.seq, (event,), False, part, queued.message)
         # Under a live writer, a torn tail is only a write in progress.
-        if self.findings.damage and not self.running:
+        if self.findings.damage and (self.findings.stranded or not self.running):
             yield Item("damage", self.events, (), failed=True)
         for event in self.closers:
             payload, call = interpret(event), None
@@ -51,8 +64,17 @@ class Moment(LoadedLog):
 
     def replacement_of(self, item: Item) -> int | None:
         """The seq of the event that took this item, or its result, out of the model's context."""
+        if item.stranded:
+            return None
         events = (item.opener,) if isinstance(item, Turn) and item.opener else item.events
+        if item.kind == "context":  # a later system prompt leaves the other messages in place
+            events = tuple(event for event in events if event.surface_op)[-1:]
         return next(filter(None, (self.replaced_by(event.seq) for event in events)), None)
+
+    def own_requests(self) -> list[RequestFacts]:
+        """Each request that reported its usage, but for those that were inherited."""
+        latest = {request.seq: request for request in self._spending}
+        return [request for seq, request in latest.items() if seq >= self.inherited]
 
     def record(self, event: Event) -> Json:
         """The stored envelope with its surface. A closer is marked `synthetic`."""
@@ -71,6 +93,7 @@ class OpenSession:
         self._log, self._transcript = SessionLog(), Transcript()
         self.now = Moment(self._log, self._transcript, SessionInfo(entry), loading=True)
         self._revision: str | None = None
+        self._stranded: list[Item] = []
 
     @classmethod
     def read(cls, store: Store, entry: Entry) -> "OpenSession":
@@ -102,15 +125,19 @@ class OpenSession:
             for batch in self.store.read(entry, self._log.position):
                 if batch.fresh:
                     self._log = SessionLog()
-                    self._transcript = Transcript(batch.header.version if batch.header else 0)
+                    self._transcript = Transcript(batch.header)
                 self._transcript.feed(self._log.absorb(batch))
                 if batch.findings is None:
                     if self.loading:
                         info = SessionInfo(entry, self._log.summary())
                         self.now = Moment(self._log, self._transcript, info, loading=True)
                     yield
+            rows = self._log.findings.stranded
+            self._stranded = yield from stranded_items(self._log.header, rows)
             self._revision = entry.revision
         summary = self._log.summary()
-        info = SessionInfo(entry, summary, *judge(self.store, entry, summary, grew_at))
+        state, certain = judge(self.store, entry, summary, grew_at)
+        idle = is_idle(self.store, entry, summary)
+        info = SessionInfo(entry, summary, state, certain, idle=idle)
         if changed or info != self.info:
-            self.now = Moment(self._log, self._transcript, info, loading=False)
+            self.now = Moment(self._log, self._transcript, info, False, self._stranded)
