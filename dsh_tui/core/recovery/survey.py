@@ -67,6 +67,6 @@ def _ranked(
             faults.append(Fault(_DAMAGED_DATABASE, path))
     causes = causes | {fault.key: fault.cause for fault in reversed(faults) if fault.key}
     ranks = {state: rank for rank, state in enumerate(NEEDS_ATTENTION)}
-    attention = [info for info in sessions if info.needs_attention or info.entry.key in causes]
+    attention = [info for info in sessions if info.is_damaged or info.entry.key in causes]
     attention.sort(key=lambda info: (ranks.get(info.state, len(ranks)), -info.updated_at, info.key))
     return Survey(attention, faults, causes)
