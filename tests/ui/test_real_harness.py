@@ -56,11 +56,11 @@ def test_a_repair_by_the_harness_shows_in_the_open_session(reference, tmp_path):
             app = pilot.app
             await press(pilot, "enter", "G")
             assert "not on disk" in screen_text(app)
-            stored = app.main.reader.session.log.state.next_seq
+            stored = app.main.reader.session.now.events
             await asyncio.to_thread(run_harness, "resume")
             await until(pilot, lambda: [one.state for one in app.sessions.values()] == ["ok"])
             await until(pilot, lambda: "not on disk" not in screen_text(app))
-            assert app.main.reader.session.log.state.next_seq > stored
+            assert app.main.reader.session.now.events > stored
 
     run_harness("crash-stream")
     asyncio.run(scenario())
