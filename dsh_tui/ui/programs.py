@@ -1,7 +1,6 @@
 """Runs other programs in the app's terminal: a pager, an editor, a client of the harness."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -12,6 +11,7 @@ from typing import Literal
 
 from ..core.errors import DshError
 from ..core.language import tr
+from ..core.sharing.shells import split_command
 
 ProgramVariable = Literal["PAGER", "EDITOR"]
 
@@ -22,17 +22,6 @@ _GRACE_SECONDS = 1
 
 class _Terminated(BaseException):
     """A signal has asked this process to end."""
-
-
-def split_command(command: str, windows: bool = os.name == "nt") -> list[str]:
-    """The words of a command line. The path of a program is one word, even with spaces in it."""
-    if shutil.which(command):
-        return [command]
-    words = shlex.shlex(command, posix=True)
-    words.whitespace_split, words.commenters = True, ""
-    if windows:  # backslashes and apostrophes belong to paths there
-        words.escape, words.quotes = "", '"'
-    return list(words)
 
 
 def show_text(variable: ProgramVariable, text: str) -> None:

@@ -7,10 +7,12 @@ import signal
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
+from dsh_tui.core.config import config_path
 from tests.builders import Session
 from tests.cli.running import COMMAND
 from tests.terminal import Terminal
@@ -128,3 +130,21 @@ def test_the_title_is_given_back_on_leaving(tmp_path):
         terminal.send("q")
         assert terminal.wait_for_exit() == 0
         assert b"\x1b[23;2t" in terminal.output
+
+
+def test_r_runs_the_users_client_in_the_sessions_folder_or_else_copies_the_command(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    Session("a", cwd=str(project)).turn("hi", "the reply").save(store := tmp_path / "h/sessions")
+    code = (
+        "import os; print(sys.argv[1:], os.getcwd(), os.environ['DSH_HOME'], flush=True); input()"
+    )
+    client = install(tmp_path / "bin", "client", code)
+    with opened(store, **NO_CLIPBOARD, SHELL="sh") as terminal:
+        terminal.send("R")
+        terminal.wait_for("cd --")
+        (settings := Path(config_path())).parent.mkdir(parents=True, exist_ok=True)
+        settings.write_text(f"resume = '{client} $HOME --resume {{id}}'")
+        terminal.send("R")
+        terminal.wait_for(f"['$HOME', '--resume', 'a'] {project} {store.parent}")
+        terminal.send("\n")
+        terminal.wait_for("the reply")

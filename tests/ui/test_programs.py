@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from dsh_tui.core.errors import DshError
+from dsh_tui.core.sharing.shells import split_command
 from dsh_tui.ui.clipboard import copy_outside
-from dsh_tui.ui.programs import run_program, show_text, split_command
+from dsh_tui.ui.programs import run_program, show_text
 
 needs_x11_tools = pytest.mark.skipif(sys.platform != "linux", reason="stands in for Linux tools")
 

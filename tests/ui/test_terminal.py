@@ -19,7 +19,7 @@ PROGRAM = [os.environ["INSTALLED_DSH_TUI"]] if "INSTALLED_DSH_TUI" in os.environ
 @pytest.mark.parametrize("way_out", ["q", "hangup"])
 def test_the_demo_runs_and_leaves_nothing_behind(tmp_path, private_environment, way_out):
     with Terminal(*PROGRAM, "--demo", env={"TMPDIR": str(tmp_path)}, cwd=tmp_path) as terminal:
-        terminal.wait_for("1 running")
+        terminal.wait_for("2 running")
         assert b"Demo" in terminal.output
         assert list(tmp_path.iterdir())
         if way_out == "q":
@@ -34,7 +34,7 @@ def test_with_no_store_the_demo_is_one_key_away(tmp_path):
     with Terminal(*PROGRAM, cwd=tmp_path) as terminal:
         terminal.wait_for("No sessions found")
         terminal.send("d")
-        terminal.wait_for("1 running")
+        terminal.wait_for("2 running")
 
 
 def test_with_no_color_set_none_is_written_and_the_focus_still_shows(tmp_path):

@@ -90,9 +90,7 @@ class ReaderPane(SessionDisplay):
         key("s", "surface", tr("Surface"), tr("Events view: filter by surface")),
         key("c", "copy('id')", tr("Copy id"), tr("Copy the session's id")),
         key("C", "copy('path')", tr("Copy path"), tr("Copy the path of its log")),
-        key(
-            "R", "copy('resume')", tr("Copy resume command"), tr("Copy the command that resumes it")
-        ),
+        key("R", "resume", tr("Resume"), tr("Continue it in your client, or copy the command")),
         key("e", "export", tr("Export"), tr("Save as Markdown, HTML or JSONL"), show=True),
     ]
 
@@ -361,14 +359,23 @@ class ReaderPane(SessionDisplay):
 
     def action_copy(self, what: str) -> None:
         info = self.now.info
+        host(self).copy(safe_text(info.id if what == "id" else info.entry.path))
+
+    @work(exclusive=True, group="resume")
+    async def action_resume(self) -> None:
+        from ...core.sharing.resume import plan_resume
+        from ..programs import run_program
+
+        assert self.session
+        app, store, entry = host(self), self.session.store, self.now.info.entry
         try:
-            if what == "resume":
-                host(self).copy(lineage.resume_command(self.now), tr("Add a task to its end."))
+            plan = await app.request(lambda _: plan_resume(store, entry))
+            if client := plan.client:
+                app.hand_over_terminal(lambda: run_program(client, plan.folder, plan.environment))
             else:
-                text = info.id if what == "id" else info.entry.path
-                host(self).copy(safe_text(text))
-        except DshError as error:
-            self._say(str(error))
+                app.copy(plan.command_line(), tr("Add a task to its end."))
+        except (DshError, OSError) as error:
+            app.say(str(error), "warning", seconds=12)
 
     def action_export(self) -> None:
         from .export_screen import ExportScreen
