@@ -1,6 +1,6 @@
 """Follows each tool call from the reply that asks for it to the event that settles it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct, field
@@ -73,8 +73,8 @@ class CallTracker(Struct, omit_defaults=True):
 
     directory: str | None = None
     turn: int = 0
-    open: dict[str, _OpenCall] = field(default_factory=dict)
-    """By call id."""
+    open: dict[str, list[_OpenCall]] = field(default_factory=dict)
+    """By call id. Some providers give several calls one id; their results come in order."""
     background: dict[str, CallFacts] = field(default_factory=dict)
     """By the id of the job or subagent that carries on."""
     children: dict[str, str] = field(default_factory=dict)
@@ -102,7 +102,7 @@ class CallTracker(Struct, omit_defaults=True):
         With `running`, each is `running`, even if it waits for its turn. Otherwise it is
         `unknown` or `never-started`.
         """
-        calls = [self._unanswered(call_id, call) for call_id, call in self.open.items()]
+        calls = [self._unanswered(call_id, call) for call_id, call in self._open_calls()]
         calls += self.background.values()
         return [replace(call, ending=RUNNING) for call in calls] if running else calls
 
@@ -127,22 +127,31 @@ class CallTracker(Struct, omit_defaults=True):
         ending = call.job_ending or (UNKNOWN if call.started else NEVER_STARTED)
         return self._facts(call_id, call, call.arguments, ending)
 
-    def _open(self, call_id: str, call: _OpenCall) -> None:
-        earlier = self.open.get(call_id)
-        if earlier and earlier.started:  # the provider used one id twice
-            self.settled.append(self._unanswered(call_id, earlier))
-        self.open[call_id] = call
+    def _open_calls(self) -> Iterator[tuple[str, _OpenCall]]:
+        return ((call_id, call) for call_id, calls in self.open.items() for call in calls)
 
     def _reply(self, event: Event, reply: p.Reply) -> None:
         for part, block in enumerate(reply.message.content):
             if block.type == "tool-call":
                 call = _OpenCall(event.seq, part, event.time, block.name, block.arguments)
-                self._open(block.id, call)
+                self.open.setdefault(block.id, []).append(call)
 
     def _call(self, event: Event, call: p.ToolCall) -> None:
-        self._open(
-            call.call_id, _OpenCall(event.seq, 0, event.time, call.name, call.arguments, True)
-        )
+        started = _OpenCall(event.seq, 0, event.time, call.name, call.arguments, started=True)
+        namesakes = self.open.setdefault(call.call_id, [])
+        for at, announced in enumerate(namesakes):
+            if not announced.started:
+                namesakes[at] = started
+                return
+        namesakes.append(started)
+
+    def _take(self, event: Event, call_id: str) -> _OpenCall:
+        """The call that this result answers, or a nameless one if the log has none."""
+        if not (namesakes := self.open.get(call_id)):
+            return _OpenCall(event.seq, 0, event.time, "", "")
+        if len(namesakes) == 1:
+            del self.open[call_id]
+        return namesakes.pop(0)
 
     def _result(self, event: Event, result: p.ToolResult) -> None:
         self._answer(event, result.message.source.call_id, result.output)
@@ -152,12 +161,12 @@ class CallTracker(Struct, omit_defaults=True):
         if starts or nested.sub_call_id not in self.open:
             arguments = as_text(nested.arguments)
             call = _OpenCall(event.seq, 0, event.time, nested.name, arguments, True, True)
-            self._open(nested.sub_call_id, call)
+            self.open.setdefault(nested.sub_call_id, []).append(call)
         if not starts:
             self._answer(event, nested.sub_call_id, nested.output)
 
     def _answer(self, event: Event, call_id: str, output: p.ToolOutput) -> None:
-        call = self.open.pop(call_id, None) or _OpenCall(event.seq, 0, event.time, "", "")
+        call = self._take(event, call_id)
         kind, arguments = tool_kind(call.tool), parse_arguments(call.arguments)
         ending, worker = self._ending(call, output)
         files: tuple[FileFacts, ...] = ()
@@ -206,8 +215,8 @@ class CallTracker(Struct, omit_defaults=True):
         ending = outcomes.job_ending(job.status, job.detail)
         if job.job_id in self.background:
             self._settle(job.job_id, ending)
-        elif job.tool_call and (call := self.open.get(job.tool_call.call_id)):
-            call.job_ending = ending
+        elif job.tool_call and len(calls := self.open.get(job.tool_call.call_id, [])) == 1:
+            calls[0].job_ending = ending
 
     def _message(self, _: Event, message: p.Message) -> None:
         if message.source.kind == "subagent-settled":
@@ -239,14 +248,14 @@ class CallTracker(Struct, omit_defaults=True):
     def _start_workflow(self, run_id: str) -> None:
         """A run does not name its call, so it goes to the oldest one that has no run yet."""
         taken = {workflow.call_seq for workflow in self.workflows.values()}
-        calls = [call for call in self.open.values() if call.started and call.seq not in taken]
+        calls = [call for _, call in self._open_calls() if call.started and call.seq not in taken]
         seqs = [call.seq for call in calls if tool_kind(call.tool) == "workflow"]
         if seqs:
             self.workflows[run_id] = _Workflow(min(seqs))
 
     def _close_step(self, *_: object) -> None:
         if self.open or self.children:
-            self.settled += [self._unanswered(id, call) for id, call in self.open.items()]
+            self.settled += [self._unanswered(id, call) for id, call in self._open_calls()]
             self.open, self.children = {}, {}
 
     def _turn_start(self, _: Event, start: p.TurnStart) -> None:

@@ -181,7 +181,7 @@ def _shell_ending(text: str) -> Ending:
     if _STARTED_JOB.match(text) or ("[still running" in tail and _MOVED_TO_JOB.search(tail)):
         return RUNNING
     if "[shell " in tail and (found := _SHELL_EXIT.search(tail)):
-        return _process_ending(found)
+        return _process_ending(found) if found["code"] or found["signal"] else UNKNOWN
     return _marked_ending(tail.split("\n")) if tail.endswith("]") else _EXIT_0
 
 

@@ -58,8 +58,8 @@ def relative_path(path: str, folder: str | None) -> str:
     if not folder or not is_within(path, folder):
         return path
     depth = path_key(path).count("/") - path_key(folder).rstrip("/").count("/")
-    separator = "\\" if _is_windows(path) and "\\" in path else "/"
-    return separator.join(path.split(separator)[-depth:]) if depth else path
+    parts_and_separators = re.split(r"([\\/])" if _is_windows(path) else "(/)", path)
+    return "".join(parts_and_separators[1 - 2 * depth :]) if depth else path
 
 
 def _is_windows(path: str) -> bool:

@@ -76,6 +76,10 @@ class Progress(Struct, omit_defaults=True):
             return Doing("call", call.name, _summary(call))
         return self.pause or Doing("thinking")
 
+    def start_afresh(self) -> None:
+        """A fork has not failed, and has asked nothing, because its source did."""
+        self.failure, self.late_questions = None, {}
+
     def _result(self, result: p.ToolResult) -> None:
         call = self.calls.pop(result.message.source.call_id, None)
         if call and tool_kind(call.name) == "question":

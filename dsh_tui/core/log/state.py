@@ -1,6 +1,7 @@
 """Everything derived from a log so far. State plus new events gives the new state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -70,7 +71,8 @@ class LogState(Struct, omit_defaults=True):
             if row.type in on_surface:
                 folded.shadows = fold(self.surface, row)
                 self.active_at = row.time
-            self._note(folded)
+            if handle := _HANDLERS.get(type(payload)):
+                handle(self, folded, payload)
         if row is not None:
             self.next_seq = row.end
             self.last_time = row.last_time if isinstance(row, ChunkRun) else row.time
@@ -87,46 +89,83 @@ class LogState(Struct, omit_defaults=True):
             for event in self.closers()
         ]
 
-    def _note(self, folded: FoldedEvent) -> None:
-        event, payload = folded.event, folded.payload
-        match payload:
-            case p.Reply() | p.Attempt() if not folded.shadows:
-                folded.request = self.usage.sample(event, payload, self.version)
-                if type(payload) is p.Reply:
-                    self.model = payload.message.source.served_model or self.model
-            case p.Message():
-                self.inbox.deliver(payload)
-                if event.seq >= self.inherited:
-                    self.ancestry.note_message(event, payload)
-                if not self.first_prompt and payload.is_prompt:
-                    self.first_prompt = payload.text().lstrip()[:_PROMPT_PREVIEW_CHARS]
-            case p.TurnStart():
-                self.turns += 1
-                self.active_at = event.time
-            case p.TurnEnd():
-                self.active_at = event.time
-            case p.InboxSplice():
-                self.inbox.splice(event.seq, payload)
-            case p.Title():
-                self.title = payload.title
-            case p.RequestHeader():
-                self.usage.route = payload.header.config
-            case p.RequestContext():
-                self.model = payload.model or self.model
-                self.usage.route = p.Route(payload.provider, payload.model)
-                self.usage.context_window = payload.context_window
-            case p.CompactionSummary():
-                folded.request = self.usage.compaction(event, payload, self.turns)
-            case p.RetryStarted():
-                self.usage.streamed = None
-            case p.EndSeed(inherited=True):
-                self.inherited, self.label = event.seq, ""
-                self.usage.start_afresh()
-                self.ancestry.note_cut()
-                self.progress.failure, self.progress.late_questions = None, {}
-            case p.Delivery():
-                self.ancestry.delivered_as = payload.session_id
-            case p.Descriptor() if event.seq >= self.inherited:
-                self.label = payload.label
-        if folded.request and event.seq < self.inherited:
+    def _reply(self, folded: FoldedEvent, reply: p.Reply) -> None:
+        self._attempt(folded, reply)
+        self.model = reply.message.source.served_model or self.model
+
+    def _attempt(self, folded: FoldedEvent, attempt: p.Attempt | p.Reply) -> None:
+        if not folded.shadows:  # a replacement is a copy, and cost nothing
+            self._count(folded, self.usage.sample(folded.event, attempt, self.version))
+
+    def _compaction(self, folded: FoldedEvent, summary: p.CompactionSummary) -> None:
+        self._count(folded, self.usage.compaction(folded.event, summary, self.turns))
+
+    def _count(self, folded: FoldedEvent, request: RequestFacts | None) -> None:
+        folded.request = request
+        if folded.event.seq < self.inherited:
             self.usage.total = p.Usage()
+
+    def _message(self, folded: FoldedEvent, message: p.Message) -> None:
+        self.inbox.deliver(message)
+        if folded.event.seq >= self.inherited:
+            self.ancestry.note_message(folded.event, message)
+        if not self.first_prompt and message.is_prompt:
+            self.first_prompt = message.text().lstrip()[:_PROMPT_PREVIEW_CHARS]
+
+    def _turn_start(self, folded: FoldedEvent, _: p.TurnStart) -> None:
+        self.turns += 1
+        self.active_at = folded.event.time
+
+    def _turn_end(self, folded: FoldedEvent, _: p.TurnEnd) -> None:
+        self.active_at = folded.event.time
+        if folded.event.seq < self.inherited:
+            self.progress.start_afresh()
+
+    def _splice(self, folded: FoldedEvent, splice: p.InboxSplice) -> None:
+        self.inbox.splice(folded.event.seq, splice)
+
+    def _title(self, _: FoldedEvent, title: p.Title) -> None:
+        self.title = title.title
+
+    def _request_header(self, _: FoldedEvent, request: p.RequestHeader) -> None:
+        self.usage.route = request.header.config
+
+    def _request_context(self, _: FoldedEvent, context: p.RequestContext) -> None:
+        self.model = context.model or self.model
+        self.usage.route = p.Route(context.provider, context.model)
+        self.usage.context_window = context.context_window
+
+    def _retry(self, *_: object) -> None:
+        self.usage.streamed = None
+
+    def _end_seed(self, folded: FoldedEvent, seed: p.EndSeed) -> None:
+        if seed.inherited:
+            self.inherited, self.label = folded.event.seq, ""
+            self.usage.start_afresh()
+            self.progress.start_afresh()
+            self.ancestry.note_cut()
+
+    def _delivery(self, _: FoldedEvent, delivery: p.Delivery) -> None:
+        self.ancestry.delivered_as = delivery.session_id
+
+    def _descriptor(self, folded: FoldedEvent, descriptor: p.Descriptor) -> None:
+        if folded.event.seq >= self.inherited:
+            self.label = descriptor.label
+
+
+_HANDLERS: dict[type, Callable[[LogState, FoldedEvent, Any], None]] = {
+    p.Reply: LogState._reply,
+    p.Attempt: LogState._attempt,
+    p.CompactionSummary: LogState._compaction,
+    p.Message: LogState._message,
+    p.TurnStart: LogState._turn_start,
+    p.TurnEnd: LogState._turn_end,
+    p.InboxSplice: LogState._splice,
+    p.Title: LogState._title,
+    p.RequestHeader: LogState._request_header,
+    p.RequestContext: LogState._request_context,
+    p.RetryStarted: LogState._retry,
+    p.EndSeed: LogState._end_seed,
+    p.Delivery: LogState._delivery,
+    p.Descriptor: LogState._descriptor,
+}

@@ -7,13 +7,13 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.screen import Screen
 
 from ...core.errors import DshError
 from ...core.language import tr
 from ..host import host
 from ..reader.pane import ReaderPane
 from ..widgets.key_hints import KeyHints
+from ..widgets.page import Page
 from .pane import SessionsPane
 from .session_list import SessionList
 from .status_bar import StatusBar
@@ -21,7 +21,7 @@ from .status_bar import StatusBar
 WIDE_CELLS = 110
 
 
-class MainScreen(Screen[None]):
+class MainScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "to_list", tr("Back"), tooltip=tr("Back to the session list")),
         Binding(

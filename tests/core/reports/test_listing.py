@@ -57,3 +57,18 @@ def test_no_lineage_hides_or_repeats_a_session(parents):
     sessions = [info(str(n), parent=str(parent)) for n, parent in enumerate(parents)]
     shown = sorted(line.strip() for line in outline(sessions, unfolded=None))
     assert shown == [one.id for one in sessions]
+
+
+def test_a_long_chain_is_counted_without_recursion_or_copies():
+    chain = [info(str(n), n, str(n - 1) if n else None, "subagent") for n in range(10_000)]
+    chain[0] = info("0", archived=True)
+    chain[-1] = info("9999", 9999, "9998", "subagent", state="running")
+    rows = arrange(chain, Families.of(chain), ListOptions(hidden=True, unfolded=None))
+    assert [row.depth for row in rows] == list(range(10_000))
+    assert rows[0].descendants.subagents == {"ok": 9998, "running": 1}
+    assert outline(chain) == []
+
+
+def test_spellings_of_a_folder_are_one_project():
+    sessions = [info("a", cwd=r"D:\Code\shop"), info("b", cwd="d:/code/shop"), info("c")]
+    assert outline(sessions, project="/mnt/d/Code/shop") == ["a", "b"]
