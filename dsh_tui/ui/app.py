@@ -204,6 +204,13 @@ class Browser(Host):
 
         self.hand_over_terminal(stop_until_continued)
 
+    def action_command_palette(self) -> None:
+        self.push_screen(CommandPalette(placeholder=tr("Type the name of an action")))
+
+    def action_help_quit(self) -> None:
+        """Textual calls this for Ctrl+C when there is nothing to copy."""
+        self.say(tr("To leave, press Ctrl+Q, or q outside a text box."))
+
     def action_help(self) -> None:
         from .help import HelpScreen
 

@@ -14,20 +14,20 @@ from textual.events import Event, Key, Paste
 from textual.message_pump import MessagePump
 from textual.widgets import Input
 
-_MANY = 5
+_BURST_KEYS = 5
 """With so many waiting, nothing is painted: a held key must not outrun the screen."""
 _PATIENCE_SECONDS = 1.0
-"""A widget that closes may never answer."""
+"""How long to wait for one key, since a widget that it closes may never answer."""
 
 
 class KeyOrder:
     def __init__(self, app: App[Any]) -> None:
         self._app = app
         self._keys: deque[Event] = deque()
-        """The first is taking effect."""
+        """The key that is taking effect, and then those that wait."""
 
     def admits(self, event: Event) -> bool:
-        """If not, the event is posted again in its turn."""
+        """Whether the event may take effect now. If not, it is posted again in its turn."""
         if not isinstance(event, Key | Paste) or event.is_forwarded:
             return True
         if not self._keys:
@@ -38,7 +38,7 @@ class KeyOrder:
 
     async def _release(self) -> None:
         await self._finish_first()
-        while 0 < len(self._keys) < _MANY:
+        while 0 < len(self._keys) < _BURST_KEYS:
             await self._release_first()
         if self._keys:
             with self._app.batch_update():
@@ -58,13 +58,16 @@ class KeyOrder:
 
     async def _release_first(self) -> None:
         app = self._app
-        if len(self._keys) >= _MANY and app.screen_stack and isinstance(app.focused, Input):
+        if len(self._keys) >= _BURST_KEYS and app.screen_stack and isinstance(app.focused, Input):
             self._join_typed_text()
         app.post_message(self._keys[0])
         await self._finish_first()
 
     async def _finish_first(self) -> None:
-        """Follow the key up from the focus, and again wherever it has moved the focus to."""
+        """Wait until the focused widget and its ancestors have handled the first key.
+
+        If that moves the focus, wait for the new widget and its ancestors too.
+        """
         app, followed = self._app, None
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE_SECONDS):

@@ -3,7 +3,7 @@ from textual.events import Key, Paste
 
 from dsh_tui.ui.text_entry import MAX_BOX_CHARS
 from tests.builders import Session
-from tests.ui.driving import press, settle
+from tests.ui.driving import press, screen_text, settle
 from tests.ui.reader.steering import in_loop, reading
 
 
@@ -19,6 +19,8 @@ async def test_every_box_cuts_a_huge_paste_and_says_so(tmp_path, opening):
         pilot.app.post_message(Paste("some words " * 9000))
         await press(pilot, "x")
         assert len(pilot.app.focused.value) == MAX_BOX_CHARS
+        row = screen_text(pilot.app).split("\n")[pilot.app.focused.content_region.y]
+        assert "some words" in row
         assert "x" not in pilot.app.focused.value
         assert any("1,000 characters" in notice for notice in notices(pilot.app))
 
