@@ -7,7 +7,7 @@ from ..core.language import PROGRAM
 from .ranges import NumberRange
 from .styles import ColourOption
 
-COMMANDS = ("list", "show", "search", "calls", "inspect", "export", "index", "completion")
+COMMANDS = ("list", "show", "search", "calls", "inspect", "export", "resume", "index", "completion")
 
 _STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 _ID_HELP = "a session's id, or a unique start of it"
@@ -23,7 +23,8 @@ commands (each has its own --help):
   search      search the sessions
   calls       list tool calls and how they ended
   inspect     explain a crashed or damaged session
-  export      write a session as Markdown, HTML or JSONL
+  export      write sessions as Markdown, HTML, JSONL or ZIP, with secrets masked
+  resume      print the command that continues a session
   index       update, rebuild or clear the search index
   completion  print a shell completion script
 
@@ -101,13 +102,17 @@ def _add_filters(parser: ArgumentParser, things: str) -> None:
 
 def _list(parser: ArgumentParser) -> None:
     """List the sessions, most recently active first."""
+    _add_session_filters(parser)
+    _add_json(parser, "session")
+
+
+def _add_session_filters(parser: ArgumentParser) -> None:
     add = parser.add_argument
     _add_filters(parser, "sessions active")
     help = "only sessions in this state, which is one of %(choices)s; repeatable"
     add("--state", action="append", choices=_STATES, metavar="S", help=help)
     add("--attention", action="store_true", help="only sessions that leave you something to do")
     add("--limit", type=_limit, default=0, metavar="N", help="(default: all)")
-    _add_json(parser, "session")
 
 
 def _show(parser: ArgumentParser) -> None:
@@ -178,13 +183,32 @@ def _inspect(parser: ArgumentParser) -> None:
 
 
 def _export(parser: ArgumentParser) -> None:
-    """Write a session as Markdown, one self-contained HTML page, or JSONL."""
+    """Write sessions as Markdown, one self-contained HTML page, JSONL or a ZIP.
+
+    Secrets and the name of the home folder are masked, unless --exact.
+    """
+    add = parser.add_argument
+    add("id", nargs="*", metavar="ID", help=_ID_HELP)
+    add("--all", action="store_true", help="every session")
+    _add_session_filters(parser)
+    add("--subagents", action="store_true", help="their subagents too")
+    add("--format", choices=("md", "html", "jsonl", "zip"), help="(default: by FILE, or md)")
+    help = "a file, or a folder for one file per session (default: standard output)"
+    _add_path(parser, "-o", "--output", metavar="FILE", help=help)
+    add("--force", action="store_true", help="overwrite FILE if it exists")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--exact", action="store_true", help="mask nothing, and add attachments")
+    either.add_argument("--mask", action="append", metavar="WORD", help="mask this too; repeatable")
+    add("--images", action="store_true", help="add the images, which cannot be scanned")
+
+
+def _resume(parser: ArgumentParser) -> None:
+    """Print the command that continues a session, or say why none can."""
     parser.add_argument("id", metavar="ID", help=_ID_HELP)
-    parser.add_argument(
-        "--format", choices=("md", "html", "jsonl"), help="(default: by FILE, or md)"
-    )
-    _add_path(parser, "-o", "--output", metavar="FILE", help="(default: standard output)")
-    parser.add_argument("--force", action="store_true", help="overwrite FILE if it exists")
+    parser.add_argument("task", nargs="?", metavar="TASK", help="what the agent should do next")
+    shells = ("sh", "fish", "powershell", "cmd")
+    parser.add_argument("--shell", choices=shells, help="quote it for this shell (default: yours)")
+    _add_json(parser, "command")
 
 
 def _index(parser: ArgumentParser) -> None:
@@ -203,7 +227,7 @@ def _completion(parser: ArgumentParser) -> None:
 _DEFINITIONS = dict(
     zip(
         COMMANDS,
-        (_list, _show, _search, _calls, _inspect, _export, _index, _completion),
+        (_list, _show, _search, _calls, _inspect, _export, _resume, _index, _completion),
         strict=True,
     )
 )

@@ -1,34 +1,123 @@
 """`dsh-tui export`"""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import closing
 
 from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
-from ..core.transcript.saving import FileExists, save
-from ..core.transcript.session import OpenSession
-from ..render.export import FORMATS, export
-from .output import stores_of
-from .show import warn_of_damage, warn_of_garbling
+from ..core.language import tr
+from ..core.sharing.bundle import Bundle, Member
+from ..core.stores.protocol import Store
+from ..core.transcript.saving import FileExists, check_target, file_stem
+from ..render.export import ExportFormat, export, format_of, masked_counts, omissions, saving_export
+from .output import stores_of, warn
 
-_OTHER_SUFFIXES = {"htm": "html", "json": "jsonl", "ndjson": "jsonl"}
+_NOTHING_FOUND = 1
 
 
 def run(args: Namespace) -> int:
+    path = None if args.output == "-" else args.output
+    is_folder = path is not None and (path.endswith(("/", os.sep)) or os.path.isdir(path))
+    format = args.format or (format_of(path) if path and not is_folder else "md")
+    if format == "zip" and path is None and sys.stdout.isatty():
+        raise DshError(tr("A ZIP cannot be printed. Name a file with -o FILE."))
+    if not (args.id or args.all or _has_filters(args)):
+        raise DshError(tr("Name a session's id, or choose sessions with a filter or with --all."))
     with closing(stores_of(args)) as stores:
-        now = OpenSession.read(*find_session(stores, args.id)).now
-        warn_of_damage(now)
-        warn_of_garbling(now)
-        suffix = (args.output or "").rpartition(".")[2].lower()
-        suffix = _OTHER_SUFFIXES.get(suffix, suffix)
-        content = export(now, args.format or (suffix if suffix in FORMATS else "md"))
-        if args.output in (None, "-"):
-            sys.stdout.buffer.writelines(content)
-            return 0
-        try:
-            for _ in save(content, args.output, stores, overwrite=args.force):
-                pass
-        except FileExists as error:
-            raise DshError(f"{error}; add --force to overwrite it") from None
+        if not (keys := _chosen_keys(stores, args)):
+            warn(tr("No session matches, so nothing was exported."))
+            return _NOTHING_FOUND
+        bundle = Bundle(
+            stores,
+            keys,
+            subagents=args.subagents,
+            exact=args.exact,
+            images=args.images,
+            words=args.mask or (),
+        )
+        if path is None:
+            sys.stdout.buffer.writelines(export(bundle, format))
+            sys.stdout.buffer.flush()
+        else:
+            files = _files_in(path, bundle, format) if is_folder else {path: bundle.members}
+            _write(files, bundle, format, overwrite=args.force)
+        _report(bundle)
     return 0
+
+
+def _has_filters(args: Namespace) -> bool:
+    return any((args.cwd, args.since, args.until, args.state, args.attention, args.limit))
+
+
+def _chosen_keys(stores: Store, args: Namespace) -> list[str]:
+    named = [find_session(stores, typed)[1].key for typed in args.id]
+    if named and not _has_filters(args):
+        return named
+    from ..core.catalog.family import Families
+    from ..core.reports.sessions import session_rows
+    from .filters import scope_of, warn_of_unknown_project
+    from .indexing import synced_query
+
+    scope = scope_of(args)
+    with synced_query(args) as (_, query):
+        sessions = query.sessions()
+    warn_of_unknown_project(scope, sessions)
+    rows = session_rows(
+        [info for info in sessions if not named or info.key in named],
+        Families.of(sessions),
+        scope,
+        states=args.state or (),
+        attention=args.attention,
+        limit=args.limit or None,
+    )
+    return [row.info.key for row in rows]
+
+
+def _files_in(folder: str, bundle: Bundle, format: ExportFormat) -> dict[str, list[Member]]:
+    """A file for each session, named after its id."""
+    files: dict[str, list[Member]] = {}
+    taken: set[str] = set()
+    for number, member in enumerate(bundle.members, 1):
+        header = member.store.header(member.entry)
+        stem = file_stem(bundle.mask(header.id if header else member.entry.name))
+        while stem.lower() in taken:
+            stem = f"{stem}-{number}"
+        taken.add(stem.lower())
+        files[os.path.join(folder, f"{stem}.{format}")] = [member]
+    return files
+
+
+def _write(
+    files: dict[str, list[Member]], bundle: Bundle, format: ExportFormat, *, overwrite: bool
+) -> None:
+    try:
+        targets = [check_target(path, bundle.store, overwrite=overwrite) for path in files]
+        for target, (path, members) in zip(targets, files.items(), strict=True):
+            if members is not bundle.members:
+                os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
+            with closing(
+                saving_export(path, bundle, format, members, overwrite=overwrite)
+            ) as steps:
+                for _ in steps:
+                    pass
+    except FileExists as error:
+        raise DshError(tr("{problem}; add --force to overwrite it.", problem=error)) from None
+
+
+def _report(bundle: Bundle) -> None:
+    """On standard error: what the export lacks, and what was masked."""
+    for note in omissions(bundle):
+        warn(note)
+    if bundle.exact:
+        return
+    if counts := masked_counts(bundle):
+        warn(
+            tr(
+                "Masked {counts}. No scan is complete, so read the export before you share it.",
+                counts=counts,
+            )
+        )
+    else:
+        warn(tr("Masked nothing. No scan is complete, so read the export before you share it."))

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from .persistence.tables import Snapshot as Snapshot
     from .query.service import SessionQuery as SessionQuery
     from .reports.calls import find_calls as find_calls
+    from .sharing.bundle import Bundle as Bundle
+    from .sharing.resume import ResumeError as ResumeError
+    from .sharing.resume import ResumePlan as ResumePlan
+    from .sharing.resume import how_to_resume as how_to_resume
     from .stores.discovery import discover_stores as discover_stores
     from .stores.discovery import open_store as open_store
 
@@ -41,6 +45,10 @@ _EXPORTS = {
     "SessionQuery": ".query.service",
     "Scope": ".catalog.scope",
     "find_calls": ".reports.calls",
+    "Bundle": ".sharing.bundle",
+    "ResumeError": ".sharing.resume",
+    "ResumePlan": ".sharing.resume",
+    "how_to_resume": ".sharing.resume",
     "discover_stores": ".stores.discovery",
     "open_store": ".stores.discovery",
 }

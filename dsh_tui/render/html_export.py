@@ -1,7 +1,8 @@
 """A conversation as one page that needs, runs and fetches nothing."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -9,16 +10,21 @@ from typing import TYPE_CHECKING, Any
 from rich.style import Style
 from rich.text import Text
 
-from .cards import Card, Part
-from .code import code_lines
+from .cards import Card, Part, Span
+from .code import code_spans, unrolled
+from .document import Chapter, Document, Heading
 from .parts import part_lines, trimmed
-from .prose import is_too_large, markdown_parser
+from .prose import is_plain, is_too_large, markdown_parser
 from .safe import safe_line, safe_text
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
+    "form-action 'none'"
+)
+_PLACEHOLDER = re.compile(r"‹masked-[a-z-]+[0-9]+›")
 _ANSI_INKS = ("faint", "bad", "good", "warn", "accent", "keyword", "literal", "muted")
 
 
@@ -31,7 +37,8 @@ def _attributes(style: str | Style) -> str:
         return f'class="{style}"'
     # The sixteen terminal colours follow the page's theme, so that they stay readable.
     if style.color and not style.bgcolor and (number := style.color.number or 0) in range(1, 16):
-        return f'class="{_ANSI_INKS[number % 8]}{" tool" * bool(style.bold)}"'
+        ink = _ANSI_INKS[number % 8]
+        return f'class="{ink} bold"' if style.bold else f'class="{ink}"'
     return f'style="{escape(style.get_html_style())}"'
 
 
@@ -49,7 +56,7 @@ def _styled(text: Text) -> str:
 @cache
 def _parser() -> "MarkdownIt":
     def highlight(code: str, language: str, _: str) -> str:
-        return "\n".join(map(_styled, code_lines(code.removesuffix("\n"), language)))
+        return "\n".join(map(_spans, code_spans(code.removesuffix("\n"), language)))
 
     def image(_: Any, tokens: Any, index: int, *__: Any) -> str:
         return _line(f"▣ {tokens[index].content} ({tokens[index].attrs['src']})")
@@ -62,35 +69,75 @@ def _parser() -> "MarkdownIt":
     return parser
 
 
-def _part(part: Part) -> str:
-    if part.form == "markdown" and not is_too_large(part.text):
-        return f'<div class="prose">{safe_text(_parser().render(part.plain()))}</div>'
-    if part.form in ("markdown", "text"):
-        return f'<div class="text {part.style}">{escape(part.plain())}</div>'
-    rows = (
+def _spans(spans: list[Span]) -> str:
+    return "".join(
+        [
+            f'<span class="{style}">{escape(text)}</span>' if style else escape(text)
+            for text, style in spans
+        ]
+    )
+
+
+def _lines(part: Part) -> str:
+    """The commonest parts go straight to HTML, which is several times as fast as through Rich."""
+    if part.form == "output" and "\x1b" not in part.text:
+        return f'<div class="{part.style}">{escape(safe_text(unrolled(part.text)))}</div>'
+    if part.form == "code":
+        lines = map(_spans, code_spans(part.text, part.language))
+        if part.first_line:
+            numbered = enumerate(lines, part.first_line)
+            return "\n".join([f'<u class="faint">{at:>4} </u>{line}' for at, line in numbered])
+        prompt = '<u class="accent">$ </u>' if part.style == "command" else ""
+        return prompt + ("\n<u>  </u>" if prompt else "\n").join(lines)
+    return "".join(
         f'<div class="{line.fill} {line.text.style}">'
         + (f"<u>{_styled(line.lead)}</u>" if line.lead else "")
         + f"{_styled(line.text) or '<br>'}</div>"
         for line in part_lines(part)
     )
-    return f'<div class="lines">{"".join(rows)}</div>'
 
 
-def _card(card: Card) -> str:
+def _part(part: Part, chapter: Chapter) -> str:
+    if part.form == "markdown" and not (is_plain(part.text) or is_too_large(part.text)):
+        return f'<div class="prose">{safe_text(_parser().render(part.plain()))}</div>'
+    if part.form in ("markdown", "text"):
+        picture = chapter.picture(part)
+        image = f'<img src="{escape(picture)}" alt="">' if picture else ""
+        return f'<div class="text {part.style}">{escape(part.plain())}{image}</div>'
+    return f'<div class="lines">{_lines(part)}</div>'
+
+
+def _link(heading: Heading) -> str:
+    return f'<a href="#{_line(heading.anchor)}">{_line(heading.text)}</a>'
+
+
+def _card(card: Card, target: Heading | None, chapter: Chapter) -> str:
     facts = "".join(f'<i class="{style}">{_line(fact)}</i>' for fact, style in card.marked_facts())
     label = f'<b class="{card.style}">{_line(card.label)}</b>'
     head = f'{label}<span class="gist">{_line(card.summary)}</span>{facts}'
-    body = "".join(_part(trimmed(part)) for part in card.parts if part.text.strip())
-    classes = f"card is-{card.role}" + " nested" * card.nested + " shadowed" * card.shadowed
+    body = "".join(_part(trimmed(part), chapter) for part in card.parts if part.text.strip())
+    marks = {"nested": card.nested, "shadowed": card.shadowed, "stranded": card.stranded}
+    classes = " ".join([f"card is-{card.role}", *(name for name in marks if marks[name])])
+    link = f'<p class="leads-to">→ {_link(target)}</p>' if target else ""
     if card.role in ("tool", "aside") and body:
-        shown = " open" * any(part.form in ("diff", "todos") for part in card.parts)
-        return f'<details class="{classes}"{shown}><summary>{head}</summary>{body}</details>\n'
-    tag = "h2" if card.role == "rule" else "header"
-    head = f"<{tag}>{head}</{tag}>" if card.label or facts else ""
-    return f'<section class="{classes}">{head}{body}</section>\n'
+        shown = " open" if any(part.form in ("diff", "todos") for part in card.parts) else ""
+        html = f'<details class="{classes}"{shown}><summary>{head}</summary>{body}</details>'
+    else:
+        tag = "h2" if card.role == "rule" else "header"
+        head = f"<{tag}>{head}</{tag}>" if card.label or facts else ""
+        html = f'<section class="{classes}">{head}{body}</section>'
+    return _PLACEHOLDER.sub(r"<mark>\g<0></mark>", html) + link + "\n"
 
 
-def html_document(title: str, facts: list[str], cards: Iterable[Card]) -> Iterator[str]:
+def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
+    heading = chapter.heading
+    yield f'<h1 id="{_line(heading.anchor)}">{_line(heading.text)}</h1>\n'
+    yield f'<p class="muted">{_line(" · ".join(chapter.facts))}</p>\n{note}'
+    for card, target in chapter.cards:
+        yield _card(card, target, chapter)
+
+
+def html_document(document: Document) -> Iterator[str]:
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as file:
         css = file.read()
     yield (
@@ -98,8 +145,15 @@ def html_document(title: str, facts: list[str], cards: Iterable[Card]) -> Iterat
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="referrer" content="no-referrer">\n'
-        f"<title>{_line(title)}</title>\n<style>\n{css}</style></head><body>\n"
-        f'<h1>{_line(title)}</h1>\n<p class="muted">{_line(" · ".join(facts))}</p>\n'
+        f"<title>{_line(document.title)}</title>\n<style>\n{css}</style></head><body>\n"
     )
-    yield from map(_card, cards)
+    note = f'<p class="note">{_line(document.note)}</p>\n' if document.note else ""
+    if document.contents:
+        yield f"<h1>{_line(document.title)}</h1>\n{note}<nav>\n"
+        for heading in document.contents:
+            style = ' class="nested"' if heading.is_subagent else ""
+            yield f"<div{style}>{_link(heading)}</div>\n"
+        yield "</nav>\n"
+    for number, chapter in enumerate(document.chapters):
+        yield from _chapter(chapter, "" if number or document.contents else note)
     yield "</body></html>\n"

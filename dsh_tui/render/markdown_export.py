@@ -1,11 +1,13 @@
 """A conversation as Markdown that holds no HTML, no image and no unclosed fence."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from ..core.language import tr
 from .cards import TODO_MARKS, Card, Part
+from .document import Chapter, Document, Heading
 from .parts import trimmed
 from .prose import is_plain, is_too_large, markdown_parser
 from .safe import safe_line, safe_text
@@ -56,15 +58,36 @@ def _part(part: Part, card: Card) -> str:
 
 def _head(card: Card) -> str:
     facts = " · ".join(_escaped(fact) for fact, _ in card.marked_facts())
-    label = _escaped(card.label or "Assistant")
+    label = _escaped(card.label or tr("Assistant"))
     if card.role == "rule":
-        return f"## {label}" + (facts and f"\n\n*{facts}*")
+        return f"## {label}\n\n*{facts}*" if facts else f"## {label}"
+    name = f"↳ **{label}**" if card.nested else f"**{label}**"
     summary = "" if card.summary_repeats else _escaped(card.summary)
-    return " · ".join(filter(None, ("↳ " * card.nested + f"**{label}**", summary, facts)))
+    return " · ".join(filter(None, (name, summary, facts)))
 
 
-def markdown_document(title: str, facts: list[str], cards: Iterable[Card]) -> Iterator[str]:
-    yield f"# {_escaped(title)}\n\n{' · '.join(map(_escaped, facts))}\n"
-    for card in cards:
-        parts = (_part(trimmed(part), card) for part in card.parts if part.text.strip())
-        yield safe_text("\n" + "\n\n".join((_head(card), *parts)) + "\n")
+def _link(heading: Heading) -> str:
+    return f"[{_escaped(heading.text)}](#{heading.anchor})"
+
+
+def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
+    yield f"# {_escaped(chapter.heading.text)}\n\n{' · '.join(map(_escaped, chapter.facts))}\n"
+    yield note
+    for card, target in chapter.cards:
+        blocks = [_head(card)]
+        blocks += (_part(trimmed(part), card) for part in card.parts if part.text.strip())
+        if target:
+            blocks.append(f"→ {_link(target)}")
+        yield safe_text("\n" + "\n\n".join(blocks) + "\n")
+
+
+def markdown_document(document: Document) -> Iterator[str]:
+    note = f"\n*{_escaped(document.note)}*\n" if document.note else ""
+    if document.contents:
+        yield f"# {_escaped(document.title)}\n{note}\n"
+        for heading in document.contents:
+            yield f"{'  -' if heading.is_subagent else '-'} {_link(heading)}\n"
+    for number, chapter in enumerate(document.chapters):
+        opens_it = not number and not document.contents
+        yield "" if opens_it else "\n"
+        yield from _chapter(chapter, note if opens_it else "")

@@ -4,7 +4,7 @@ from copy import deepcopy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_tui.core import open_store
+from dsh_tui.core import Bundle, open_store
 from dsh_tui.core.log.vocabulary import known_types
 from dsh_tui.core.stores.discovery import leaves
 from dsh_tui.core.transcript.overview import overview_of
@@ -70,7 +70,12 @@ def test_attachments_retries_and_unknown_events(tmp_path):
 
 def present_everything(now):
     printed = "".join(Printer(60, False, 2, True).news(now))
-    printed += "".join(b"".join(export(now, format)).decode() for format in FORMATS)
+    with closing(open_store(now.info.entry.path)) as store:
+        bundle = Bundle(
+            store, [one.key for one in store.entries() if one.name == now.info.entry.name]
+        )
+        *texts, _ = (b"".join(export(bundle, format)) for format in FORMATS)
+    printed += b"".join(texts).decode()
     assert not unsafe_in(printed)
     overview = finished(overview_of(now))
     made = [card for card, _ in overview_rows(overview, now, 60)]

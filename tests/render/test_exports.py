@@ -1,16 +1,19 @@
 import json
+from contextlib import closing
 from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
 
+from dsh_tui.core import Bundle, open_store
 from dsh_tui.render.export import export
 from tests.builders import Session
-from tests.core.transcript.samples import ANSWER, hostile, moment, showcase, unsafe_in
+from tests.core.transcript.samples import ANSWER, hostile, showcase, unsafe_in
 
 
 def exported(session, root, format):
-    return b"".join(export(moment(session, root), format)).decode()
+    with closing(open_store(session.save(root))) as store:
+        return b"".join(export(Bundle.of(store, session.id), format)).decode()
 
 
 def elements(html):

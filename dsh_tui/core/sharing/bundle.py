@@ -8,12 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..catalog.family import Families
-from ..catalog.lookup import find_session
+from ..catalog.lookup import SessionLookupError, find_session
+from ..language import tr
 from ..log.model import Event, Header
 from ..stores.discovery import leaves
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store
+from ..transcript.attachments import Attachment
 from ..transcript.session import Moment, OpenSession
+from .attachments import content_of
 from .masker import MaskedValue
 from .masking import EventMasker, SecretFinder, without_settled_chunks
 from .secret import SecretKind
@@ -26,6 +29,10 @@ class Member(Struct, eq=False):
     entry: Entry
     subagents: "list[Member]" = msgspec.field(default_factory=list)
     """All its descendants that are exported with it, each before its own children."""
+
+    @property
+    def family(self) -> "list[Member]":
+        return [self, *self.subagents]
 
 
 class StoredLog(Struct, frozen=True):
@@ -47,13 +54,19 @@ class Bundle:
 
     def __init__(
         self,
-        members: Sequence[Member],
+        store: Store,
+        keys: Iterable[str],
         *,
+        subagents: bool = False,
         exact: bool = False,
         images: bool = False,
         words: Iterable[str] = (),
     ) -> None:
-        self.members, self.exact, self.images = members, exact, images or exact
+        self.store, self.exact, self.images = store, exact, images or exact
+        self.members = _members_of(store, keys, subagents)
+        self.left_out: set[Attachment] = set()
+        """The attachments that the formats written so far would have held, but for masking."""
+        self._notes: dict[str, None] = {}
         self._finder = SecretFinder(words)
         self._masker: EventMasker | None = None
         self._scanned: dict[str, object] = {}
@@ -71,14 +84,13 @@ class Bundle:
         words: Iterable[str] = (),
     ) -> "Bundle":
         """An id may be short, as on the command line."""
-        entries = [find_session(store, typed)[1] for typed in ids]
-        members = members_of(store, [entry.key for entry in entries], subagents=subagents)
-        return cls(members, exact=exact, images=images, words=words)
+        keys = [find_session(store, typed)[1].key for typed in ids]
+        return cls(store, keys, subagents=subagents, exact=exact, images=images, words=words)
 
     @property
     def sessions(self) -> list[Member]:
         """Each member, followed by its subagents."""
-        return [one for member in self.members for one in (member, *member.subagents)]
+        return [one for member in self.members for one in member.family]
 
     @property
     def masked(self) -> list[MaskedValue]:
@@ -90,14 +102,37 @@ class Bundle:
         """How many different values of each kind are masked."""
         return dict(Counter(one.kind for one in self.masked))
 
+    @property
+    def notes(self) -> list[str]:
+        """What is missing from the logs and the attachments that have been read so far."""
+        return list(self._notes)
+
+    def takes(self, attachment: Attachment) -> bool:
+        """No attachment can be masked, so each goes in only on request."""
+        return self.images if attachment.kind == "image" else self.exact
+
+    def content_of(self, attachment: Attachment, member: Member) -> Iterator[bytes] | None:
+        """None if it is left out or lost, which `left_out` or `notes` then says."""
+        if not self.takes(attachment):
+            self.left_out.add(attachment)
+            return None
+        if (pieces := content_of(attachment, member.entry)) is None:
+            name = attachment.name or attachment.digest
+            self._note(tr("The attachment {name} was not found beside its session.", name=name))
+        return pieces
+
+    def _note(self, message: str) -> None:
+        self._notes[message] = None
+
     def scan(self) -> Iterator[None]:
         """Look for secrets in short slices. What needs them does this by itself otherwise."""
         for member in () if self.exact else self.sessions:
             if member.entry.key not in self._scanned:
                 yield from self._read(member)
 
-    def mask(self, text: str) -> str:
-        return text if self.exact else self._ready_masker().masker.mask(text)
+    def mask(self, text: str, *, may_be_cut: bool = False) -> str:
+        """For text about the sessions, such as a file's name."""
+        return text if self.exact else self._ready_masker().masker.mask(text, may_be_cut=may_be_cut)
 
     def log(self, member: Member, *, settled_chunks: bool = True) -> StoredLog:
         """Masked. Without `settled_chunks` its seqs have gaps, but it is quicker."""
@@ -146,6 +181,28 @@ class Bundle:
             yield from self._finder.read_rows([*log.rows, *log.findings.stranded])
             self._scanned[log.entry.key] = extent
         self._latest = log
+        self._note_damage(member, log)
+
+    def _note_damage(self, member: Member, log: StoredLog) -> None:
+        name = log.header.id if log.header else log.entry.name
+        # Under a live writer, a torn tail is only a write in progress.
+        if (damage := log.findings.damage) and not (
+            log.findings.verdict == "torn"
+            and log.header
+            and member.store.is_held(log.entry, log.header.version)
+        ):
+            self._note(
+                tr(
+                    "In {id}, reading stops at seq {seq}: {cause}; see `{program} inspect`.",
+                    id=name,
+                    seq=damage.seq,
+                    cause=damage.detail,
+                )
+            )
+        if log.findings.garbling:
+            self._note(
+                tr("Some of {id} is not UTF-8, and is garbled; see `{program} inspect`.", id=name)
+            )
 
     def _ready_masker(self) -> EventMasker:
         if self._masker is None:
@@ -155,10 +212,12 @@ class Bundle:
         return self._masker
 
 
-def members_of(store: Store, keys: Iterable[str], *, subagents: bool = False) -> list[Member]:
+def _members_of(store: Store, keys: Iterable[str], subagents: bool) -> list[Member]:
     """The sessions with these keys, each once. A subagent goes below its chosen ancestor."""
     listed = {entry.key: Member(one, entry) for one in leaves(store) for entry in one.entries()}
     chosen = {key: listed[key] for key in keys if key in listed}
+    if not chosen:
+        raise SessionLookupError(tr("There is no session to export. It may have been deleted."))
     if not subagents:
         return list(chosen.values())
     headers = ((key, one.store.header(one.entry)) for key, one in listed.items())

@@ -53,12 +53,15 @@ class Masker:
         self.placeholders: dict[str, str] = {}
         """By the secret's value."""
         secrets = list(secrets)
-        self._name(secrets)
+        originals = _originals(secrets)
+        self._name(secrets, originals)
         spellings: dict[str, _Spelling] = {}
         self._pieces: dict[str, tuple[_Spelling, int]] = {}
         self._starts: dict[str, _Spelling] = {}
         public = {one.value: one.public for one in secrets if one.public}
         for secret in secrets:
+            if len(secret.value) >= _WORDY_PIECE and secret.value in originals:
+                continue  # as a piece of its original, it takes along a rest on the next line
             for spelling in _spellings(secret, self.placeholders[secret.value]):
                 if spellings.setdefault(spelling.text, spelling) is spelling:
                     self._add_pieces(spelling, secret, public.get(secret.value, 0))
@@ -66,18 +69,12 @@ class Masker:
         self._find_whole = AhoCorasick(spellings, MatchKind.LeftmostLongest).find_matches_as_indexes
         self._find_pieces = AhoCorasick(self._pieces).find_matches_as_indexes
 
-    def _name(self, secrets: list[Secret]) -> None:
-        """A copy that was cut short, or is in another case, shares the original's placeholder."""
-        values = sorted({secret.value for secret in secrets}, reverse=True)
-        original = dict(zip(values, values, strict=True))
-        whole = {secret.value for secret in secrets if not secret.may_be_cut}
-        for longer, value in pairwise(values):
-            if longer.startswith(value) and (len(value) >= _WORDY_PIECE or value not in whole):
-                original[value] = original[longer]
+    def _name(self, secrets: list[Secret], originals: dict[str, str]) -> None:
+        """A copy that was cut short, or a name in another case, shares a placeholder."""
         provided = {one.value: one.kind for one in secrets if one.public or one.lines}
         counts, named = Counter[str](), dict[str, str]()
         for secret in secrets:
-            value = original[secret.value]
+            value = originals.get(secret.value, secret.value)
             identity = value.casefold() if secret.kind in ("user", "word") else value
             if identity not in named:
                 kind = provided.get(value, secret.kind)
@@ -92,7 +89,7 @@ class Masker:
         text = spelling.text
         self._starts.setdefault(text[:_SHORTEST_CUT_END], spelling)
         if secret.kind != "word":
-            for at in range(max(0, public - _PIECE // 2), len(text) - _PIECE + 1):
+            for at in range(max(0, public - _PIECE + 1), len(text) - _PIECE + 1):
                 self._pieces.setdefault(text[at : at + _PIECE], (spelling, at))
 
     def mask(self, text: str, *, may_be_cut: bool = False) -> str:
@@ -164,6 +161,19 @@ class Masker:
         return text
 
 
+def _originals(secrets: list[Secret]) -> dict[str, str]:
+    """For each value that is only the start of another secret, that secret."""
+    values = sorted(
+        {one.value for one in secrets if one.kind not in ("user", "word")}, reverse=True
+    )
+    uncut = {one.value for one in secrets if not one.may_be_cut}
+    originals: dict[str, str] = {}
+    for longer, value in pairwise(values):
+        if longer.startswith(value) and (len(value) >= _WORDY_PIECE or value not in uncut):
+            originals[value] = originals.get(longer, longer)
+    return originals
+
+
 def _placeholder(kind: SecretKind, number: int) -> str:
     """Its marks mean nothing in Markdown, HTML, JSON, a shell or a file name."""
     if kind == "user":
@@ -211,9 +221,8 @@ def _home_spellings(name: str, before: str, placeholder: str) -> Iterator[_Spell
 def _gives_away(piece: str) -> bool:
     if len(piece) >= _WORDY_PIECE or (len(piece) >= 12 and piece.isalnum()):
         return True
-    return looks_random(piece) or not re.search(
-        r"[a-z]{5}|[A-Z]{5}|[0-9]{6}|^[a-zA-Z_ ./-]+$", piece
-    )
+    reads_as_text = re.fullmatch(r"[A-Za-z\W_]*[0-9]{0,2}|[0-9\W]*", piece)
+    return looks_random(piece) or not reads_as_text
 
 
 def _across_a_break(rest: str, text: str) -> int:

@@ -57,7 +57,7 @@ class SecretFinder:
                 yield
 
     def read_value(self, value: Any) -> None:
-        if type(value) is str:
+        if type(value) is str and value not in _STRUCTURE:
             # A log repeats most of its text, and its field names without end.
             if (mark := hash(value)) not in self._seen:
                 self._seen.add(mark)

@@ -196,7 +196,7 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
         return not value.isalpha() or not value.islower()
     is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
     if kind != "password":
-        return (is_option or is_told) and looks_random(value) and not value.isalpha()
+        return (is_option or is_told) and len(value) >= 8 and _is_like_a_password(value)
     if len(value) >= 6 and (_is_like_a_password(value) or value.isdigit()):
         return True
     is_stated = is_option or " is" in found["prose"] or name.isupper()

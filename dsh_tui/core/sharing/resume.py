@@ -9,6 +9,7 @@ from hashlib import sha256
 from msgspec import Struct
 
 from ..catalog.loaded import LoadedLog, SessionLog
+from ..catalog.lookup import find_session
 from ..catalog.summary import SessionInfo, judge
 from ..config import ConfigError, config_path, read_config
 from ..errors import DshError
@@ -51,6 +52,11 @@ class ResumePlan(Struct, frozen=True):
         words = self.arguments(task)
         line = command_line(words, self.folder, self.environment, shell or user_shell())
         return f"{line} " if task is None and not self.client else line
+
+
+def how_to_resume(store: Store, session_id: str) -> ResumePlan:
+    """The id may be short, as on the command line."""
+    return plan_resume(*find_session(store, session_id))
 
 
 def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = None) -> ResumePlan:

@@ -32,7 +32,7 @@ _PROVIDERS: dict[str, tuple[SecretKind, str, str]] = {
     "ghp_ gho_ ghu_ ghs_ ghr_ hf_ npm_ ntn_ sbp_ shpat_ dop_v1_ lin_api_": ("token", "", _PLAIN),
     "github_pat_ glpat- glrt- dckr_pat_ pypi-AgE hvs. ya29.": ("token", "", _DASHED),
     "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": ("token", "", r"[\w-]{16,512}+"),
-    "eyJ": ("token", r"[\w-]{8,512}+\.", r"[\w-]{8,8192}+\.[\w-]{8,2048}+"),
+    "eyJ": ("token", "", r"[\w-]{8,512}+\.[\w-]{8,8192}+\.[\w-]{8,2048}+"),
 }
 _TAIL = r"(?P<secret>[\w/@-]{16,512}+)"
 _ARGUMENT = r"""["']?(?P<secret>[^\s"'`\\]{3,256}+)"""

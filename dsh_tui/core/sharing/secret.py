@@ -58,7 +58,10 @@ def looks_random(value: str) -> bool:
     if len(value) < 8:
         return False
     parts = words_of(value)
-    return sum(map(len, parts)) < 3 * len(parts) or bool(_DIGITS_AMONG_LETTERS.search(value))
+    # Random text falls into shorter "words" than a name does. The longer it is, the surer that is.
+    longest_mean = 4 if re.search("[A-Za-z0-9]{20}", value) else 3
+    is_choppy = sum(map(len, parts)) < longest_mean * len(parts)
+    return is_choppy or bool(_DIGITS_AMONG_LETTERS.search(value))
 
 
 def is_stand_in(value: str) -> bool:

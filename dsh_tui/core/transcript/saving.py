@@ -5,52 +5,33 @@ import re
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 
-from ..catalog.workspace import workspace_file
 from ..errors import DshError
-from ..stores.discovery import default_locations, leaves
+from ..language import tr
+from ..stores.discovery import leaves
+from ..stores.guard import is_in_a_store
 from ..stores.jsonl.naming import named_version
 from ..stores.protocol import Store
 
-_DATABASE_SUFFIXES = ("", "-wal", "-shm", "-journal")
+_PIECES_PER_SLICE = 10
 
 
 class FileExists(DshError):
     """The export would overwrite a file, and nobody agreed to that."""
 
 
-def _is_in_a_store(path: str, store: Store) -> bool:
-    home, *roots = default_locations()
-    places = [one.location for one in leaves(store)] + roots
-    places += [os.path.realpath(os.path.join(home, name)) for name in ("sessions", "sessions.db")]
-    places += filter(None, map(workspace_file, places[:]))
-    if any(path == place + suffix for place in places for suffix in _DATABASE_SUFFIXES):
-        return True
-    if any(path.startswith(os.path.join(place, "")) for place in places):
-        return True
-    # A session's folder, in a store that is not open.
-    folder, name = os.path.split(path)
-    return any(named_version(one) is not None for one in (name, *os.listdir(folder)[:50]))
-
-
 def save(
     content: Iterable[bytes], path: str, store: Store, *, overwrite: bool
 ) -> Generator[None, None, str]:
     """Works in short slices, and returns the real path. Only its owner can read the file."""
-    import tempfile
-
     try:
-        target = os.path.realpath(os.path.expanduser(path))
-        if os.path.exists(target) and not os.path.isfile(target):
-            raise DshError(f"{path} is not a regular file; name a file to write")
-        if _is_in_a_store(target, store):
-            raise DshError(f"{path} is in a session store; choose a place outside it")
-        _refuse_existing(target, overwrite)
-        handle, draft = tempfile.mkstemp(".part", ".dsh-tui-", os.path.dirname(target))
+        target = check_target(path, store, overwrite=overwrite)
+        # Named before it is made, so that a signal at any moment finds it to remove.
+        draft = os.path.join(os.path.dirname(target), f".dsh-tui-{os.urandom(8).hex()}.part")
         try:
-            with open(handle, "wb") as file:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 for count, piece in enumerate(content, 1):
                     file.write(piece)
-                    if not count % 10:
+                    if not count % _PIECES_PER_SLICE:
                         yield
             _refuse_existing(target, overwrite)
             os.replace(draft, target)
@@ -59,13 +40,34 @@ def save(
                 os.remove(draft)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise DshError(f"cannot write {path}: {cause}; choose another place") from error
+        message = tr("Cannot write {path}: {cause}. Choose another place.", path=path, cause=cause)
+        raise DshError(message) from error
     return target
+
+
+def check_target(path: str, store: Store, *, overwrite: bool) -> str:
+    """The real path, if a file may be written there while `store` is open."""
+    target = os.path.realpath(os.path.expanduser(path))
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise DshError(tr("{path} is not a regular file. Name a file to write.", path=path))
+    if is_in_a_store(path) or _holds_sessions(target, store):
+        raise DshError(tr("{path} is in a session store. Choose a place outside it.", path=path))
+    _refuse_existing(target, overwrite)
+    return target
+
+
+def _holds_sessions(path: str, store: Store) -> bool:
+    """A loose log or a ZIP is no harness's store, but may be the only copy of a session."""
+    if not os.path.exists(path):
+        return False
+    if named_version(os.path.basename(path)) is not None:
+        return True
+    return any(path == entry.path for one in leaves(store) for entry in one.entries())
 
 
 def _refuse_existing(path: str, overwrite: bool) -> None:
     if not overwrite and os.path.exists(path):
-        raise FileExists(f"{path} exists")
+        raise FileExists(tr("{path} exists", path=path))
 
 
 def file_stem(text: str) -> str:

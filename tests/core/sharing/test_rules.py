@@ -1,0 +1,170 @@
+import json
+from urllib.parse import quote
+
+import pytest
+
+from dsh_tui.core.sharing.masking import EventMasker, SecretFinder
+from tests.core.sharing.made_up import made_up, pieces_in
+
+SAMPLES = made_up(0)
+KEY = SAMPLES["deepseek"][1]
+
+
+def masked(value, words=()):
+    finder = SecretFinder(words)
+    finder.read_value(value)
+    return EventMasker(finder.secrets).mask_value(value)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_kind_is_masked_and_its_surroundings_stay(name):
+    for seed in range(40):
+        text, secret = made_up(seed)[name]
+        before, _, after = text.partition(secret)
+        result = masked(text)
+        assert pieces_in(result, secret, 6) == [], result
+        assert result.startswith(f"{before}‹masked-") and result.endswith(f"›{after}"), result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "PASSWORD={}",
+        "password: {}",
+        "password = {}",
+        '"password":"{}"',
+        "spring.datasource.password={}",
+        "<password>{}</password>",
+        "**Password:** `{}`",
+        "| password | {} |",
+        "Server=db;User Id=sa;Password={};Pooling=true",
+        "$env:DB_PASS = '{}'",
+        "password: str = '{}'",
+        "define('DB_PASSWORD', '{}');",
+        "os.environ['DB_PASSWORD'] = '{}'",
+        "mysql -u root -p{} shop",
+        "curl -s -u admin:{} localhost",
+        "tool --password {}",
+        "CREATE USER a IDENTIFIED BY '{}';",
+        "my password is {}.",
+        'curl -d "{{\\"password\\": \\"{}\\"}}"',
+        "密码是{}。",
+        "**密码**：{}",
+        "口令: {}",
+    ],
+)
+@pytest.mark.parametrize("password", ["hunter22", "Tr0ub4dor&3", "correct-horse-battery"])
+def test_passwords_that_people_choose(text, password):
+    if password.startswith("correct") and text.startswith("|"):
+        password = "correct4horse"
+    assert masked(text.format(password)) == text.format("‹masked-password-1›")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "session 3f2a6c1e-8b7d-4e59-a0c3-5d1f9e7b2a64",
+        "password = request.form",
+        "password = request.form['password']",
+        "token = self.get_token()",
+        "login(user=user, password=password)",
+        "password1 = cleaned_data.get('password1')",
+        "    password: str\n    token: Optional[str]",
+        "  password: hashedPassword,",
+        "API_KEY=${API_KEY}\nDB_PASSWORD=$DB_PASSWORD\nTOKEN=<your token>\nSECRET=",
+        "OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+        "api_key = os.environ['OPENAI_API_KEY']",
+        '{"apiKeyEnv": "DEEPSEEK_API_KEY", "max_tokens": 128000, "key": "a8f5f167f44f4964"}',
+        '{"password": "Enter your password"}',
+        "the password is required, and the token is invalid",
+        "PASS: 127.0.0.1:8000",
+        "PWD=/srv/shop",
+        "pip install sk-learn-contrib-extras task-9fceb02d0ae598e95dc970b74767f193",
+        "http://localhost:8080/@vite/client and git@github.com:a/b",
+        "https://example.com/home/index /api/users/12 src/app/home/page.tsx",
+        "请输入密码：然后点击登录。密码使用 bcrypt 加密，密钥长度是 2048 位。",
+        "Authorization: Bearer $TOKEN, or a bearer authentication scheme",
+        'if line == "-----BEGIN PRIVATE' + ' KEY-----": read_the_rest_of_the_block()',
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert masked(text) == text
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("cd /home/{}/shop", "alice"),
+        ("/Users/{}", "alice.wu"),
+        ("C:\\Users\\{}\\shop", "John Smith"),
+        ("c:/Users/{}/shop", "张三"),
+        ('{{"path":"C:\\\\Users\\\\{}\\\\a.txt"}}', "alice"),
+        ("/mnt/c/Users/{}/shop", "alice"),
+        ("\\\\wsl$\\Ubuntu\\home\\{}\\shop", "alice"),
+        ("file:///home/{}/a.html", "alice"),
+        ("文件在/home/{}下面", "alice"),
+    ],
+)
+def test_the_name_in_a_home_path(path, name):
+    assert masked(path.format(name)) == path.format("‹user›")
+
+
+def test_a_home_name_goes_from_project_folders_but_not_from_prose():
+    texts = ["/home/dev", "sessions/--home-dev-shop--", "npm run dev", "/home/dev2"]
+    assert masked(texts) == [
+        "/home/‹user›",
+        "sessions/--home-‹user›-shop--",
+        texts[2],
+        "/home/‹user-2›",
+    ]
+
+
+def test_an_everyday_word_is_masked_only_where_it_is_a_password():
+    assert masked(["postgres://postgres:postgres@db", {"password": "admin"}, "admin"]) == [
+        "postgres://postgres:‹masked-password-1›@db",
+        {"password": "‹masked-password-2›"},
+        "admin",
+    ]
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda secret: secret[:13] + "… (cut) …" + secret[-9:],
+        lambda secret: secret[:-3] + "\n   12: " + secret[-3:],
+        lambda secret: secret[:5] + "\\\n" + secret[5:],
+        lambda secret: "".join(f"\x1b[31m{letter}\x1b[0m" for letter in secret),
+        lambda secret: quote(secret, safe=""),
+        lambda secret: json.dumps({"a": json.dumps({"b": secret})}),
+        lambda secret: '{"a": "' + "".join(f"\\u{ord(one):04x}" for one in secret) + '"}',
+        lambda secret: f"\ud83d{secret}İ",
+    ],
+)
+@pytest.mark.parametrize("name", ["deepseek", "aws key", "shell"])
+def test_a_secret_that_is_known_is_masked_in_any_disguise(name, disguise):
+    text, secret = SAMPLES[name]
+    first, second = masked([text, disguise(secret)])
+    placeholder = first[first.index("‹") : first.index("›") + 1]
+    assert placeholder in second
+    assert pieces_in(second.replace(placeholder, " "), secret, 3) in ([], ["\\\\"]), second
+    if second.startswith("{"):
+        assert json.loads(second)
+
+
+def test_similar_secrets_get_different_placeholders_and_names_are_masked_too():
+    other = KEY[:-1] + "z"
+    assert masked([KEY, other, {KEY: other}])[2] == {"‹masked-key-1›": "‹masked-key-2›"}
+
+
+def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
+    value = {"type": "text", "text": "ACME and acmeCorp: text, 蓝鲸"}
+    assert masked(value, ["acme", "text", "蓝鲸", " "]) == {
+        "type": "text",
+        "text": "‹masked-word-1› and ‹masked-word-1›Corp: ‹masked-word-2›, ‹masked-word-3›",
+    }
+
+
+def test_masking_twice_changes_nothing():
+    once = masked([text for text, _ in SAMPLES.values()] + ["/home/alice/shop"])
+    assert masked(once) == once
