@@ -14,9 +14,8 @@ from ...core.language import tr
 from ...core.log.model import expand
 from ...core.log.surface import SURFACES
 from ...core.transcript import lineage
-from ...core.transcript.builder import Request
 from ...core.transcript.context import request_at
-from ...core.transcript.items import Turn
+from ...core.transcript.items import AnsweredRequest, Turn
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import DETAILS
 from ...render.layout import mark_pattern
@@ -285,17 +284,19 @@ class ReaderPane(SessionDisplay):
         self._follow(self.detail if self.detail.has_focus else self.main, quietly=False)
 
     def _follow(self, view: CardView, quietly: bool) -> None:
-        link, item = view.card.link if view.card else "", view.item
-        if link == "parent":
+        """`quietly` is for Enter, which takes only a link that shows, and never complains."""
+        card, item = view.card, view.item
+        leads_to = card.leads_to if card else None
+        if leads_to == "parent":
             self.action_parent()
-        elif link == "subagent" and item:
+        elif leads_to == "agent" and item:
             sessions = host(self).sessions.values()
             if agent := lineage.session_of(item, self.now.info, sessions):
                 self._visit(agent.key)
             else:
                 self._say(tr("That agent's session is not in the open stores."))
         elif view.source and (target := view.source.target(view.port.cursor)):
-            if link or not (quietly and item):
+            if (card and card.link) or not (quietly and item):
                 self._go(target)
         elif not quietly:
             self._say(tr("This item leads nowhere."))
@@ -384,6 +385,6 @@ class ReaderPane(SessionDisplay):
         self.app.push_screen(ExportScreen(self.session))
 
 
-def _beyond(starts: Sequence[Turn | Request], here: int, direction: int) -> Iterator[int]:
+def _beyond(starts: Sequence[Turn | AnsweredRequest], here: int, direction: int) -> Iterator[int]:
     """The seqs of those that lie in this direction from `here`, the nearest first."""
     return (one.seq for one in list(starts)[::direction] if (one.seq - here) * direction > 0)

@@ -13,7 +13,7 @@ from ...render.cards import FULL, HIDDEN, NOT_ON_DISK, SHORT, Card
 from ...render.describe import describe
 from ...render.event_cards import event_row, message_card, stored_json, surface_badge
 from ...render.layout import stands_apart
-from ...render.overview_cards import Row, outline_row, turn_row
+from ...render.overview_cards import LinkedCard, outline_row, turn_row
 from ...render.units import amount
 from ..widgets.card_source import CardList, CardSource, LinkTarget
 
@@ -44,7 +44,7 @@ class Conversation(CardSource):
     def stamp(self, index: int) -> Hashable:
         item, now = self.item(index), self._now
         # These cards also tell the state of the session, which can change while the item does not.
-        tells_state = item.kind == "turn" or (isinstance(item, Call) and not item.result)
+        tells_state = item.kind in ("turn", "note") or (isinstance(item, Call) and not item.result)
         return item, now.replacement_of(item), tells_state and (now.events, now.running)
 
     def locate(self, seq: int) -> list[int]:
@@ -145,7 +145,7 @@ def event_detail(rows: Sequence[Event], now: Moment, width: int) -> CardList:
         tr("Sources"): sorted(set(links.sources) - set(links.replaced)),
         tr("Source of"): [seq for seq in links.derived if seq not in links.replacers],
     }
-    cards: list[Row] = []
+    cards: list[LinkedCard] = []
     for label, seqs in groups.items():
         runs = list(islice(runs_of(now, seqs), _LINKS_SHOWN))
         if runs:
@@ -160,7 +160,7 @@ def event_detail(rows: Sequence[Event], now: Moment, width: int) -> CardList:
 class Outline(CardList):
     """The turns, after any rows that are made beforehand."""
 
-    def __init__(self, now: Moment, rows: Sequence[Row] = ()) -> None:
+    def __init__(self, now: Moment, rows: Sequence[LinkedCard] = ()) -> None:
         super().__init__(rows)
         self._now, self._turns = now, now.turns
 

@@ -62,7 +62,10 @@ def _events(given: ViewInput) -> SlicedBuild:
 
 def _overview(given: ViewInput) -> SlicedBuild:
     overview = yield from overview_of(given.now)
-    return Outline(given.now, list(overview_rows(overview, given.now, given.width)))
+    listed = given.engine.snapshot
+    keys = listed.families.descendants(given.now.info.key, subagents_only=True)
+    subagents = [listed.sessions[key] for key in keys if key in listed.sessions]
+    return Outline(given.now, list(overview_rows(overview, given.now, given.width, subagents)))
 
 
 VIEWS = {
