@@ -11,7 +11,6 @@ from textual.app import App, SuspendNotSupported
 from textual.dom import DOMNode
 from textual.events import Event, Key, Paste
 from textual.notifications import SeverityLevel
-from textual.screen import Screen
 from textual.signal import Signal
 from textual.widgets import Input
 
@@ -27,7 +26,7 @@ from ..render.safe import safe_line
 from .key_order import KeyOrder
 from .keyboard import terminal_driver
 from .preferences import Preferences
-from .text_entry import fit_to_box
+from .text_entry import fit_to_box, reveal_cursor
 
 T = TypeVar("T")
 
@@ -58,6 +57,8 @@ class Host(App[str]):
             if warning:
                 self.say(warning, "warning")
         await super().on_event(event)
+        if isinstance(event, Paste) and isinstance(box, Input):
+            box.call_after_refresh(reveal_cursor, box)
 
     def panic(self, *renderables: RenderableType) -> None:
         self._has_crashed = True
@@ -68,13 +69,6 @@ class Host(App[str]):
         """After a crash Textual gives 1 or nothing, which scripts read as no match, or success."""
         code = super().return_code
         return ERROR_STATUS if self._has_crashed or code == 1 else code
-
-    @property
-    def _background_screens(self) -> list[Screen[Any]]:
-        """Textual would repaint an opaque screen whenever the one that it hides changes."""
-        stack = self.screen_stack
-        is_covered = len(stack) > 1 and stack[-1].styles.background.a == 1
-        return [] if is_covered else super()._background_screens
 
     @property
     def store(self) -> Store:

@@ -1,6 +1,8 @@
 """What may go into a text box. The app applies it to every box, the command palette's included."""
 
+from rich.cells import cell_len
 from textual.events import Key, Paste
+from textual.geometry import Region
 from textual.widgets import Input
 
 from ..core.language import tr
@@ -31,6 +33,12 @@ def fit_to_box(event: Key | Paste, box: Input, clipboard: str) -> tuple[Key | Pa
     if isinstance(event, Key) and event.is_printable and room:
         return event, warning
     return Paste(text[:room]), warning
+
+
+def reveal_cursor(box: Input) -> None:
+    """After a paste, a box scrolls before it knows its new width, and so not far enough."""
+    cursor = Region(cell_len(box.value[: box.cursor_position]), 0, 1, 1)
+    box.scroll_to_region(cursor, force=True, animate=False)
 
 
 def _one_line(text: str) -> str:

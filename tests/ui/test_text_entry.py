@@ -3,7 +3,7 @@ from textual.events import Key, Paste
 
 from dsh_tui.ui.text_entry import MAX_BOX_CHARS
 from tests.builders import Session
-from tests.ui.driving import press, screen_text, settle
+from tests.ui.driving import press, screen_text, settle, until
 from tests.ui.reader.steering import in_loop, reading
 
 
@@ -47,3 +47,11 @@ async def test_the_limit_holds_for_a_paste_of_single_keys_and_for_our_own_clipbo
         assert pilot.app.focused.value == ("abc" * 2000)[:MAX_BOX_CHARS]
         await press(pilot, "ctrl+u", "ctrl+v")
         assert pilot.app.focused.value == ("long " * 5000)[:MAX_BOX_CHARS]
+
+
+@in_loop
+async def test_the_end_of_a_long_paste_is_in_view(tmp_path):
+    async with reading(tmp_path, Session().turn("hi")) as (pilot, _):
+        await press(pilot, "f")
+        pilot.app.post_message(Paste("缓存 and more " * 20 + "last words"))
+        await until(pilot, lambda: "last words" in screen_text(pilot.app))
