@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import sys
 import time
 from argparse import Namespace
@@ -10,12 +11,12 @@ from difflib import get_close_matches
 from threading import Thread
 from typing import TYPE_CHECKING
 
-from ..core.catalog.lookup import find_session
+from ..core.catalog.lookup import SessionLookupError, find_session
 from ..core.errors import DshError
 from ..core.language import PROGRAM, tr
 from ..core.stores.discovery import default_locations
+from ..core.stores.protocol import Store
 from .arguments import COMMANDS
-from .main import ERROR_STATUS
 from .output import stores_of
 from .streams import is_terminal
 from .termination import GRACE_SECONDS, on_termination
@@ -41,8 +42,17 @@ def run(args: Namespace) -> int:
     if app.return_value == "demo":
         args.session = None
         app = _browse(args, demo=True)
-    # Textual's status after an exception is 1, which would mean "no match".
-    return ERROR_STATUS if app.return_code == 1 else app.return_code or 0
+    return app.return_code or 0
+
+
+def _find_start(store: Store, typed: str) -> tuple[str, int | None]:
+    """The key and the seq that `ID` or `ID:SEQ` names. An id may itself hold a colon."""
+    try:
+        return find_session(store, typed)[1].key, None
+    except SessionLookupError:
+        if not (parts := re.fullmatch(r"(.+):([0-9]{1,16})", typed)):
+            raise
+    return find_session(store, parts[1])[1].key, int(parts[2])
 
 
 def _browse(args: Namespace, *, demo: bool) -> "Browser":
@@ -51,7 +61,7 @@ def _browse(args: Namespace, *, demo: bool) -> "Browser":
             from ..core.demo.store import demo_store
 
         store = opened.enter_context(demo_store() if demo else closing(stores_of(args)))
-        key = find_session(store, args.session)[1].key if args.session else None
+        key, seq = _find_start(store, args.session) if args.session else (None, None)
         if not (is_terminal(sys.stdin) and is_terminal(sys.stdout)):
             raise DshError(tr("the browser needs a terminal; in a pipe, use list, show or search"))
         if not is_terminal(sys.stderr):
@@ -61,7 +71,9 @@ def _browse(args: Namespace, *, demo: bool) -> "Browser":
         from ..ui.launch import browser
 
         index, places = ":memory:" if demo else args.index, args.store or default_locations()
-        app = opened.enter_context(browser(store, index, places=places, start_at=key, demo=demo))
+        app = opened.enter_context(
+            browser(store, index, places=places, start_at=key, start_seq=seq, demo=demo)
+        )
 
         def leave(status: int) -> None:
             app.exit(return_code=status)

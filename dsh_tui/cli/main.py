@@ -12,7 +12,7 @@ from .arguments import COMMANDS, browser_parser, command_parser
 from .streams import OutputClosedError, discard_output, prepare_streams, warn
 from .termination import on_termination
 
-ERROR_STATUS = 2
+_ERROR_STATUS = 2
 """As with grep, 0 means "fine" and 1 "no match", so no failure may end with either."""
 _INTERRUPTED_STATUS = 130
 _OBJECTS_PER_COLLECTION = 100_000
@@ -73,7 +73,7 @@ def _flush_or_discard() -> None:
 
 def _fail(message: str) -> int:
     warn(message)
-    return ERROR_STATUS
+    return _ERROR_STATUS
 
 
 def _command_position(argv: list[str]) -> int | None:

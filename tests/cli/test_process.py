@@ -12,6 +12,7 @@ import pytest
 from dsh_tui.core.index.location import default_index_path
 from tests.builders import Session
 from tests.cli.running import COMMAND, dsh_tui
+from tests.terminal import Terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell and signals")
 
@@ -74,12 +75,24 @@ def test_a_dependency_that_does_not_load_is_an_error_too(root):
 
 
 def test_an_unexpected_error_in_the_browser_exits_with_2(root):
-    from tests.terminal import Terminal
-
     fault = "from dsh_tui.ui.app import Browser; Browser.on_mount = lambda self: 1 / 0"
     with Terminal(*program(fault), root) as terminal:
         terminal.wait_for("ZeroDivisionError")
         assert terminal.wait_for_exit() == 2
+
+
+@pytest.mark.parametrize("typed", ["a:7:{seq}", "a:7"])
+def test_the_browser_opens_at_a_session_or_one_of_its_events(root, typed):
+    session = Session("a:7").turn("the first prompt")
+    for _ in range(60):
+        session.turn("filler")
+    seq = len(session.events) + 2
+    session.turn("the wanted prompt")
+    for _ in range(60):
+        session.turn("filler")
+    session.save(root)
+    with Terminal(*COMMAND, root, "--session", typed.format(seq=seq)) as terminal:
+        terminal.wait_for("the wanted prompt" if "{" in typed else "filler")
 
 
 @posix

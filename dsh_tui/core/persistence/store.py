@@ -12,7 +12,7 @@ from ..cancel import Cancel
 from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..log.closers import closers_of
 from ..log.model import Header
-from ..stores.protocol import Batch, Entry, Position, Store
+from ..stores.protocol import Batch, Entry, Position, Store, StoreProblem
 from ..stores.sqlite.access import JOURNAL_MODES, is_lent
 from ..stores.sqlite.store import SqliteStore
 from . import tables
@@ -230,6 +230,12 @@ class SqlitePersistence(Store):
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return True if self.sessions.get(entry.name) else None
+
+    def live_sessions(self) -> LiveSessions:
+        return self.sessions
+
+    def problems(self) -> Sequence[StoreProblem]:
+        return self._rows.problems()
 
     def _close(self) -> None:
         if self._closed:

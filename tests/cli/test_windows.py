@@ -1,0 +1,42 @@
+"""What only Windows does. `.ci/windows` runs these under Wine."""
+
+import ctypes
+import hashlib
+import sys
+from contextlib import closing
+
+import pytest
+
+from dsh_tui.core import SessionQuery, open_store
+from tests.builders import Session
+from tests.cli.running import dsh_tui, records
+
+pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
+
+
+def test_a_session_runs_while_the_harness_holds_its_semaphore(tmp_path):
+    log = Session("a").begin("waiting since May").save(tmp_path / "Sessions")
+    digest = hashlib.sha256(str(log.with_name("session.lock")).lower().encode()).hexdigest()
+    kernel = ctypes.WinDLL("kernel32")
+    name = f"Local\\dsh-session-lock-{digest}"
+
+    def state():
+        (session,) = records("list", "--store", tmp_path / "Sessions")
+        return session["state"]
+
+    for _ in range(2):  # our look must not keep the lock from the next harness
+        handle = kernel.CreateSemaphoreW(None, 1, 1, name)
+        assert kernel.WaitForSingleObject(handle, 0) == 0
+        assert state() == "running"
+        kernel.CloseHandle(handle)
+    assert state() == "interrupted"
+
+
+def test_clearing_an_index_that_is_open_says_what_to_close(tmp_path):
+    Session("a").turn("hello").save(root := tmp_path / "sessions")
+    with closing(open_store(root)) as store, SessionQuery(store) as query:
+        query.search_sessions("hello")
+        done = dsh_tui("index", "--clear")
+        assert (done.returncode, "quit it" in done.stderr) == (2, True)
+        assert query.search_sessions("hello").items
+    assert dsh_tui("index", "--clear").stdout.startswith("Removed")
