@@ -1,13 +1,17 @@
 """Finds a session by the id that a user typed, without an index."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise, repeat
+from math import inf
 from typing import Protocol, TypeVar
 
-from ..errors import DshError
+from ..errors import DshError, StoreError
+from ..language import tr
 from ..stores.discovery import leaves
 from ..stores.protocol import Entry, Store
+from .loaded import SessionLog
 
+LAST = "last"
 _PREFIX = "session-"
 _CANDIDATES_SHOWN = 20
 _SHORT_ID_CHARS = 8
@@ -59,21 +63,61 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
 
 
 def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
-    """The session with this id or unique prefix, and the single store that holds it."""
-    listed = {entry.key: (one, entry) for one in leaves(store) for entry in one.entries()}
-    # A name is nearly always the id, so the other headers are read only when names give nothing.
-    named = [place for place in listed.values() if id_starts_with(place[1].name, typed)]
-    found = _matching(named, typed) or _matching(list(listed.values()), typed)
+    """The session with this id or unique prefix, or the `last` one, and the store that holds it.
+
+    A store that cannot be listed matters only if no other has the session.
+    """
+    listed: dict[str, tuple[Store, Entry]] = {}
+    failures = []
+    for one in leaves(store):
+        try:
+            listed |= {entry.key: (one, entry) for entry in one.entries()}
+        except StoreError as error:
+            failures.append(str(error))
+    places = list(listed.values())
+    if typed == LAST and not any(entry.name == LAST for _, entry in places):
+        found = _last_active(places)
+    else:
+        # A name is nearly always the id, so other headers are read only if names give nothing.
+        named = [place for place in places if id_starts_with(place[1].name, typed)]
+        found = _matching(named, typed) or _matching(places, typed)
     if not found or not typed:
-        raise SessionLookupError(f"no session has the id {typed!r}; `dsh-tui list` shows the ids")
+        message = tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
+        failures += [problem.message for problem in store.problems()]
+        raise SessionLookupError("\n".join([message, *failures]))
     if len(found) > 1 and not _are_copies(found):
-        lines = [f"  {id}  {entry.path}" for id, _, entry in found[:_CANDIDATES_SHOWN]]
-        lines += ["  …"] * (len(found) > _CANDIDATES_SHOWN)
-        advice = "type more of the id, or pick one with --store PATH"
-        raise SessionLookupError(
-            "\n".join([f"{len(found)} sessions match {typed!r}; {advice}:", *lines])
+        message = tr(
+            "{count} sessions match {id!r}. Type more of the id, or pick one with --store PATH:",
+            count=len(found),
+            id=typed,
         )
+        lines = [f"  {id}  {entry.path}" for id, _, entry in found[:_CANDIDATES_SHOWN]]
+        more = ["  …"] if len(found) > _CANDIDATES_SHOWN else []
+        raise SessionLookupError("\n".join([message, *lines, *more]))
     return found[0][1:]
+
+
+def _last_active(places: list[tuple[Store, Entry]]) -> list[tuple[str, Store, Entry]]:
+    """The session with the latest event. Subagents and empty sessions count only if all are."""
+    best: list[tuple[str, Store, Entry]] = []
+    best_rank = (False, -inf)
+    # No event is later than the file that holds it, so most logs need not be read.
+    bounds: list[tuple[int, Store, Entry]] = []
+    for store, group in groupby(places, key=lambda place: place[0]):
+        entries = [entry for _, entry in group]
+        bounds += zip(store.last_write(entries), repeat(store), entries)
+    for bound, store, entry in sorted(bounds, key=lambda one: -one[0]):
+        if best_rank >= (True, bound):
+            break
+        header = store.header(entry)
+        is_subagent = header is not None and header.origin == "subagent"
+        if is_subagent and best_rank[0]:
+            continue
+        summary = SessionLog.read(store, entry).summary()
+        rank = not is_subagent and summary.turns > 0, min(summary.last_time, bound)
+        if rank > best_rank:
+            best, best_rank = [(entry.name, store, entry)], rank
+    return best
 
 
 def _matching(places: list[tuple[Store, Entry]], typed: str) -> list[tuple[str, Store, Entry]]:

@@ -46,8 +46,7 @@ class WritableDatabase:
             opened.callback(self._db.close)
             self.identity = self._set_up(journal_mode)
             """Tells this store from others, and from copies of its file."""
-            loan = partial(self.transaction, explain=())  # readers judge damage themselves
-            opened.enter_context(sqlite_access.lending(self.location, loan))
+            opened.enter_context(sqlite_access.lending(self.location, self.lend))
             self._opened = opened.pop_all()
 
     def read(self, query: Callable[[apsw.Connection], T], explain: _Failures = _SQL_FAILURES) -> T:

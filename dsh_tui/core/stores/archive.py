@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname
 
 from ..errors import StoreError
+from ..language import tr
 from ..limits import MAX_ZIP_BYTES
+from .jsonl.files import open_log
 from .jsonl.frames import is_zstd
 from .jsonl.naming import LOG_SUFFIXES, named_version, unescape
 from .jsonl.reader import LogReader, file_revision
@@ -34,21 +36,27 @@ class ZipStore(Store):
             if self._listed[0] != file_revision(stat):
                 self._listed = file_revision(stat), self._list(stat)
         except _ZIP_ERRORS as error:
-            raise StoreError(
-                f"cannot read the ZIP {self.location}: {error}; export or download it again"
-            ) from error
+            message = tr(
+                "Cannot read the ZIP {path}: {cause}. Export or download it again.",
+                path=self.location,
+                cause=error,
+            )
+            raise StoreError(message) from error
         return self._listed[1]
 
     def _list(self, stat: os.stat_result) -> list[Entry]:
-        with zipfile.ZipFile(self.location) as archive:
+        with open_log(self.location) as (file, _), zipfile.ZipFile(file) as archive:
             members = [one for one in archive.infolist() if one.filename.endswith(LOG_SUFFIXES)]
         paths = {one: one.filename.replace("\\", "/") for one in members}  # as old Windows tools do
         logs = [one for one in members if not re.search(_UPLOAD, paths[one])]
         if sum(one.file_size for one in logs) > MAX_ZIP_BYTES:
-            raise StoreError(
-                f"the logs in {self.location} unpack to more than the limit of "
-                f"{MAX_ZIP_BYTES // 2**30} GiB; unpack it and open the folder"
+            message = tr(
+                "The logs in {path} unpack to more than the limit of {limit} GiB. "
+                "Unpack it and open the folder.",
+                path=self.location,
+                limit=MAX_ZIP_BYTES // 2**30,
             )
+            raise StoreError(message)
         own_name = os.path.basename(self.location).removesuffix(".zip").removeprefix("dsh-session-")
         found: dict[str, Entry] = {}
         # The highest generation in a folder comes last, and so wins.
@@ -68,7 +76,7 @@ class ZipStore(Store):
         member = entry.key.removeprefix(f"{self.location}/")
         log = LogReader(member)
         try:
-            with zipfile.ZipFile(self.location) as archive:
+            with open_log(self.location) as (packed, _), zipfile.ZipFile(packed) as archive:
                 if archive.getinfo(member).compress_type not in _METHODS:
                     raise ValueError("it is not packed with deflate; unpack the ZIP first")
                 with archive.open(member) as file:

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..errors import StoreError
 from ..language import tr
 from . import homes
-from .jsonl.folder import FileStore, FolderStore, is_log, unreadable_store
-from .jsonl.naming import is_project_folder, named_version
+from .jsonl.folder import FileStore, is_log, unreadable_store
+from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
 from .protocol import Batch, Entry, Position, Store, StoreProblem
+from .segments.root import SessionsFolder
+from .segments.store import SegmentStore
 from .sqlite.access import gate, is_lent
+from .sqlite.rows import SEGMENTS_APPLICATION_ID
 from .sqlite.store import SqliteStore
 
 PathLike = str | os.PathLike[str]
@@ -107,7 +110,7 @@ def _home(path: str) -> Store:
 
 
 def _folder(path: str, home: str | None = None) -> Store:
-    return FolderStore(path, home or homes.home_above(path))
+    return SessionsFolder(path, home or homes.home_above(path))
 
 
 def _open(spelled: str) -> Store:
@@ -133,6 +136,8 @@ def _open(spelled: str) -> Store:
 
 def _open_folder(path: str, home: str | None) -> Store:
     names = os.listdir(path)
+    if os.path.basename(path) == SEGMENTS_FOLDER:
+        return _folder(os.path.dirname(path), home)
     if homes.is_home(path):
         return _home(path)
     inner = [] if any(map(is_project_folder, names)) else homes.homes_in(path)
@@ -146,8 +151,11 @@ def _open_file(path: str, home: str | None) -> Store:
     with gate:
         start = b"" if is_lent(path) else _first_bytes(path)
     store: Store
-    if is_lent(path) or start == b"SQLite format 3\0":
-        store = SqliteStore(path, home)
+    if is_lent(path) or start.startswith(b"SQLite format 3\0"):
+        # A young database has its application id only in its `-wal`.
+        is_segments = start[68:72] == SEGMENTS_APPLICATION_ID.to_bytes(4)
+        is_segments |= os.path.basename(os.path.dirname(path)) == SEGMENTS_FOLDER
+        store = SegmentStore(path, home) if is_segments else SqliteStore(path, home)
         store.entries()
     elif start.startswith(b"PK"):
         from .archive import ZipStore
@@ -171,4 +179,4 @@ def _no_store(cause: str) -> StoreError:
 
 def _first_bytes(path: str) -> bytes:
     with open(path, "rb") as file:
-        return file.read(16)
+        return file.read(100)

@@ -1,24 +1,35 @@
 """Tells which of the logs that were read earlier have been deleted or rewritten since."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 
 from ..errors import StoreError
+from .discovery import open_store
 from .jsonl.reader import file_revision, read_file
-from .protocol import Position
-from .sqlite.store import SqliteStore
-
-PositionOf = Callable[[str], Position | None]
+from .protocol import Batch, Position
+from .segments.store import DATABASE_NAME
 
 
 def outdated_keys(
-    location: str, sessions: Sequence[tuple[str, str, str]], position_of: PositionOf
+    location: str,
+    sessions: Sequence[tuple[str, str, str]],
+    position_of: Callable[[str], Position | None],
 ) -> list[str]:
-    """Of these sessions (key, path, revision), those whose text is no longer all on disk.
+    """Of these sessions (key, path, revision), those whose text may no longer all be on disk.
 
     One that merely grew is not among them, and neither is one that cannot be looked at now.
     """
+
+    def is_rewritten(key: str, read: Callable[[Position], Iterator[Batch]]) -> bool:
+        position = position_of(key)
+        if position is None or position.damaged:
+            return True  # no checksum covers all that was read
+        first = next(read(position))
+        damage = first.findings and first.findings.damage
+        return first.fresh and not (damage and damage.kind == "unreadable")
+
     outdated = []
     databases: dict[str, dict[str, str]] = {}
     for key, path, revision in sessions:
@@ -29,17 +40,18 @@ def outdated_keys(
         except OSError:
             continue
         else:
-            if path == location:
+            if path == location or os.path.basename(path) == DATABASE_NAME:
                 databases.setdefault(path, {})[key] = revision
-            elif revision != file_revision(stat) and next(read_file(path, position_of(key))).fresh:
-                outdated.append(key)
+            elif revision != file_revision(stat):
+                with suppress(StoreError):
+                    outdated += [key] if is_rewritten(key, partial(read_file, path)) else []
     for path, revisions in databases.items():
-        with suppress(StoreError), closing(SqliteStore(path)) as store:
+        with suppress(StoreError), closing(open_store(path)) as store:
             listed = {entry.key: entry for entry in store.entries()}
             outdated += [
                 key
                 for key, revision in revisions.items()
                 if not (entry := listed.get(key))
-                or (entry.revision != revision and next(store.read(entry, position_of(key))).fresh)
+                or (entry.revision != revision and is_rewritten(key, partial(store.read, entry)))
             ]
     return outdated

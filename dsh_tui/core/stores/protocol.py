@@ -13,7 +13,7 @@ ProblemKind = Literal[
     "broken-link",  # a link cannot be followed
     "damaged-database",  # what is listed was rescued from it
     "unreadable-database",  # a segment store; the logs beside it are listed
-    "superseded-log",  # the harness has moved this log's session into the segment store
+    "diverged-log",  # a log and its session in the segment store have each gone on
     "broken-workspace",  # pins and archive marks are missing
 ]
 
@@ -38,6 +38,8 @@ class Entry(Struct, frozen=True, gc=False):
     """The session's own folder. A renamed log has none, nor has a session in a ZIP or `sqlite`."""
     home: str | None = None
     """The harness home that it is from. `homes.home_names` has short names to show."""
+    superseded: bool = False
+    """The harness has moved the session into its segment store, so this log may be out of date."""
 
 
 class StoreProblem(Struct, frozen=True, gc=False):
@@ -58,8 +60,10 @@ class Position(Struct, frozen=True, omit_defaults=True, gc=False):
     identity: str
     revision: str
     offset: int = 0
-    mark: int = 0
-    """A checksum of what came just before."""
+    checksums: tuple[int, ...] = ()
+    """Of all that came before it."""
+    damaged: bool = False
+    """There was more beyond it, which the next read takes again."""
 
 
 class Batch(Struct):
@@ -111,6 +115,10 @@ class Store(Protocol):
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         """Whether a writer has the session open now; None if that cannot be known."""
+
+    def last_write(self, entries: Sequence[Entry]) -> list[int]:
+        """For each, a time in Unix ms that none of its events is later than."""
+        return [entry.modified for entry in entries]
 
     def problems(self) -> Sequence[StoreProblem]:
         """What the last listing, and the reads since, have met."""

@@ -64,9 +64,9 @@ def chunk_run(tag: str, seq: int, time: int, data: Raw) -> ChunkRun:
     count = len(run.texts)
     if count != len(run.dt) + 1:
         raise ValueError(f"a packed row has {count} chunks and {len(run.dt)} time steps")
-    return ChunkRun(
-        CHUNK, seq, time, data, None, ABSENT, False, None, tag, count, time + sum(run.dt)
-    )
+    if abs(last_time := time + sum(run.dt)) > MAX_SAFE_INTEGER:
+        raise ValueError("the times of a packed row are out of range")
+    return ChunkRun(CHUNK, seq, time, data, None, ABSENT, False, None, tag, count, last_time)
 
 
 def check_sources(sources: Raw, seq: int) -> int:

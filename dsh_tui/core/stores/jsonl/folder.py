@@ -12,14 +12,16 @@ from ...errors import StoreError
 from ...language import tr
 from ...log.model import Header
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
+from ..rechecks import ON_TRUST, Rechecks
 from ..stamps import Stamp, is_settled, stamp, stamp_of
 from . import locks
-from .naming import LOG_SUFFIXES, named_version, unescape
+from .naming import LOG_SUFFIXES, SEGMENTS_FOLDER, named_version, unescape
 from .reader import file_revision, opening, read_file, unreadable
 
 _DEPTH = 2
 _EXPORTED_CHILDREN = "subagents"
 _UNREADABLE = "unreadable"
+_ALWAYS_CHECKED_BYTES = 2**20
 
 
 def is_log(path: str) -> bool:
@@ -67,6 +69,7 @@ class FolderStore(Store):
         """Renamed files without a header, which may still be being copied."""
         self._renamed: dict[str, tuple[str, bool]] = {}
         self._entries: list[Entry] = []
+        self._rechecks = Rechecks()
         self._problems: list[StoreProblem] = []
 
     def entries(self) -> Sequence[Entry]:
@@ -81,9 +84,12 @@ class FolderStore(Store):
         self._problems = [problem for one in seen.values() for problem in one.problems]
         if found != self._entries:
             self._entries = found
-        return self._entries
+        return self._rechecks.marked(self._entries)
 
     def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
+        return self._relist(changed, may_trust=True)
+
+    def _relist(self, changed: Set[str], *, may_trust: bool) -> Sequence[Entry]:
         """When known logs merely grew, no other file is looked at."""
         left = {path for path in changed if f"{path}{os.sep}".startswith(self.location + os.sep)}
         entries = self._entries.copy()
@@ -93,11 +99,13 @@ class FolderStore(Store):
                 if S_ISREG((now := os.stat(old.path)).st_mode):
                     entries[at] = log_entry(old.key, old.path, now, self.home)
                     left.discard(old.path)
+                    if may_trust and now.st_size > _ALWAYS_CHECKED_BYTES and entries[at] != old:
+                        self._rechecks.put_off([old])
         if left:
             return self.entries()
         if entries != self._entries:
             self._entries = entries
-        return self._entries
+        return self._rechecks.marked(self._entries)
 
     def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
         """Without this, reading each session of a store in turn would take quadratic time."""
@@ -117,7 +125,9 @@ class FolderStore(Store):
                 grown = {
                     one.path for one in ours if one.revision != file_revision(os.stat(one.path))
                 }
-                return self.relist_paths(grown) if grown else self._entries
+                if grown:
+                    return self._relist(grown, may_trust=False)
+                return self._rechecks.marked(self._entries)
         return self.entries()
 
     def header(self, entry: Entry) -> Header | None:
@@ -128,7 +138,7 @@ class FolderStore(Store):
     ) -> Iterator[Batch]:
         if entry.revision == _UNREADABLE:
             return iter([unreadable("cannot open this folder; check its permissions")])
-        return read_file(entry.path, after)
+        return read_file(entry.path, after, trusting=entry.revision.endswith(ON_TRUST))
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return locks.is_held(os.path.dirname(entry.path), version)
@@ -193,7 +203,7 @@ def _list_folder(path: str, taken: Stamp | None) -> _Folder:
                 folder.problems.append(problem)
                 folder.stamp = None  # its target can come back while this folder stays the same
             elif item.is_dir():
-                if not item.name.startswith(".dsh-mkdir-"):
+                if not item.name.startswith(".dsh-mkdir-") and item.name != SEGMENTS_FOLDER:
                     folder.subfolders.append(item.path)
             elif not item.is_file():
                 continue  # reading a pipe or a device could block

@@ -36,6 +36,11 @@ class Span(Struct):
     detail: str = ""
 
 
+def decompressor() -> zstandard.ZstdDecompressor:
+    """It takes `zstd --long` too. A window uses only as much memory as there is text."""
+    return zstandard.ZstdDecompressor(max_window_size=2**zstandard.WINDOWLOG_MAX)
+
+
 def is_zstd(start: bytes) -> bool:
     return start.startswith(MAGIC) or _is_skippable(start[:4])
 
@@ -76,7 +81,7 @@ class Frames:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._view = memoryview(data)
-        self._decompressor = zstandard.ZstdDecompressor()
+        self._decompressor = decompressor()
 
     def spans(self) -> Iterator[Span]:
         """The first frame alone, then many at a time. It goes on beyond a broken frame.

@@ -10,6 +10,7 @@ from ...log.versions import writer_holds_a_lock
 from .naming import LOCK_NAME
 
 _REMOTE_FILESYSTEMS = ("nfs", "cifs", "smb", "9p", "fuse.sshfs", "virtiofs", "ceph", "vboxsf")
+_FIRST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel
 
 
 def is_held(session_folder: str, version: int) -> bool | None:
@@ -18,8 +19,8 @@ def is_held(session_folder: str, version: int) -> bool | None:
         return None
     try:
         return _is_held(os.path.join(session_folder, LOCK_NAME))
-    except FileNotFoundError:
-        return False
+    except FileNotFoundError as error:
+        return False if error.filename.endswith(LOCK_NAME) else None
     except OSError:
         return None
 
@@ -29,15 +30,13 @@ if sys.platform == "linux":
     def _is_held(path: str) -> bool | None:
         stat = os.stat(path)
         device = f"{os.major(stat.st_dev):02x}:{os.minor(stat.st_dev):02x}"
-        if not os.path.exists("/proc/locks"):
-            return None
         with open("/proc/locks", encoding="ascii") as table:
             # Each line: number, FLOCK, ADVISORY, WRITE, pid, major:minor:inode. Waiters have "->".
             locks = [line.split() for line in table if f":{stat.st_ino} " in line]
         for _, kind, _, _, pid, file, *_ in locks:
             if kind == "FLOCK" and (file == f"{device}:{stat.st_ino}" or _has_open(pid, stat)):
                 return True
-        return None if _is_remote(stat.st_dev) else False
+        return None if _is_contained() or _is_remote(stat.st_dev) else False
 
     def _has_open(pid: str, file: os.stat_result) -> bool:
         """On btrfs and overlay mounts, the lock table names another device than `stat` does."""
@@ -46,6 +45,10 @@ if sys.platform == "linux":
                 return any(os.path.samestat(one.stat(), file) for one in descriptors)
         except OSError:
             return False
+
+    def _is_contained() -> bool:
+        """In a container or a sandbox, holders outside it are missing from the lock table."""
+        return os.readlink("/proc/self/ns/pid") != _FIRST_PID_NAMESPACE
 
     def _is_remote(device: int) -> bool:
         """Holders on other hosts are missing from the lock table."""

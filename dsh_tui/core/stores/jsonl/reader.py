@@ -6,20 +6,20 @@ from io import BytesIO
 from typing import IO
 from zlib import crc32
 
-import msgspec
-
 from ...limits import MAX_LINE_BYTES, MAX_LOG_BYTES
 from ...log import jsontext
 from ...log.model import Event
 from ...log.versions import NEWEST_VERSION
 from ..findings import Damage, Findings, Quirk, Scan
 from ..protocol import Batch, Position
+from ..rechecks import ON_TRUST
 from ..rows import newer_format
+from .files import open_log
 from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, frame_end, is_zstd
 from .lines import LineReader, Locator
 from .naming import named_version
 
-_MARK_BYTES = 64
+_END_BYTES = 64
 _OPENING_BYTES = 2**14
 
 
@@ -32,38 +32,49 @@ def unreadable(detail: str) -> Batch:
     return Batch(None, fresh=True, findings=Findings("corrupt", Damage("unreadable", detail, 0)))
 
 
-def read_file(path: str, after: Position | None = None) -> Iterator[Batch]:
+def read_file(
+    path: str, after: Position | None = None, *, trusting: bool = False
+) -> Iterator[Batch]:
+    """If `trusting`, a log that grew is checked only near `after`: see `rechecks`."""
     try:
-        with open(path, "rb") as file:
-            stat = os.fstat(file.fileno())
-            now = Position(0, f"{stat.st_ino}:{os.path.basename(path)}", file_revision(stat))
+        with open_log(path) as (file, stat):
+            identity, revision = f"{stat.st_ino}:{os.path.basename(path)}", file_revision(stat)
             compressed = is_zstd(file.read(4))
-            if after and not _continues(file, after, now, stat.st_size):
+            if after is None or after.identity != identity:
+                after = None
+            elif trusting and _ends_the_same(file, after) and stat.st_size > after.offset:
+                revision += ON_TRUST
+            elif revision != after.revision and not _starts_the_same(file, after):
                 after = None
             file.seek(after.offset if after else 0)
             log = LogReader(path, after)
             yield from log.batches(file, compressed)
             last = log.last_batch()
             if log.resume_at is not None:
-                last.position = msgspec.structs.replace(
-                    now, seq=log.next_seq, offset=log.resume_at, mark=_mark(file, log.resume_at)
+                offset, checksum = log.resume_at
+                checksums, damaged = (checksum, _end_checksum(file, offset)), offset < stat.st_size
+                last.position = Position(
+                    log.next_seq, identity, revision, offset, checksums, damaged
                 )
             yield last
     except OSError as error:
         yield unreadable(f"cannot read the log: {error.strerror}")
 
 
-def _mark(file: IO[bytes], offset: int) -> int:
-    file.seek(max(0, offset - _MARK_BYTES))
-    return crc32(file.read(min(offset, _MARK_BYTES)))
+def _end_checksum(file: IO[bytes], offset: int) -> int:
+    file.seek(max(0, offset - _END_BYTES))
+    return crc32(file.read(min(offset, _END_BYTES)))
 
 
-def _continues(file: IO[bytes], after: Position, now: Position, size: int) -> bool:
-    # A log that changed without growing was rewritten in place.
-    grew_or_same = size > after.offset or now.revision == after.revision
-    return (
-        grew_or_same and now.identity == after.identity and _mark(file, after.offset) == after.mark
-    )
+def _ends_the_same(file: IO[bytes], after: Position) -> bool:
+    return after.checksums[1:] == (_end_checksum(file, after.offset),)
+
+
+def _starts_the_same(file: IO[bytes], after: Position) -> bool:
+    checksum, left = file.seek(0), after.offset
+    while piece := file.read(min(left, PIECE_BYTES)):
+        checksum, left = crc32(piece, checksum), left - len(piece)
+    return not left and after.checksums[:1] == (checksum,)
 
 
 class LogReader:
@@ -78,19 +89,21 @@ class LogReader:
         self._partial: list[bytes] = []
         self._partial_bytes = self._text_bytes = 0
         self._partial_at: Callable[[], int] = int  # asked only for damage: it is costly
-        self._boundary = (self._base, self._scan.next_seq)
+        self._checksum = after.checksums[0] if after and after.offset else 0
+        """Of the bytes taken so far, as they were when they were read."""
+        self._boundary = (self._base, self._checksum, self._scan.next_seq)
 
     @property
     def next_seq(self) -> int:
         return self._scan.next_seq
 
     @property
-    def resume_at(self) -> int | None:
-        """The offset to go on from; None if rows beyond the last clean boundary were given out."""
-        offset, seq = self._boundary
+    def resume_at(self) -> tuple[int, int] | None:
+        """The offset to go on from, and the checksum so far. None if later rows were given out."""
+        offset, checksum, seq = self._boundary
         damage = self._scan.damage
         usable = offset and not (damage and damage.kind in ("bad-header", "newer-format"))
-        return offset if usable and seq == self._scan.next_seq else None
+        return (offset, checksum) if usable and seq == self._scan.next_seq else None
 
     def batches(self, file: IO[bytes], compressed: bool) -> Iterator[Batch]:
         """Every batch but the last."""
@@ -126,13 +139,16 @@ class LogReader:
         at = self._base
         while piece := file.read(PIECE_BYTES):
             rows = self._feed(piece, at.__add__)
-            at += len(piece)
-            if not (self._scan.damage or self._lines.header_due):
-                self._boundary = (at - self._partial_bytes, self._scan.next_seq)
+            end = piece.rfind(b"\n") + 1
+            checksum = crc32(memoryview(piece)[:end], self._checksum)
+            if end and not (self._scan.damage or self._lines.header_due):
+                self._boundary = (at + end, checksum, self._scan.next_seq)
+            at, self._checksum = at + len(piece), crc32(piece[end:], checksum)
             yield rows
 
     def _frames(self, file: IO[bytes]) -> Iterator[list[Event]]:
-        frames, scan = Frames(_read_to_limit(file)), self._scan
+        data = _read_to_limit(file)
+        frames, scan = Frames(data), self._scan
         for span in frames.spans():
             at = self._base + span.start
             if span.fault == "bad-frame":
@@ -145,13 +161,14 @@ class LogReader:
             for piece in span.pieces:
                 yield self._feed(piece, self._locator(frames, span, offset))
                 offset += len(piece)
+            self._checksum = crc32(memoryview(data)[span.start : span.end], self._checksum)
             if span.end == MAX_LOG_BYTES and file.read(1):
                 scan.fail("over-limit", LOG_TOO_LARGE, at)
             if span.fault:
                 scan.fail(span.fault, span.detail, at)
                 self._drop_partial()
             elif not (scan.damage or self._partial or self._lines.header_due):
-                self._boundary = (self._base + span.end, scan.next_seq)
+                self._boundary = (self._base + span.end, self._checksum, scan.next_seq)
 
     def _locator(self, frames: Frames, span: Span, offset: int) -> Locator:
         return lambda at: self._base + frames.locate(span, offset + at)
@@ -233,7 +250,7 @@ def opening_quirks(path: str) -> list[Quirk]:
 def opening(path: str) -> Batch:
     """A log's header and what is odd about it, without reading on."""
     try:
-        with open(path, "rb") as file:
+        with open_log(path) as (file, _):
             start = file.read(_OPENING_BYTES)
         compressed = is_zstd(start)
         end = frame_end(start, 0) if compressed else start.find(b"\n") + 1

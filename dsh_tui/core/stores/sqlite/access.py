@@ -9,21 +9,32 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+from weakref import WeakSet
 
 import apsw
 
 from ...errors import StoreBusyError
+from ...language import tr
 from ..stamps import Stamp, is_settled, stamp
 
 if TYPE_CHECKING:
-    from tempfile import TemporaryDirectory
+    from .private_copy import PrivateFiles
 
 T = TypeVar("T")
 Stamps = tuple[Stamp | None, Stamp | None, Stamp | None]
-Loan = Callable[[], AbstractContextManager[apsw.Connection]]
+"""Of the database, its `-wal` and its `-journal`."""
+Access = Literal["shared", "at-rest", "copy", "wait"]
+Rescue = Callable[[apsw.Connection, apsw.Connection], None]
+"""Fills an empty database, the second, with all that can be read of a damaged one."""
+
+
+class Loan(Protocol):
+    """Runs a query on the connection of this process's writer."""
+
+    def __call__(self, query: Callable[[apsw.Connection], T], /) -> T: ...
+
 
 MEMORY = ":memory:"
 JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
@@ -34,14 +45,14 @@ _SUFFIXES = ("", "-wal", "-journal")
 _TRIES_IN_PLACE = 24
 _TRIES = 28
 _ABANDONED_NS = 2 * 10**9
+_IN_PLACE = {"shared": "mode=ro&readonly_shm=1", "at-rest": "immutable=1"}
+_WRITER_IN_THE_WAY = (apsw.BusyError, apsw.ReadOnlyError, apsw.CantOpenError)
 
 # SQLite shares one `-shm` mapping within a process: a read-only one would cripple our own writer.
 # And closing any descriptor of a file drops all of the process's locks on it. So while a writer
 # of ours has a database open, readers borrow its connection, and `gate` keeps the two apart.
 gate = threading.RLock()
 _loans: dict[str, list[Loan]] = {}
-_damaged: dict[str, Stamps] = {}
-"""Files in which SQLite met damage. Until they change, they are read from a rescued copy."""
 
 
 @contextmanager
@@ -63,19 +74,34 @@ def is_lent(path: str) -> bool:
     return os.path.realpath(path) in _loans
 
 
-def damaged_databases() -> list[str]:
-    """Those that reading has shown to be damaged so far."""
-    return [path for path, stamps in list(_damaged.items()) if Database(path).stamps() == stamps]
+def choose_access(stamps: Stamps, *, has_shm: bool, has_hot_journal: bool, now_ns: int) -> Access:
+    wal_bytes = stamps[1][1] if stamps[1] else None
+    if wal_bytes == _WAL_HEADER_BYTES:
+        wal_bytes = None  # it holds nothing, and read-only SQLite would retry it for ten seconds
+    if wal_bytes is not None and has_shm:
+        return "shared"
+    if not (wal_bytes or has_hot_journal):
+        return "at-rest"
+    # SQLite must write to recover these files. But a writer passes through this state too.
+    is_recent = any(0 <= now_ns - one[2] < _ABANDONED_NS for one in stamps if one)
+    return "wait" if is_recent else "copy"
+
+
+_databases: "WeakSet[Database]" = WeakSet()
+
+
+def damaged_databases() -> list[str]:  # until the survey takes `Store.problems`
+    return list({one._path for one in list(_databases) if one.is_rescued})
 
 
 class Database:
-    may_stay_open = False
-    """Only for a short-lived process that never writes to a store: see `gate`."""
-
-    def __init__(self, path: str) -> None:
-        self._path = os.path.realpath(path)
-        self._at_rest: tuple[Stamps, apsw.Connection] | None = None
-        self._copy: tuple[Stamps, TemporaryDirectory[str]] | None = None
+    def __init__(self, path: str, rescue: Rescue | None = None) -> None:
+        self._path, self._rescue = os.path.realpath(path), rescue
+        self._copy: tuple[Stamps, PrivateFiles, apsw.Connection] | None = None
+        """It serves every read for as long as the original has these stamps."""
+        _databases.add(self)
+        self.is_rescued = False
+        """SQLite met damage, so the copy holds what could be rescued."""
 
     def stamps(self) -> Stamps:
         wal = stamp(f"{self._path}-wal")
@@ -86,8 +112,7 @@ class Database:
         """Differs after each commit. None if the files are too fresh to tell."""
         with gate:
             if loans := _loans.get(self._path):
-                with loans[0]() as connection:
-                    return connection, connection.data_version()
+                return loans[0](lambda db: (db, db.data_version()))
             stamps, committed = self.stamps(), b""
             if not all(map(is_settled, stamps)):
                 return None
@@ -102,105 +127,85 @@ class Database:
         for attempt in range(_TRIES):
             with gate:
                 if loans := _loans.get(self._path):
-                    with loans[0]() as connection:
-                        return query(connection)
+                    return loans[0](query)
                 with suppress(StoreBusyError):
-                    return self._try(query, in_place=attempt < _TRIES_IN_PLACE)
+                    return self._read_once(query, must_copy=attempt >= _TRIES_IN_PLACE)
             time.sleep(0.002 * attempt)
-        raise StoreBusyError(f"{self._path} kept changing while it was read; try again")
+        raise StoreBusyError(
+            tr("{path} kept changing while it was read. Try again.", path=self._path)
+        )
 
     def close(self) -> None:
-        self._let_go()
-        if self._copy:
-            self._copy[1].cleanup()
-            self._copy = None
+        copy, self._copy, self.is_rescued = self._copy, None, False
+        if copy:
+            copy[1].close()
 
-    def _try(self, query: Callable[[apsw.Connection], T], *, in_place: bool) -> T:
-        before = self.stamps()
-        # A WAL of a header alone holds nothing, and read-only SQLite retries it for ten seconds.
-        wal = before[1] if before[1] and before[1][1] != _WAL_HEADER_BYTES else None
-        shared = wal is not None and os.path.exists(f"{self._path}-shm")
+    def _read_once(self, query: Callable[[apsw.Connection], T], *, must_copy: bool) -> T:
+        """Raises StoreBusyError if a writer got in the way."""
+        stamps = self.stamps()
+        if self._copy and self._copy[0] != stamps:
+            self.close()
         try:
-            if before == _damaged.get(self._path):
-                return _run(query, database_uri(self._rescued_copy(before), "mode=rw"))
-            has_copy = self._copy is not None and self._copy[0] == before
-            if shared and in_place and not has_copy:
-                return _run(query, database_uri(self._path, "mode=ro&readonly_shm=1"))
-            if has_copy or not in_place or (wal and wal[1]) or self._has_hot_journal():
-                # A writer passes through these states too, and waiting is cheaper than copying.
-                ages = (time.time_ns() - one[2] for one in before if one)
-                if in_place and not has_copy and any(0 <= age < _ABANDONED_NS for age in ages):
-                    raise StoreBusyError
-                return _run(query, database_uri(self._private_copy(before), "mode=rw"))
-            result = self._read_at_rest(query, before)
+            access = "copy" if self._copy or must_copy else self._access(stamps)
+            if access == "copy":
+                return query(self._private_copy(stamps))
+            return self._read_in_place(query, access, stamps)
         except (apsw.Error, OSError) as error:
-            if isinstance(error, apsw.ProtocolError) and in_place:
-                return self._try(query, in_place=False)  # SQLite has waited long already
-            waiting = (apsw.BusyError, apsw.ReadOnlyError, apsw.CantOpenError)
-            if self.stamps() != before or (shared and in_place and isinstance(error, waiting)):
+            if self.stamps() != stamps:
                 raise StoreBusyError from error
-            if isinstance(error, apsw.CorruptError) and before != _damaged.get(self._path):
-                _damaged[self._path] = before
-                return self._try(query, in_place=False)
+            if not isinstance(error, apsw.CorruptError) or not self._rescue or self.is_rescued:
+                raise
+        return query(self._private_copy(stamps, self._rescue))
+
+    def _access(self, stamps: Stamps) -> Access:
+        is_hot = False
+        if stamps[2]:
+            with open(f"{self._path}-journal", "rb") as journal:
+                is_hot = any(journal.read(1))
+        has_shm = os.path.exists(f"{self._path}-shm")
+        return choose_access(stamps, has_shm=has_shm, has_hot_journal=is_hot, now_ns=time.time_ns())
+
+    def _read_in_place(
+        self, query: Callable[[apsw.Connection], T], access: Access, stamps: Stamps
+    ) -> T:
+        if access == "wait":
+            raise StoreBusyError
+        try:
+            result = _run(query, database_uri(self._path, _IN_PLACE[access]))
+        except apsw.ProtocolError:  # SQLite has waited long for the shared memory already
+            return query(self._private_copy(stamps))
+        except _WRITER_IN_THE_WAY as error:
+            if access == "shared":
+                raise StoreBusyError from error
             raise
-        if self.stamps() != before:
+        if access == "at-rest" and self.stamps() != stamps:  # no lock kept a writer out
             raise StoreBusyError
         return result
 
-    def _read_at_rest(self, query: Callable[[apsw.Connection], T], stamps: Stamps) -> T:
-        """It takes no lock and notices no change, so a connection serves one state of the file."""
-        if self._at_rest is None or self._at_rest[0] != stamps:
-            self._let_go()
-            self._at_rest = stamps, _connect(database_uri(self._path, "immutable=1"))
-        reusable = self.may_stay_open and all(map(is_settled, stamps))
+    def _private_copy(self, stamps: Stamps, rescue: Rescue | None = None) -> apsw.Connection:
+        if self._copy and not rescue:
+            return self._copy[2]
+        from .private_copy import PrivateFiles
+
+        self.close()
+        files = PrivateFiles()
         try:
-            return query(self._at_rest[1])
-        finally:
-            if not reusable:
-                self._let_go()
-
-    def _let_go(self) -> None:
-        if self._at_rest:
-            self._at_rest[1].close()
-            self._at_rest = None
-
-    def _has_hot_journal(self) -> bool:
-        try:
-            with open(f"{self._path}-journal", "rb") as journal:
-                return any(journal.read(1))
-        except FileNotFoundError:
-            return False
-
-    def _rescued_copy(self, stamps: Stamps) -> str:
-        from .rescue import rescue
-
-        damaged = self._private_copy(stamps)
-        if not os.path.exists(rescued := f"{damaged}.rescued"):
-            rescue(damaged, rescued)
-        return rescued
-
-    def _private_copy(self, stamps: Stamps) -> str:
-        """SQLite must write to recover these files, so it gets a copy that only we can read."""
-        import shutil
-        from tempfile import TemporaryDirectory
-
-        if self._copy is None or self._copy[0] != stamps:
-            self.close()
-            folder = TemporaryDirectory(prefix="dsh-tui-")
-            try:
-                for suffix, present in zip(_SUFFIXES, stamps, strict=True):
-                    if present:
-                        shutil.copyfile(self._path + suffix, f"{folder.name}/store{suffix}")
-                if self.stamps() != stamps:
-                    raise StoreBusyError
-            except BaseException:
-                folder.cleanup()
-                raise
-            self._copy = (stamps, folder)
-        return f"{self._copy[1].name}/store"
+            for suffix, present in zip(_SUFFIXES, stamps, strict=True):
+                if present:
+                    files.copy(self._path + suffix, f"store{suffix}")
+            if self.stamps() != stamps:
+                raise StoreBusyError
+            connection = files.connect("store")
+            if rescue:
+                damaged, connection = connection, files.connect("rescued")
+                rescue(damaged, connection)
+        except BaseException:
+            files.close()
+            raise
+        self._copy, self.is_rescued = (stamps, files, connection), rescue is not None
+        return connection
 
 
-@lru_cache(maxsize=64)
 def database_uri(path: str, options: str) -> str:
     """By its bytes, so that it also names a file whose path is not UTF-8."""
     raw = os.fsencode(path.replace(os.sep, "/"))
@@ -208,16 +213,9 @@ def database_uri(path: str, options: str) -> str:
     return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"
 
 
-def _connect(uri: str) -> apsw.Connection:
-    access = apsw.SQLITE_OPEN_READWRITE if uri.endswith("mode=rw") else apsw.SQLITE_OPEN_READONLY
-    with ExitStack() as unless_ready:
-        connection = apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)
-        unless_ready.callback(connection.close)
-        connection.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 16; BEGIN")
-        unless_ready.pop_all()
-    return connection
-
-
 def _run(query: Callable[[apsw.Connection], T], uri: str) -> T:
-    with closing(_connect(uri)) as connection:
-        return query(connection)
+    with closing(
+        apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+    ) as db:
+        db.execute("PRAGMA trusted_schema = OFF; PRAGMA cache_size = 16; BEGIN")
+        return query(db)

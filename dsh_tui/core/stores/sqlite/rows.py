@@ -1,6 +1,6 @@
 """The tables of a SQLite store, schemas 15 and 17. The writer reads with this too."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from sys import intern
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...limits import MAX_LINE_BYTES, MAX_SAFE_INTEGER
 from ...log import jsontext
 from ...log.model import ABSENT, Event, read_only
 from ..findings import Scan
-from ..jsonl.frames import LINE_TOO_LONG, MAGIC
+from ..jsonl.frames import LINE_TOO_LONG, MAGIC, decompressor
 from ..rows import check_sources, chunk_run
 
 STORE_APPLICATION_ID = 0x44534850
@@ -36,11 +36,11 @@ HEADER_COLUMNS = {
     "agent_preset": "agentPreset",
 }
 # As bytes, so that JSON is neither decoded twice nor refused over a byte that is not UTF-8.
-SELECT_EVENTS = """
-    SELECT seq, type, time, CAST(data AS BLOB), CAST(source_event_seqs AS BLOB),
-           CAST(surface_op AS BLOB), ignorable
-    FROM events WHERE session_id = ?1 AND seq >= ?2
-"""
+EVENT_COLUMNS = (
+    *("seq", "type", "time", "CAST(data AS BLOB)", "CAST(source_event_seqs AS BLOB)"),
+    *("CAST(surface_op AS BLOB)", "ignorable"),
+)
+SELECT_EVENTS = f"SELECT {', '.join(EVENT_COLUMNS)} FROM events WHERE session_id = ?1 AND seq >= ?2"
 EventRow = tuple[Any, ...]
 
 
@@ -58,18 +58,23 @@ def select_rows(
 
 
 def scan_rows(
-    rows: Iterable[EventRow], schema: int, scan: Scan, *, skimmed: bool = False
+    rows: Iterable[EventRow],
+    schema: int,
+    scan: Scan,
+    *,
+    skimmed: bool = False,
+    decode: Callable[[EventRow, int], Event] | None = None,
 ) -> list[Event]:
     """The readable rows. The first hole, and what lies beyond it, go to `scan`.
 
     If they are `skimmed`, the rows between them are known to be there and sound.
     """
-    events = []
+    events, decode = [], decode or decode_row
     for row in rows:
         if skimmed and not scan.damage:
             scan.next_seq = row[0]
         try:
-            event = decode_row(row, schema)
+            event = decode(row, schema)
         except (ValueError, TypeError, zstandard.ZstdError) as error:
             scan.fail("bad-row", f"a row is not a valid event ({error})", row=row[0])
         except RecursionError:
@@ -86,7 +91,7 @@ def decode_row(row: EventRow, schema: int) -> Event:
         raise ValueError("its time is out of range")
     if schema == 17:
         if data[:4] == MAGIC:
-            data = _decompress(data)
+            data = decompress(data)
         if ignorable == 0:
             return chunk_run(intern(kind), seq, time, jsontext.checked(data))
         if sources is not None:
@@ -104,8 +109,8 @@ def decode_row(row: EventRow, schema: int) -> Event:
     return Event(intern(kind), seq, time, raw, surface_op, sources, ignorable == 1)
 
 
-def _decompress(frame: bytes) -> bytes:
-    reader = zstandard.ZstdDecompressor().stream_reader(frame)
+def decompress(frame: bytes) -> bytes:
+    reader = decompressor().stream_reader(frame)
     pieces: list[bytes] = []
     while piece := reader.read(2**20):
         pieces.append(piece)

@@ -1,267 +1,189 @@
-"""A SQLite store, read without being touched."""
+"""The SQLite store of the harness's first releases, `sessions.db`: schemas 15 and 17."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import compress
 from operator import ne
 from typing import Any
-from zlib import crc32
 
 import apsw
 from msgspec import Struct
 
 from ...errors import StoreError
 from ...language import tr
-from ...log.model import CHUNK, Header
+from ...limits import MAX_NESTING, MAX_SAFE_INTEGER
+from ...log.model import CHUNK, Event
 from ..findings import Scan
-from ..jsonl.reader import unreadable
-from ..protocol import Batch, Entry, Position, Store, StoreProblem
-from ..rows import read_header
+from ..protocol import Entry
 from ..stamps import stamp
-from .access import Database, damaged_databases
+from .paging import READ_ERRORS, DatabaseStore, Page, StoredSession, Stretch, as_stored, as_text
+from .rescue import copy_tables, lost_ends
 from .rows import (
+    EVENT_COLUMNS,
     HARNESS_INDEX_APPLICATION_ID,
     HEADER_COLUMNS,
     SELECT_EVENTS,
     STORE_APPLICATION_ID,
-    EventRow,
     header_fields,
     scan_rows,
-    select_rows,
 )
 
-_PAGE_ROWS = 8192
-_DAMAGED = (apsw.Error, UnicodeDecodeError, OSError)
+_IS_SAFE = f"BETWEEN -{MAX_SAFE_INTEGER} AND {MAX_SAFE_INTEGER}"
 _LISTED = "FROM sessions NOT INDEXED WHERE id IS NOT NULL"
+_SESSIONS = f"""SELECT CAST(id AS BLOB), ifnull(CAST(incarnation AS BLOB), x''),
+    iif(created_at {_IS_SAFE}, CAST(created_at AS INTEGER), 0) {_LISTED}"""
 # A few long strings cost a third of what a row for each session does.
 _OUTLINE = f"""SELECT
     CAST(group_concat(id, '') AS BLOB), CAST(group_concat(incarnation, '') AS BLOB),
     total(created_at), ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
-_MOST_AHEAD = 4
+# `decode_row` alone says what is damage. This passes only rows that it is sure to accept: text
+# this short cannot nest too deeply, and SQLite would not look past a zero byte.
+_IS_PLAIN_CHUNK = f"""type = '{CHUNK}' AND source_event_seqs IS NULL AND surface_op IS NULL
+    AND time {_IS_SAFE} AND typeof(data) = 'text' AND octet_length(data) <= {2 * MAX_NESTING}
+    AND json_valid(data) AND NOT instr(data, char(0)) AND NOT instr(data, 'usage')"""
+_RESCUED_TABLES = {
+    "persistence_state": ("store_id:text", "store_id"),
+    "sessions": (
+        "id:text version created_at:integer cwd parent_session seed_length origin "
+        "delegation_depth agent_preset incarnation revision",
+        "id",
+    ),
+    "events": (
+        "session_id:text seq:integer type:text time:integer "
+        "data:bytes source_event_seqs:bytes surface_op:bytes ignorable",
+        "session_id, seq",
+    ),
+}
 
 
 def schema_of(connection: apsw.Connection, path: str) -> int:
     """15 or 17. Any other database is refused by name."""
     application, schema = connection.pragma("application_id"), connection.pragma("user_version")
     if application == HARNESS_INDEX_APPLICATION_ID:
-        raise StoreError(
-            f"{path} is the harness's search index, not a session store; "
-            "open the sessions folder or sessions.db instead"
+        message = tr(
+            "{path} is the harness's search index, not a session store. "
+            "Open the sessions folder or sessions.db instead.",
+            path=path,
         )
+        raise StoreError(message)
     if application != STORE_APPLICATION_ID:
-        raise StoreError(
-            f"{path} is a SQLite database but not a harness session store; "
-            "open the sessions folder or sessions.db instead"
+        message = tr(
+            "{path} is a SQLite database but not a harness session store. "
+            "Open the sessions folder or sessions.db instead.",
+            path=path,
         )
+        raise StoreError(message)
+    if schema in (19, 20):
+        message = tr(
+            "{path} has SQLite schema {schema}, from a 0.1.2 alpha of the harness. Only 15 and 17 "
+            "can be read, so export its sessions as ZIPs with the program that wrote it.",
+            path=path,
+            schema=schema,
+        )
+        raise StoreError(message)
     if schema not in (15, 17):
-        origin = "from a 0.1.2 alpha of the harness" if schema in (19, 20) else "of unknown origin"
-        raise StoreError(
-            f"{path} has SQLite schema {schema}, {origin}; only 15 and 17 can be read, "
-            "so export its sessions as ZIPs with the program that wrote it"
+        message = tr(
+            "{path} has SQLite schema {schema}, of unknown origin. Only 15 and 17 "
+            "can be read, so export its sessions as ZIPs with the program that wrote it.",
+            path=path,
+            schema=schema,
         )
+        raise StoreError(message)
     try:
         connection.execute(f"SELECT {', '.join(HEADER_COLUMNS)}, incarnation FROM sessions LIMIT 0")
         connection.execute(f"{SELECT_EVENTS} LIMIT 0", ("", 0))
     except apsw.SQLError as error:
-        raise StoreError(
-            f"{path} claims schema {schema} but has other tables ({error}); "
-            "export its sessions as ZIPs with the program that wrote it"
-        ) from error
+        message = tr(
+            "{path} claims schema {schema} but has other tables ({cause}). "
+            "Export its sessions as ZIPs with the program that wrote it.",
+            path=path,
+            schema=schema,
+            cause=error,
+        )
+        raise StoreError(message) from error
     return int(schema)
 
 
-class _Page(Struct):
-    """What one short transaction read."""
+def _rescue(old: apsw.Connection, new: apsw.Connection) -> None:
+    """Where a session may have lost its end, a row without data follows."""
+    copy_tables(old, new, _RESCUED_TABLES)
+    last_row = "SELECT max(seq) FROM events WHERE session_id = ?"
+    lost = lost_ends(old, new, "SELECT id FROM sessions", last_row)
+    # A session whose own row is lost gets a bare one, so that its events can still be read.
+    orphans = """INSERT OR IGNORE INTO sessions (id, version, created_at, incarnation, revision)
+        SELECT session_id, 0, min(time), '', 0 FROM events GROUP BY session_id
+        RETURNING id, (SELECT max(seq) FROM events WHERE session_id = id)"""
+    mark = """INSERT OR IGNORE INTO events (session_id, seq, type, time, data)
+        VALUES (?, ifnull(? + 1, 0), '', 0, '')"""
+    with new:
+        new.executemany(mark, lost + new.execute(orphans).fetchall())
 
-    schema: int
-    session: tuple[object, ...]
-    identity: str
-    revision: str
-    mark: int
-    """Of the row before this page."""
-    rows: list[EventRow]
-    more: bool
-    skimmed: bool
 
+class _SessionsTable(Struct):
+    """As last listed."""
 
-class _Listing(Struct):
-    roster: object = None
+    members: object = None
     """Differs if sessions have come or gone."""
-    counters: list[str] = []
+    revisions: list[str] = []
     rows: list[Any] = []
     entries: list[Entry] = []
-    ahead: dict[tuple[Entry, int], _Page | None] = {}
-    """By first seq: the new rows of sessions that are followed. It spares a second opening."""
 
 
-class SqliteStore(Store):
-    transient = False
+class SqliteStore(DatabaseStore):
+    _RESCUE = _rescue
+    _table = _SessionsTable()
 
-    def __init__(self, location: str, home: str | None = None) -> None:
-        self.location, self.home = location, home
-        self._database = Database(location)
-        self._listed_at: object = None
-        self._entries: list[Entry] = []
-        self._listed = _Listing()
-        self._read_to: dict[str, int] = {}
-        """By id: where the last read ended."""
+    def last_write(self, entries: Sequence[Entry]) -> list[int]:
+        """An entry has only its creation time, which is cheaper to list."""
+        sql = f"""SELECT CAST(id AS BLOB), (SELECT time FROM events
+            WHERE session_id = id AND time {_IS_SAFE} ORDER BY seq DESC LIMIT 1) {_LISTED}"""
+        times = {}
+        with suppress(*READ_ERRORS):
+            times = self._database.read(lambda db: dict(db.execute(sql).fetchall()))
+        return [times.get(as_stored(entry.name)) or entry.modified for entry in entries]
 
-    def entries(self) -> Sequence[Entry]:
-        try:
-            version = self._database.version()
-            if version is None or version != self._listed_at:
-                found = self._database.read(self._list) if stamp(self.location) else []
-                self._listed_at = version
-                if found != self._entries:
-                    self._entries = found
-        except _DAMAGED as error:
-            raise StoreError(
-                f"cannot read the database {self.location}: {error}; "
-                "check its permissions, or run sqlite3's .recover on a copy"
-            ) from error
-        return self._entries
+    def _list(self, db: apsw.Connection) -> list[Entry]:
+        schema_of(db, self.location)
+        store, (*members, revisions) = self._identity(db), db.execute(_OUTLINE).get
+        old, new = self._table, _SessionsTable((store, members), revisions.split(","))
+        if new.members != old.members or len(new.revisions) != len(old.rows):
+            new.rows = db.execute(_SESSIONS).fetchall()
+            pairs = zip(new.rows, new.revisions, strict=False)
+            new.entries = [self._entry(store, row, revision) for row, revision in pairs]
+        else:  # the usual change: a few sessions have grown
+            new.rows, new.entries = old.rows, old.entries.copy()
+            for at in compress(range(len(new.rows)), map(ne, new.revisions, old.revisions)):
+                new.entries[at] = self._entry(store, new.rows[at], new.revisions[at])
+        self._table = new
+        return new.entries
 
-    def read(
-        self, entry: Entry, after: Position | None = None, *, skim: bool = False
-    ) -> Iterator[Batch]:
-        scan = Scan(after.seq if after else 0)
-        fresh, header, mark = after is None, None, after.mark if after else 0
-        from_seq = scan.next_seq
-        while True:
-            try:
-                query = partial(self._page, entry.name, from_seq, skim and not scan.damage)
-                page = self._listed.ahead.get((entry, from_seq)) or self._database.read(query)
-            except _DAMAGED as error:
-                scan.fail("unreadable", f"the database is damaged ({error})", row=from_seq)
-                yield Batch(header, [], fresh, scan.findings())
-                return
-            if page is None:
-                yield unreadable("the session is no longer in the database")
-                return
-            if after and not _continues(page, after):
-                yield from self.read(entry, skim=skim)
-                return
-            after = None
-            header = header or read_header(header_fields(page.session), scan)
-            rows = scan_rows(page.rows, page.schema, scan, skimmed=page.skimmed)
-            if rows:
-                mark = _mark(next(row for row in reversed(page.rows) if row[0] == rows[-1].seq))
-            if not page.more:
-                usable = header is not None and scan.findings().verdict != "unsupported"
-                position = Position(scan.next_seq, page.identity, page.revision, mark=mark)
-                self._read_to[entry.name] = position.seq
-                yield Batch(header, rows, fresh, scan.findings(), position if usable else None)
-                return
-            yield Batch(header, rows, fresh)
-            fresh, from_seq = False, page.rows[-1][0] + 1
-
-    def header(self, entry: Entry) -> Header | None:
-        sql = f"SELECT {', '.join(HEADER_COLUMNS)} FROM sessions WHERE id = ?"
-        try:
-            row = self._database.read(lambda db: db.execute(sql, (entry.name,)).fetchone())
-        except _DAMAGED:
-            return None
-        return read_header(header_fields(row), Scan()) if row else None
-
-    def is_held(self, entry: Entry, version: int) -> bool | None:
-        return None
-
-    def problems(self) -> Sequence[StoreProblem]:
-        if self.location not in damaged_databases():
-            return ()
-        message = tr(
-            "The database {path} is cut short or damaged; what you see was rescued from it. "
-            "Restore it from a backup, or run sqlite3's .recover on a copy.",
-            path=self.location,
+    def _entry(self, store: str, row: Any, counter: str) -> Entry:
+        path, id, created_at = self.location, as_text(row[0]), row[2]
+        revision = f"{store}:{row[1].decode(errors='replace')}:{counter}"
+        return Entry(
+            f"{path}#{id}", path, id, revision, created_at, False, "sqlite", None, self.home
         )
-        return [StoreProblem("damaged-database", self.location, message)]
 
-    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
-        return [self.location]
-
-    def reopener(self) -> Callable[[], Store]:
-        return partial(SqliteStore, self.location)
-
-    def close(self) -> None:
-        self._database.close()
-
-    def _identity(self, connection: apsw.Connection) -> str:
-        store_id = connection.execute("SELECT max(store_id) FROM persistence_state").get
+    def _identity(self, db: apsw.Connection) -> str:
+        store_id = db.execute("SELECT max(store_id) FROM persistence_state").get
         file = stamp(self.location)
         return f"{store_id}:{file[0] if file else ''}"
 
-    def _list(self, connection: apsw.Connection) -> list[Entry]:
-        schema_of(connection, self.location)
-        store, path = self._identity(connection), self.location
-        *roster, counters = connection.execute(_OUTLINE).get
-        old, new = self._listed, _Listing((store, roster), counters.split(","))
-        if new.roster != old.roster or len(new.counters) != len(old.rows):
-            new.rows = connection.execute(
-                f"SELECT id, incarnation, created_at {_LISTED}"
-            ).fetchall()
-            pairs = zip(new.rows, new.counters, strict=False)
-            new.entries = [_entry(path, self.home, store, *row, counter) for row, counter in pairs]
-        else:  # the usual change: a few sessions have grown
-            new.rows, new.entries = old.rows, old.entries.copy()
-            for at in compress(range(len(new.rows)), map(ne, new.counters, old.counters)):
-                new.entries[at] = _entry(path, self.home, store, *new.rows[at], new.counters[at])
-                self._read_ahead(new, new.entries[at], connection, store)
-        self._listed = new
-        return new.entries
-
-    def _read_ahead(self, listing: _Listing, grown: Entry, db: apsw.Connection, store: str) -> None:
-        if (seq := self._read_to.pop(grown.name, 0)) and len(listing.ahead) < _MOST_AHEAD:
-            with suppress(*_DAMAGED):  # the read itself will tell
-                listing.ahead[grown, seq] = self._page(grown.name, seq, False, db, store)
-
-    def _page(
-        self, id: str, from_seq: int, skim: bool, db: apsw.Connection, store: str = ""
-    ) -> _Page | None:
-        sql = (
-            f"SELECT incarnation, revision, {', '.join(HEADER_COLUMNS)} FROM sessions WHERE id = ?"
-        )
-        session = db.execute(sql, (id,)).fetchone()
-        if session is None:
+    def _find(self, db: apsw.Connection, id: str) -> StoredSession | None:
+        sql = f"""SELECT incarnation, revision, {", ".join(HEADER_COLUMNS)}
+            FROM sessions WHERE id = CAST(? AS TEXT)"""
+        if (row := db.execute(sql, (as_stored(id),)).fetchone()) is None:
             return None
-        schema = db.pragma("user_version")
-        identity = f"{store or self._identity(db)}:{session[0]}"
-        sql = f"{SELECT_EVENTS} AND seq < ?3 ORDER BY seq DESC LIMIT 1"
-        before = db.execute(sql, (id, 0, from_seq)).fetchone() if from_seq else None
-        skimmed = _skim(db, id, from_seq) if skim and schema == 15 else None
-        rows = skimmed or select_rows(db, id, from_seq, _PAGE_ROWS)
-        more = (rows[-1][0] + 1 - from_seq if skimmed else len(rows)) == _PAGE_ROWS
-        mark = _mark(before) if before else 0
-        return _Page(
-            schema, session[2:], identity, str(session[1]), mark, rows, more, bool(skimmed)
-        )
+        events = Stretch("events", "session_id = CAST(?1 AS TEXT)", as_stored(id), EVENT_COLUMNS)
+        identity, schema = f"{self._identity(db)}:{row[0]}", db.pragma("user_version")
+        return StoredSession(header_fields(row[2:]), identity, str(row[1]), schema, [events])
 
+    def _skim(self, db: apsw.Connection, page: Page, start: int, stop: int) -> list[Any] | None:
+        count, last = page.stretch.select(db, "count(*), max(seq)", start, stop).get
+        if page.session.schema != 15 or last != start + count - 1:
+            return None  # its rows may hold several events each, or it has a gap
+        condition = f"seq = {last} OR ({_IS_PLAIN_CHUNK}) IS NOT 1"
+        return page.stretch.rows(db, start, stop, condition)
 
-def _entry(path: str, home: str | None, store: str, *row: Any) -> Entry:
-    id, incarnation, created_at, revision = row
-    revision = f"{store}:{incarnation}:{revision}"
-    return Entry(f"{path}#{id}", path, id, revision, created_at, False, "sqlite", None, home)
-
-
-def _skim(db: apsw.Connection, id: str, from_seq: int) -> list[EventRow] | None:
-    """A page without its sound, uninformative chunks, which SQLite checks. None if it has a gap."""
-    page = "FROM events WHERE session_id = ?1 AND seq >= ?2 AND seq < ?3"
-    sql = f"SELECT (SELECT count(*) {page}), (SELECT max(seq) {page})"
-    count, last = db.execute(sql, (id, from_seq, from_seq + _PAGE_ROWS)).get
-    beyond = "SELECT 1 FROM events WHERE session_id = ? AND seq > ? LIMIT 1"
-    if last != from_seq + count - 1 or (count < _PAGE_ROWS and db.execute(beyond, (id, last)).get):
-        return None
-    sql = f"""{SELECT_EVENTS} AND seq <= ?3 AND (
-        type != '{CHUNK}' OR seq = ?3 OR source_event_seqs NOT NULL OR surface_op NOT NULL
-        OR NOT json_valid(data) OR data GLOB '*usage*') ORDER BY seq"""
-    return db.execute(sql, (id, from_seq, last)).fetchall()
-
-
-def _mark(row: EventRow) -> int:
-    return crc32(repr(row[:3]).encode(), crc32(row[3] or b""))
-
-
-def _continues(page: _Page, after: Position) -> bool:
-    # A session that changed without growing was rewritten in place.
-    grew_or_same = bool(page.rows) or page.revision == after.revision
-    return grew_or_same and (page.identity, page.mark) == (after.identity, after.mark)
+    def _events(self, page: Page, scan: Scan) -> list[Event]:
+        return scan_rows(page.rows, page.session.schema, scan, skimmed=page.skimmed)

@@ -1,0 +1,36 @@
+"""Puts off, for a few seconds, the proof that a growing log still starts as it did.
+
+Only reading all of a log shows that nothing in it was changed in place, which is too slow for each
+append to a giant one. So when a file event reports growth, the session's revision gets a mark that
+lets a read take the old part on trust. Soon the mark falls away. The revision then differs, so
+whoever read on trust reads again, and that read checks everything.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from .protocol import Entry
+
+ON_TRUST = "~"
+TRUST_SECONDS = 10.0
+
+
+class Rechecks:
+    def __init__(self) -> None:
+        self._due_at: dict[str, float] = {}
+
+    def put_off(self, grown: Iterable[Entry]) -> None:
+        for entry in grown:
+            self._due_at.setdefault(entry.key, time.monotonic() + TRUST_SECONDS)
+
+    def marked(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        now = time.monotonic()
+        self._due_at = waiting = {key: at for key, at in self._due_at.items() if at > now}
+        if not waiting:
+            return entries
+        return [
+            replace(one, revision=one.revision + ON_TRUST) if one.key in waiting else one
+            for one in entries
+        ]

@@ -1,0 +1,1 @@
+"""The SQLite store that newer harnesses keep in `.segments/`, beside a sessions root's logs."""

@@ -1,0 +1,157 @@
+"""A folder's logs, and the sessions that its root's segment database holds for that folder."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from ...errors import StoreBusyError, StoreError
+from ...language import tr
+from ...log.model import Header
+from ..jsonl.folder import FolderStore
+from ..jsonl.naming import SEGMENTS_FOLDER, is_project_folder
+from ..protocol import Batch, Entry, Position, Store, StoreProblem
+from .store import DATABASE_NAME, SegmentStore, id_hash
+
+
+def _root_of(folder: str) -> str:
+    for project in (folder, os.path.dirname(folder)):
+        if is_project_folder(os.path.basename(project)):
+            return os.path.dirname(project)
+    return folder
+
+
+class SessionsFolder(Store):
+    """The harness leaves a log behind when it imports the session, so the database's row wins."""
+
+    transient = False
+
+    def __init__(self, location: str, home: str | None = None) -> None:
+        self.location, self.home = location, home
+        self._folder = os.path.join(_root_of(location), SEGMENTS_FOLDER)
+        self._logs = FolderStore(location, home)
+        self._segments = SegmentStore(os.path.join(self._folder, DATABASE_NAME), home)
+        self._rows: Sequence[Entry] = ()
+        self._merged: tuple[object, Sequence[Entry]] = (None, ())
+        self._problems: list[StoreProblem] = []
+        self._diverged: dict[tuple[str, str], bool] = {}
+        """By a stale log's path and revision."""
+
+    def entries(self) -> Sequence[Entry]:
+        return self._merge(self._logs.entries(), self._segments.entries)
+
+    def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
+        of_logs = {path for path in changed if not path.startswith(self._folder)}
+        relist = partial(self._segments.relist_paths, changed)
+        return self._merge(self._logs.relist_paths(of_logs), relist)
+
+    def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
+        return self._merge(self._logs.relist_sessions(wanted), self._segments.entries)
+
+    def header(self, entry: Entry) -> Header | None:
+        return self._holder(entry).header(entry)
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        return self._holder(entry).read(entry, after, skim=skim)
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return self._holder(entry).is_held(entry, version)
+
+    def problems(self) -> Sequence[StoreProblem]:
+        return [*self._logs.problems(), *self._segments.problems(), *self._problems]
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        database = self._segments.watch_paths() if os.path.isdir(self._folder) else ()
+        return [*self._logs.watch_paths(entry), *database]
+
+    def reopener(self) -> Callable[[], Store]:
+        return partial(SessionsFolder, self.location)
+
+    def close(self) -> None:
+        self._logs.close()
+        self._segments.close()
+
+    def _holder(self, entry: Entry) -> Store:
+        return self._segments if entry.container == "segments" else self._logs
+
+    def _merge(
+        self, logs: Sequence[Entry], list_rows: Callable[[], Sequence[Entry]]
+    ) -> Sequence[Entry]:
+        if not os.path.isdir(self._folder):
+            self._merged, self._problems = (None, ()), []
+            return logs
+        try:
+            self._rows = list_rows()
+        except StoreError as error:
+            if not (isinstance(error, StoreBusyError) and self._rows):
+                return self._without_database(logs, error)
+        if self._merged[0] != (logs, self._rows):
+            self._problems = self._set_aside()
+            self._merged = (logs, self._rows), self._with_rows(logs)
+        return self._merged[1]
+
+    def _with_rows(self, logs: Sequence[Entry]) -> list[Entry]:
+        by_id, inside = {row.name: row for row in self._rows}, os.path.join(self.location, "")
+        merged = [row for row in self._rows if (row.key + os.sep).startswith(inside)]
+        for log in logs:
+            row = by_id.get(log.name) if log.folder else None
+            if row is None:
+                merged.append(log)
+            elif self._has_diverged(log, row):
+                merged.append(replace(log, key=log.path, superseded=True))
+                message = tr(
+                    "The log {path} has events that its session in the segment store lacks, so "
+                    "both are listed. Resume it only with the SQLite plugin, or only without.",
+                    path=log.path,
+                )
+                self._problems.append(StoreProblem("diverged-log", log.path, message, log.path))
+        return merged
+
+    def _has_diverged(self, log: Entry, row: Entry) -> bool:
+        """Whether a harness without the SQLite plugin has gone on writing the old log."""
+        with suppress(OSError):
+            if log.modified <= os.stat(self._record_of(row)).st_mtime_ns // 1_000_000:
+                return False  # the record was written after the import
+        if (log.path, log.revision) not in self._diverged:
+            # By time, since an import may renumber the events and fold the stream's chunks.
+            old, new = (
+                {event.time for batch in self.read(entry) for event in batch.rows}
+                for entry in (log, row)
+            )
+            self._diverged[log.path, log.revision] = bool(old) and max(old) not in new
+        return self._diverged[log.path, log.revision]
+
+    def _without_database(self, logs: Sequence[Entry], error: StoreError) -> list[Entry]:
+        advice = tr(
+            "Its sessions are missing, and the logs that it has superseded may be out of date."
+        )
+        path = self._segments.location
+        self._problems = [StoreProblem("unreadable-database", path, f"{error} {advice}")]
+        self._merged = (None, ())
+        return [
+            replace(log, superseded=True) if os.path.exists(self._record_of(log)) else log
+            for log in logs
+        ]
+
+    def _record_of(self, entry: Entry) -> str:
+        """The harness writes this file for each session in the database."""
+        return os.path.join(self._folder, f"{id_hash(entry.name)}.json")
+
+    def _set_aside(self) -> list[StoreProblem]:
+        """The harness moves a damaged database aside, and starts an empty one."""
+        from glob import glob
+
+        problems = []
+        for name in sorted(glob(f"{DATABASE_NAME}.unreadable-*", root_dir=self._folder)):
+            if not name.endswith(("-wal", "-shm")):
+                message = tr(
+                    "The harness set a damaged database aside. "
+                    "To see what is left of its sessions, open {path}.",
+                    path=(path := os.path.join(self._folder, name)),
+                )
+                problems.append(StoreProblem("unreadable-database", path, message))
+        return problems

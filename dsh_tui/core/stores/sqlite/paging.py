@@ -1,0 +1,240 @@
+"""What the SQLite stores share: sessions are read a page at a time, each in a short transaction."""
+
+from collections.abc import Callable, Iterator, Sequence, Set
+from functools import partial
+from math import inf
+from typing import Any, ClassVar
+from zlib import crc32
+
+import apsw
+from msgspec import Struct
+
+from ...errors import StoreError
+from ...language import tr
+from ...log.model import Event, Header
+from ..findings import Scan
+from ..jsonl.reader import unreadable
+from ..protocol import Batch, Entry, Position, Store, StoreProblem
+from ..rechecks import ON_TRUST, Rechecks
+from ..rows import read_header
+from ..stamps import stamp
+from .access import Database, Rescue
+
+PAGE_ROWS = 8192
+READ_ERRORS = (apsw.Error, UnicodeDecodeError, OSError)
+_ALWAYS_CHECKED_EVENTS = 2000
+
+
+class Stretch(Struct, frozen=True):
+    """The rows of a table that hold a session's events up to, but without, the seq `end`."""
+
+    table: str
+    owner: str
+    """The SQL condition that picks them, with `owner_id` for ?1."""
+    owner_id: object
+    columns: tuple[str, ...]
+    """The first one orders the rows. It is the seq, less `base`."""
+    base: int = 0
+    end: float = inf
+
+    def select(
+        self, db: apsw.Connection, what: str, start: int, stop: float, more: str = ""
+    ) -> Any:
+        seq = self.columns[0]
+        sql = f"SELECT {what} FROM {self.table} WHERE {self.owner} AND {seq} >= ?2 AND {seq} < ?3"
+        return db.execute(f"{sql} {more}", (self.owner_id, start - self.base, stop - self.base))
+
+    def rows(self, db: apsw.Connection, start: int, stop: float, condition: str = "1") -> list[Any]:
+        order = f"AND ({condition}) ORDER BY {self.columns[0]}"
+        return list(self.select(db, ", ".join(self.columns), start, stop, order))
+
+
+class StoredSession(Struct):
+    """A session, as one transaction sees it."""
+
+    header: dict[str, Any]
+    identity: str
+    revision: str
+    schema: int
+    stretches: list[Stretch]
+
+
+class Page(Struct):
+    session: StoredSession
+    stretch: Stretch
+    next_start: int | None
+    """None for the last page."""
+    checksums: tuple[int, ...]
+    """For each column, of this page and all before it."""
+    rows: list[Any] = []
+    skimmed: bool = False
+
+
+class DatabaseStore(Store):
+    """A subclass knows the tables."""
+
+    transient = False
+    _RESCUE: ClassVar[Rescue]
+
+    def __init__(self, location: str, home: str | None = None) -> None:
+        self.location, self.home = location, home
+        self._database = Database(location, type(self)._RESCUE)
+        self._listed_at: object = None
+        self._entries: list[Entry] = []
+        self._rechecks = Rechecks()
+
+    def _list(self, db: apsw.Connection) -> list[Entry]:
+        raise NotImplementedError
+
+    def _find(self, db: apsw.Connection, id: str) -> StoredSession | None:
+        raise NotImplementedError
+
+    def _events(self, page: Page, scan: Scan) -> list[Event]:
+        raise NotImplementedError
+
+    def _skim(self, db: apsw.Connection, page: Page, start: int, stop: int) -> list[Any] | None:
+        """The page's rows without those that no `LogState` needs. None to read them all."""
+        return None
+
+    def entries(self) -> Sequence[Entry]:
+        try:
+            version = self._database.version()
+            if version is None or version != self._listed_at:
+                found = self._database.read(self._list) if stamp(self.location) else []
+                self._listed_at = version
+                if found != self._entries:
+                    self._entries = found
+        except READ_ERRORS as error:
+            message = tr(
+                "Cannot read the database {path}: {cause}. "
+                "Check its permissions, or run sqlite3's .recover on a copy.",
+                path=self.location,
+                cause=error,
+            )
+            raise StoreError(message) from error
+        return self._rechecks.marked(self._entries)
+
+    def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
+        before = self._entries
+        self.entries()
+        if before is not self._entries:
+            pairs = zip(before, self._entries, strict=False)
+            self._rechecks.put_off(new for old, new in pairs if old != new and old.key == new.key)
+        return self._rechecks.marked(self._entries)
+
+    def read(
+        self, entry: Entry, after: Position | None = None, *, skim: bool = False
+    ) -> Iterator[Batch]:
+        trusting = after is not None and entry.revision.endswith(ON_TRUST)
+        scan, header = Scan(after.seq if after else 0), None
+        fresh, start = after is None, scan.next_seq
+        checksums = after.checksums if after else ()
+        while True:
+            may_skim = skim and not scan.damage and start == scan.next_seq
+            query = partial(self._page, entry.name, start, checksums, may_skim)
+            try:
+                page = self._database.read(query)
+                if page and after and start == after.seq:
+                    trusting = trusting and bool(page.rows) and after.seq > _ALWAYS_CHECKED_EVENTS
+                    if not self._continues(entry.name, page.session, after, trusting):
+                        yield from self.read(entry, skim=skim)
+                        return
+            except READ_ERRORS as error:
+                scan.fail("unreadable", f"the database is damaged ({error})", row=start)
+                yield Batch(header, [], fresh, scan.findings())
+                return
+            if page is None:
+                yield unreadable("the session is no longer in the database")
+                return
+            header = header or read_header(page.session.header, scan)
+            rows, checksums = self._events(page, scan), page.checksums
+            if page.next_start is None:
+                revision = page.session.revision + (ON_TRUST if trusting else "")
+                position = Position(scan.next_seq, page.session.identity, revision, 0, checksums)
+                yield Batch(header, rows, fresh, scan.findings(), None if scan.damage else position)
+                return
+            yield Batch(header, rows, fresh)
+            fresh, start = False, page.next_start
+
+    def header(self, entry: Entry) -> Header | None:
+        try:
+            session = self._database.read(partial(self._find, id=entry.name))
+        except READ_ERRORS:
+            return None
+        return read_header(session.header, Scan()) if session else None
+
+    def is_held(self, entry: Entry, version: int) -> bool | None:
+        return None
+
+    def problems(self) -> Sequence[StoreProblem]:
+        if not self._database.is_rescued:
+            return ()
+        message = tr(
+            "The database {path} is cut short or damaged; what you see was rescued from it. "
+            "Restore it from a backup, or run sqlite3's .recover on a copy.",
+            path=self.location,
+        )
+        return [StoreProblem("damaged-database", self.location, message)]
+
+    def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
+        return [self.location]
+
+    def reopener(self) -> Callable[[], Store]:
+        return partial(type(self), self.location)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _page(
+        self, id: str, start: int, checksums: tuple[int, ...], skim: bool, db: apsw.Connection
+    ) -> Page | None:
+        if (session := self._find(db, id)) is None:
+            return None
+        stretch, stop = _page_bounds(session, start)
+        page = Page(session, stretch, None, _checksums(db, stretch, start, stop, checksums))
+        # From the next row, not the next seq: damage can leave a gap of any length.
+        following = stretch.select(db, f"min({stretch.columns[0]})", stop, stretch.end).get
+        if isinstance(following, int):
+            page.next_start = stretch.base + following
+        elif stretch is not session.stretches[-1]:
+            page.next_start = int(stretch.end)
+        skimmed = self._skim(db, page, start, stop) if skim else None
+        page.rows, page.skimmed = skimmed or stretch.rows(db, start, stop), bool(skimmed)
+        return page
+
+    def _continues(self, id: str, now: StoredSession, after: Position, trusting: bool) -> bool:
+        """Whether the rows before `after` are still those that were read."""
+        if now.identity != after.identity:
+            return False
+        if trusting or now.revision == after.revision:
+            return True
+        start, checksums = 0, tuple[int, ...]()
+        while start < after.seq:
+            stretch, stop = _page_bounds(now, start)
+            stop = min(stop, after.seq)
+            query = partial(_checksums, stretch=stretch, start=start, stop=stop, before=checksums)
+            start, checksums = stop, self._database.read(query)
+        return not after.seq or checksums == after.checksums
+
+
+def _page_bounds(session: StoredSession, start: int) -> tuple[Stretch, int]:
+    stretch = next(one for one in session.stretches if start < one.end)
+    return stretch, int(min(start + PAGE_ROWS, stretch.end))
+
+
+def _checksums(
+    db: apsw.Connection, stretch: Stretch, start: int, stop: int, before: tuple[int, ...]
+) -> tuple[int, ...]:
+    """One long string for each column costs a fifth of what fetching the rows does."""
+    joined = (f"CAST(group_concat({column}, '') AS BLOB)" for column in stretch.columns[1:])
+    texts = stretch.select(db, ", ".join(joined), start, stop).fetchone()
+    return tuple(map(crc32, (text or b"" for text in texts), before or [0] * len(texts)))
+
+
+def as_text(stored: bytes) -> str:
+    """An id that is not UTF-8 must not fail a listing. `as_stored` gives its bytes back."""
+    return stored.decode(errors="surrogateescape")
+
+
+def as_stored(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
