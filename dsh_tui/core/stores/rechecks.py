@@ -6,8 +6,8 @@ lets a read take the old part on trust. Soon the mark falls away. The revision t
 whoever read on trust reads again, and that read checks everything.
 """
 
-import time
 from collections.abc import Iterable, Sequence
+from time import monotonic
 
 from msgspec.structs import replace
 
@@ -23,10 +23,10 @@ class Rechecks:
 
     def put_off(self, grown: Iterable[Entry]) -> None:
         for entry in grown:
-            self._due_at.setdefault(entry.key, time.monotonic() + TRUST_SECONDS)
+            self._due_at.setdefault(entry.key, monotonic() + TRUST_SECONDS)
 
     def marked(self, entries: Sequence[Entry]) -> Sequence[Entry]:
-        now = time.monotonic()
+        now = monotonic()
         self._due_at = waiting = {key: at for key, at in self._due_at.items() if at > now}
         if not waiting:
             return entries

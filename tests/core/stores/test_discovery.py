@@ -1,12 +1,21 @@
 import json
 import os
+import pickle
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from dsh_tui.core import StoreError, discover_stores, open_store
-from dsh_tui.core.catalog.workspace import read_marks, workspace_file
-from tests.builders import Session
+from dsh_tui.core import SessionQuery, StoreError, discover_stores, open_store
+from dsh_tui.core.catalog.lookup import SessionLookupError, find_session
+from dsh_tui.core.catalog.workspace import read_marks
+from dsh_tui.core.config import config_path
+from dsh_tui.core.stores import homes
+from dsh_tui.core.stores.discovery import leaves
+from dsh_tui.core.stores.homes import workspace_path
+from tests.builders import Session, connect
+
+needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
 
 
 def names(store):
@@ -87,11 +96,106 @@ def test_what_is_no_store_is_refused_by_cause(tmp_path):
             open_store(tmp_path / name)
 
 
-def test_marks_come_from_the_home_and_a_broken_file_gives_none(tmp_path):
-    path = workspace_file(str(tmp_path / "sessions" / "--project--"))
+def test_marks_come_from_the_home_and_a_broken_file_is_a_problem(tmp_path):
+    project = Session().save(tmp_path / "sessions").parent.parent
+    path = workspace_path(open_store(project).home)
     assert path == str(tmp_path / "storages/workspace.json")
+    assert read_marks(path).problem is None
     (tmp_path / "storages").mkdir()
     marks = {"global": {"archivedSessionIds": ["a", 5], "pinnedSessionIds": ["b"]}}
-    for text, archived in ((json.dumps(marks), ["a"]), ('{"global":null}', []), ("{", [])):
+    for text, archived in ((json.dumps(marks), ["a"]), ('{"global":null}', []), ("{", None)):
         (tmp_path / "storages/workspace.json").write_text(text, encoding="utf-8-sig")
-        assert read_marks(path).archived_session_ids == archived
+        assert read_marks(path).archived_session_ids == (archived or [])
+        assert bool(read_marks(path).problem) == (archived is None)
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
+        assert len(query.list_sessions()) == 1
+        assert [path in warning for warning in query.warnings] == [True]
+
+
+@needs_links
+@pytest.mark.parametrize("opened", ["home", "home/sessions"])
+def test_a_linked_sessions_folder_keeps_its_marks(tmp_path, opened):
+    Session("star").turn("hi").save(tmp_path / "disk/logs")
+    (tmp_path / "home/storages").mkdir(parents=True)
+    (tmp_path / "home/sessions").symlink_to("../disk/logs")
+    marks = {"global": {"pinnedSessionIds": ["star"]}}
+    (tmp_path / "home/storages/workspace.json").write_text(json.dumps(marks))
+    with SessionQuery(open_store(tmp_path / opened), ":memory:") as query:
+        query.refresh()
+        assert [info.pinned for info in query.sessions()] == [True]
+
+
+@needs_links
+def test_a_link_that_cannot_be_followed_costs_only_itself(tmp_path):
+    folder = Session("a").turn("hi").save(tmp_path / "root").parent
+    links = [place / "loop" for place in (tmp_path / "root", folder.parent, folder)]
+    for link in links:
+        link.symlink_to("loop")
+    (unplugged := tmp_path / "root/--disk--").symlink_to(tmp_path / "disk/--p--")
+    store = open_store(tmp_path / "root")
+    assert names(store) == ["a"]
+    assert {problem.path for problem in store.problems()} == set(map(str, [*links, unplugged]))
+    Session("b", cwd="/p").save(tmp_path / "disk")
+    assert (names(store), len(store.problems())) == (["a", "b"], 3)
+
+
+def test_the_homes_of_desktop_apps_and_configured_stores_are_found(
+    tmp_path, private_environment, monkeypatch
+):
+    monkeypatch.setenv("APPDATA", str(tmp_path / "data"))
+    data = Path(homes._app_data())
+    Session("cli").save(private_environment / ".dsh/sessions")
+    Session("desk").save(data / "dsh-desktop/harness/sessions")
+    Session("cherry").save(data / "CherryStudio/Data/Agents/.dsh/sessions")
+    Session("launch").save(data / "bin.dsh-plug.dsh-launcher/homes/work/sessions")
+    Session("unverified").save(data / "DeepSeekGUI/dsh/sessions")
+    Session("backup").save(tmp_path / "backup/.dsh/sessions")
+    Path(config_path()).parent.mkdir(parents=True, exist_ok=True)
+    Path(config_path()).write_text(f"stores = ['{tmp_path / 'backup/.dsh'}', 'unplugged']")
+    with SessionQuery(discover_stores(), ":memory:") as query:
+        query.refresh()
+        entries = [info.entry for info in query.sessions()]
+        assert ["unplugged does not exist" in problem for problem in query.problems] == [True]
+    shown = homes.home_names({entry.home for entry in entries})
+    assert {entry.name: shown[entry.home] for entry in entries} == {
+        "cli": os.path.join(private_environment.name, ".dsh"),
+        "desk": "DSH Desktop",
+        "cherry": "Cherry Studio",
+        "launch": "work",
+        "backup": os.path.join("backup", ".dsh"),
+    }
+
+
+def test_a_folder_of_homes_opens(tmp_path):
+    Session("a").save(tmp_path / "work/sessions")
+    (tmp_path / "play").mkdir()
+    Session("b", version=0).turn("hi").save_sqlite(tmp_path / "play/sessions.db")
+    found = {entry.name: entry.home for entry in open_store(tmp_path).entries()}
+    assert found == {"a": str(tmp_path / "work"), "b": str(tmp_path / "play")}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps a working folder from being deleted")
+def test_discovery_works_in_a_deleted_folder(private_environment):
+    Session("a").save(private_environment / ".dsh/sessions")
+    os.rmdir(os.getcwd())
+    assert names(discover_stores()) == ["a"]
+    with pytest.raises(StoreError, match="does not exist"):
+        open_store("relative")
+
+
+def test_a_store_that_is_refused_does_not_hide_a_session_in_another(private_environment):
+    Session("a").turn("hi").save(private_environment / ".dsh/sessions")
+    connect(private_environment / ".dsh/sessions.db", schema=19).close()
+    Path(".sessions").write_text("a file")
+    assert find_session(discover_stores(), "a")[1].name == "a"
+    with pytest.raises(SessionLookupError, match=r"(?s)No session has.*schema 19"):
+        find_session(discover_stores(), "b")
+
+
+def test_a_child_process_can_reopen_each_store_on_disk(tmp_path):
+    log = Session("a").turn("hi").save(tmp_path / "sessions")
+    Session("b", version=0).turn("hi").save_sqlite(tmp_path / "sessions.db")
+    for store in leaves(open_store(tmp_path, log)):
+        (entry,) = store.entries()
+        reopened = pickle.loads(pickle.dumps(store.reopener()))()
+        assert list(reopened.read(entry)) == list(store.read(entry))

@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 
 import pytest
 import zstandard
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_tui.core.catalog.loaded import SessionLog
-from dsh_tui.core.stores.jsonl import naming
+from dsh_tui.core.stores.jsonl import locks, naming
 from tests.builders import Session, frame, lines
 from tests.core.stores.samples import absorb, chat, framed, header_line, packed, read_bytes, stored
 
@@ -203,3 +205,25 @@ def test_folder_names():
 @given(st.text(min_size=1))
 def test_session_folder_names_are_reversible(id):
     assert naming.unescape(naming.session_folder_name(id)) == id
+
+
+def test_a_log_packed_with_a_long_window_reads(tmp_path):
+    session = chat()
+    parameters = zstandard.ZstdCompressionParameters(window_log=zstandard.WINDOWLOG_MAX)
+    packer = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    log = read_bytes(tmp_path, packer.compress(session.text()) + packer.flush())
+    assert (stored(log), log.findings.verdict) == (session.events, "ok")
+
+
+def test_packed_times_that_overflow_are_damage(tmp_path):
+    row = packed(0, ["a"] * 1100, dt=[2**53 - 1] * 1099)
+    log = read_bytes(tmp_path, Session(version=0).text() + lines([row]))
+    assert (log.rows, log.findings.damage.kind) == ([], "bad-row")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /proc/locks")
+@pytest.mark.parametrize(("namespace", "held"), [(4026531836, False), (4026532999, None)])
+def test_in_a_container_a_lock_that_is_not_seen_is_unknown(tmp_path, monkeypatch, namespace, held):
+    (tmp_path / "session.lock").touch()
+    monkeypatch.setattr(os, "readlink", lambda _: f"pid:[{namespace}]")
+    assert locks.is_held(str(tmp_path), 4) is held

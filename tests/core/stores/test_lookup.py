@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import open_store
 from dsh_tui.core.catalog.lookup import SessionLookupError, find_session, id_starts_with, short_ids
-from tests.builders import Session
+from tests.builders import START, Session
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_an_ambiguous_id_lists_the_candidates_with_their_paths(store):
         find_session(store, "ab")
     assert "session-abd/session.v4.jsonl.zstd" in str(refusal.value).replace("\\", "/")
     for typed in ("nothing", ""):
-        with pytest.raises(SessionLookupError, match="no session has"):
+        with pytest.raises(SessionLookupError, match="No session has"):
             find_session(store, typed)
 
 
@@ -57,3 +57,18 @@ def test_a_short_id_finds_only_its_session(middles):
     for id, short in short_ids(ids).items():
         assert [other for other in ids if id_starts_with(other, short)] == [id]
         assert len(short) <= 11
+
+
+def test_last_is_the_session_that_its_user_was_last_in(tmp_path):
+    root = tmp_path / "sessions"
+    Session("stored", version=0, time=START + 5000).turn("hi").save(root)
+    Session("copied-later", time=START).turn("hi").save(root)
+    Session("child", time=START + 9000, origin="subagent").turn("hi").save(root)
+    Session("empty", time=START + 9000).save(root)
+    assert find_session(open_store(tmp_path), "last")[1].name == "stored"
+    resumed = Session("resumed", version=0, time=START - 5000).turn("hi")
+    resumed.events[-1]["time"] = START + 900_000
+    resumed.save_sqlite(tmp_path / "sessions.db")
+    assert find_session(open_store(tmp_path), "last")[1].name == "resumed"
+    Session("last", time=START).save(root)
+    assert find_session(open_store(tmp_path), "last")[1].name == "last"

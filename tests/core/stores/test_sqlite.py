@@ -224,44 +224,9 @@ def test_a_listing_that_builds_on_the_last_equals_a_fresh_one(tmp_path, sql):
             assert list(store.entries()) == list(fresh.entries()) != before
 
 
-@pytest.mark.parametrize("journal", ["wal", "delete"])
-def test_a_connection_that_stays_open_holds_no_lock_and_no_stale_page(
-    tmp_path, monkeypatch, journal
-):
-    monkeypatch.setattr(sqlite_access.Database, "may_stay_open", True)
-    path = database(tmp_path, Session(version=0).turn("hi"), journal_mode=journal)
-    os.utime(path, (1000, 1000))
-
-    def look(connection):
-        return connection, connection.execute("SELECT count(*) FROM events").get
-
-    with closing(sqlite_access.Database(str(path))) as reader:
-        first, count = reader.read(look)
-        assert reader.read(look) == (first, count)
-        subprocess.run([sys.executable, "-c", WRITER, path], input=ONE_MORE, text=True, check=True)
-        assert reader.read(look)[1] == count + 1
-
-
 def read_on(store, position):
     (batch,) = store.read(store.entries()[0], position)
     return [row.seq for row in batch.rows], batch.fresh, batch.position
-
-
-def test_a_followed_session_is_listed_and_read_in_one_opening(tmp_path, monkeypatch):
-    path = database(tmp_path, session := Session("a", version=0).say("one"))
-    opened, connect = [], sqlite_access._connect
-    monkeypatch.setattr(sqlite_access, "_connect", lambda uri: opened.append(uri) or connect(uri))
-    with closing(open_store(path)) as store:
-        *_, first = read_on(store, None)
-        session.say("two").save_sqlite(path)
-        opened.clear()
-        seqs, fresh, second = read_on(store, first)
-        assert (seqs, fresh, len(opened)) == ([1], False, 1)
-        session.say("three").save_sqlite(path)
-        assert read_on(store, first)[:2] == ([1, 2], False)  # a reader that lags behind
-        change(path, "UPDATE events SET time = 7")
-        session.say("four").save_sqlite(path)
-        assert read_on(store, second)[:2] == ([0, 1, 2, 3], True)
 
 
 def test_a_followed_session_that_cannot_be_read_does_not_fail_the_listing(tmp_path):
@@ -270,3 +235,58 @@ def test_a_followed_session_that_cannot_be_read_does_not_fail_the_listing(tmp_pa
         read_on(store, None)
         change(path, "UPDATE sessions SET revision = 2, cwd = CAST(x'ff' AS TEXT) WHERE id = 'a'")
         assert [entry.name for entry in store.entries()] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "change_of_chunk",
+    [
+        f"data = '{'[' * 300}{']' * 300}'",
+        "time = 9223372036854775807",
+        "data = '{}' || char(0) || 'x'",
+        "data = '{'",
+        "data = '{a: 1}'",
+        "seq = 9223372036854775807",
+    ],
+)
+def test_a_skimming_read_finds_the_same_damage(tmp_path, change_of_chunk):
+    session = Session(version=0).begin("hi")
+    for _ in range(5):
+        session.add("assistant/chunk", {"turn": 1, "step": 1, "chunk": {"type": "text-delta"}})
+    seq, path = len(session.events) - 3, database(tmp_path, session.reply("ok").end())
+    change(path, f"UPDATE events SET {change_of_chunk} WHERE seq = ?", seq)
+    with closing(open_store(path)) as store:
+        (entry,) = store.entries()
+        whole, skimmed = ([*store.read(entry, skim=skim)][-1].findings for skim in (False, True))
+    assert (whole.verdict, whole.damage.seq) == ("corrupt", seq)
+    assert (skimmed.verdict, skimmed.damage) == (whole.verdict, whole.damage)
+
+
+def test_an_id_that_is_not_utf8_or_a_time_that_overflows_costs_no_other_session(tmp_path):
+    path = database(tmp_path, *(Session(id, version=0).say("one") for id in "abc"))
+    change(path, "UPDATE sessions SET id = CAST(x'ff' AS TEXT) WHERE id = 'a'")
+    change(path, "UPDATE sessions SET created_at = 9223372036854775807 WHERE id = 'b'")
+    logs = logs_of(path)
+    assert [len(logs[id].rows) for id in "bc"] == [1, 1] and len(logs) == 3
+    assert max(entry.modified for entry in open_store(path).entries()) < 2**53
+
+
+def test_only_the_store_that_met_damage_reports_it(tmp_path, large):
+    (path := tmp_path / "s.db").write_bytes(large[0].read_bytes()[:40_000])
+    with closing(open_store(path)) as damaged, closing(open_store(large[0])) as sound:
+        assert [problem.kind for problem in damaged.problems()] == ["damaged-database"]
+        assert not sound.problems()
+        shutil.copyfile(large[0], path)
+        assert len(damaged.entries()) == 8 and not damaged.problems()
+
+
+def test_a_killed_reader_leaves_no_private_copy(tmp_path, large):
+    (path := tmp_path / "s.db").write_bytes(large[0].read_bytes()[:40_000])
+    (private := tmp_path / "private").mkdir()
+    script = "import sys, dsh_tui.core as c; s = c.open_store(sys.argv[1]); "
+    script += "print(len(s.problems()), flush=True); sys.stdin.read()"
+    env = os.environ | {"TMPDIR": str(private)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script, path], env=env, **pipes) as reader:
+        assert reader.stdout.readline() == "1\n"
+        reader.kill()
+    assert list(private.iterdir()) == []

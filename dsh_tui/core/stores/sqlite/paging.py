@@ -22,6 +22,7 @@ from .access import Database, Rescue
 
 PAGE_ROWS = 8192
 READ_ERRORS = (apsw.Error, UnicodeDecodeError, OSError)
+_BEYOND_INTEGERS = 2**63
 _ALWAYS_CHECKED_EVENTS = 2000
 
 
@@ -42,7 +43,8 @@ class Stretch(Struct, frozen=True):
     ) -> Any:
         seq = self.columns[0]
         sql = f"SELECT {what} FROM {self.table} WHERE {self.owner} AND {seq} >= ?2 AND {seq} < ?3"
-        return db.execute(f"{sql} {more}", (self.owner_id, start - self.base, stop - self.base))
+        bounds = (at - self.base if at < _BEYOND_INTEGERS else inf for at in (start, stop))
+        return db.execute(f"{sql} {more}", (self.owner_id, *bounds))
 
     def rows(self, db: apsw.Connection, start: int, stop: float, condition: str = "1") -> list[Any]:
         order = f"AND ({condition}) ORDER BY {self.columns[0]}"

@@ -81,4 +81,10 @@ class _NamelessFile:
     def _nothing(self, *_: object) -> bool:
         return False
 
+    def xSectorSize(self) -> int:
+        return 4096
+
+    def xDeviceCharacteristics(self) -> int:
+        return 0
+
     xLock = xUnlock = xCheckReservedLock = xSync = xFileControl = xClose = _nothing

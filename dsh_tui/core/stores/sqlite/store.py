@@ -137,9 +137,9 @@ class SqliteStore(DatabaseStore):
         """An entry has only its creation time, which is cheaper to list."""
         sql = f"""SELECT CAST(id AS BLOB), (SELECT time FROM events
             WHERE session_id = id AND time {_IS_SAFE} ORDER BY seq DESC LIMIT 1) {_LISTED}"""
-        times = {}
+        times: dict[Any, Any] = {}
         with suppress(*READ_ERRORS):
-            times = self._database.read(lambda db: dict(db.execute(sql).fetchall()))
+            times = self._database.read(lambda db: dict(db.execute(sql)))
         return [times.get(as_stored(entry.name)) or entry.modified for entry in entries]
 
     def _list(self, db: apsw.Connection) -> list[Entry]:
