@@ -130,7 +130,7 @@ def test_a_crashed_store_is_searched_and_left_as_it_was(reference, tmp_path, sto
         ("missing", "does not exist"),
         ("search x --store notes.txt", "does not start with a session header"),
         ("search x --since soon", "is not a time"),
-        ("search x --store home --session nobody", "no session has the id"),
+        ("search x --store home --session nobody", "No session has the id"),
         ("list --store home --index notes.txt", "notes.txt"),
         ("index --clear --index notes.txt", "notes.txt"),
         ("home list", "start with `dsh-tui list`"),

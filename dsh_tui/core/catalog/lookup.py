@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import groupby, pairwise, repeat
 from math import inf
-from typing import Protocol, TypeVar
 
 from ..errors import DshError, StoreError
 from ..language import tr
@@ -16,14 +15,6 @@ _PREFIX = "session-"
 _CANDIDATES_SHOWN = 20
 _SHORT_ID_CHARS = 8
 _UUID_CHARS = 36
-
-
-class _Keyed(Protocol):
-    @property
-    def key(self) -> str: ...
-
-
-K = TypeVar("K", bound=_Keyed)
 
 
 class SessionLookupError(DshError):
@@ -40,11 +31,6 @@ def shared_start(first: str, second: str) -> int:
         at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]
     )
     return next(differing, min(len(first), len(second)))
-
-
-def nearest(key: str, copies: Iterable[K]) -> K | None:
-    """One id can be in several places. A session's relative is the one stored closest to it."""
-    return max(copies, key=lambda one: shared_start(one.key, key), default=None)
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:

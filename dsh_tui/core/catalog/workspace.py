@@ -6,7 +6,6 @@ from ..language import tr
 from ..log import jsontext
 from ..log.payloads import Payload
 from ..log.versions import decode_as
-from ..stores.homes import home_above, workspace_path
 from ..stores.protocol import StoreProblem
 
 
@@ -24,12 +23,6 @@ class Marks(Struct, frozen=True):
 
 class _WorkspaceFile(Payload):
     marks: _StoredMarks | None = field(default=None, name="global")
-
-
-def workspace_file(store_location: str) -> str | None:
-    """Where the home that holds this store keeps the file; None for a store outside a home."""
-    home = home_above(store_location)
-    return home and workspace_path(home)
 
 
 def read_marks(path: str) -> Marks:

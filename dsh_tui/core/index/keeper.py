@@ -63,7 +63,8 @@ class IndexKeeper:
         if self._indexer is None:
             if self._path != MEMORY and is_in_a_store(self._path):
                 message = tr(
-                    "The index {path} would lie in a session store. Choose a place outside it.",
+                    "The index {path} would lie in a session store, which was left as it is. "
+                    "Choose a place outside it.",
                     path=self._path,
                 )
                 raise QueryError("INDEX_FAILED", message)

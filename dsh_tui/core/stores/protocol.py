@@ -126,7 +126,7 @@ class Store(Protocol):
 
     def live_sessions(self) -> "Store | None":
         """The sessions that this process has open in it."""
-        return getattr(self, "sessions", None)  # until SqlitePersistence overrides this
+        return None
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Call `callback` after each change that this process makes. Returns the undo."""

@@ -353,7 +353,7 @@ def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
         clear_index(str(index))
         with query_on(root, index=index) as query, query_on(root, index=index) as later:
             with monkeypatch.context() as patch:
-                patch.setattr("dsh_tui.core.stores.jsonl.reader.open", exhausted, raising=False)
+                patch.setattr("dsh_tui.core.stores.jsonl.files.open", exhausted, raising=False)
                 assert len(query.search_sessions("word").incomplete) == 1
                 generation = query.generation
                 assert (ids(query, "word"), query.generation) == ([], generation)

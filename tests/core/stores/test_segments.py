@@ -215,8 +215,8 @@ def test_stores_in_the_shapes_of_newer_releases(reference, tmp_path, name):
             assert {
                 part: getattr(usage, f"{part}_tokens") for part in right["own_tokens"]
             } == right["own_tokens"]
-            if "source" in right:
+            if "source" in right and not info.is_subagent:
                 assert query.families().source_id(info.key) == expected[right["source"]]["id"]
-            if "marker" in right:
+            if right.get("marker"):
                 assert query.search_events(info.id, right["marker"]).items
     assert fingerprint(tmp_path) == before

@@ -20,7 +20,7 @@ def is_held(session_folder: str, version: int) -> bool | None:
     try:
         return _is_held(os.path.join(session_folder, LOCK_NAME))
     except FileNotFoundError as error:
-        return False if error.filename.endswith(LOCK_NAME) else None
+        return False if str(error.filename).endswith(LOCK_NAME) else None
     except OSError:
         return None
 
@@ -73,8 +73,10 @@ elif sys.platform == "darwin":
             answer = fcntl.fcntl(file, fcntl.F_GETLK, question)
         return bool(struct.unpack(layout, answer)[3] != fcntl.F_UNLCK)
 
+elif sys.platform == "win32":
+    from .semaphore import is_held_on_windows as _is_held
+
 else:
 
     def _is_held(path: str) -> bool | None:
-        # On Windows, opening the harness's semaphore could keep a dead writer's lock alive.
         return None

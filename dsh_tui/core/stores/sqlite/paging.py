@@ -13,6 +13,7 @@ from ...errors import StoreError
 from ...language import tr
 from ...log.model import Event, Header
 from ..findings import Scan
+from ..homes import home_above
 from ..jsonl.reader import unreadable
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
 from ..rechecks import ON_TRUST, Rechecks
@@ -79,7 +80,7 @@ class DatabaseStore(Store):
     _RESCUE: ClassVar[Rescue]
 
     def __init__(self, location: str, home: str | None = None) -> None:
-        self.location, self.home = location, home
+        self.location, self.home = location, home or home_above(location)
         self._database = Database(location, type(self)._RESCUE)
         self._listed_at: object = None
         self._entries: list[Entry] = []
