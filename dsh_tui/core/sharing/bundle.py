@@ -72,6 +72,8 @@ class Bundle:
         self._scanned: dict[str, object] = {}
         """By key: how far each log was scanned. It may have grown when it is read again."""
         self._latest: StoredLog | None = None
+        self._reads_chunks = False
+        """Settled streams are passed over until a format needs them."""
 
     @classmethod
     def of(
@@ -135,14 +137,15 @@ class Bundle:
         return text if self.exact else self._ready_masker().masker.mask(text, may_be_cut=may_be_cut)
 
     def log(self, member: Member, *, settled_chunks: bool = True) -> StoredLog:
-        """Masked. Without `settled_chunks` its seqs have gaps, but it is quicker."""
-        if not self.exact:
-            self._ready_masker()
-        log = self.original(member)
-        rows = log.rows if settled_chunks else without_settled_chunks(log.rows)
+        """Masked. Without `settled_chunks` its seqs may have gaps, but it is quicker."""
+        if settled_chunks and not self._reads_chunks:
+            self._reads_chunks, self._latest, self._masker = True, None, None
+            self._scanned.clear()
         if self.exact:
-            return replace(log, rows=rows)
-        masker, findings = self._ready_masker(), log.findings
+            return self._original(member)
+        self._ready_masker()
+        log = self._original(member)
+        masker, rows, findings = self._ready_masker(), log.rows, log.findings
         # As one sequence, since the damage may lie inside a stream.
         masked = list(masker.mask_rows([*rows, *findings.stranded]))
         damage = findings.damage and replace(
@@ -162,7 +165,7 @@ class Bundle:
         log = self.log(member, settled_chunks=settled_chunks)
         return OpenSession.read(_CopyStore(member, log), log.entry).now
 
-    def original(self, member: Member) -> StoredLog:
+    def _original(self, member: Member) -> StoredLog:
         """Not masked. Only the latest log is kept, so that many fit in little memory."""
         for _ in self._read(member):
             pass
@@ -175,6 +178,8 @@ class Bundle:
         self._latest = None
         log = yield from _read_log(member)
         extent = log.position or (len(log.rows), len(log.findings.stranded), log.rows[-1:])
+        if not (self._reads_chunks or self.exact):
+            log = replace(log, rows=without_settled_chunks(log.rows))
         if not self.exact and self._scanned.get(log.entry.key) != extent:
             self._masker = None
             self._finder.read_value([log.header and log.header.to_dict(), log.entry.path])

@@ -1,14 +1,14 @@
 """Replaces known secrets in any text: whole, escaped, cut short or broken across lines."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import pairwise
+from json.encoder import encode_basestring, encode_basestring_ascii
 from urllib.parse import quote, unquote
 
-from ahocorasick_rs import AhoCorasick, MatchKind
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
 from msgspec import Struct
 
 from ..log.text import unescaped, without_escapes
@@ -68,6 +68,15 @@ class Masker:
         self._spellings, self._piece_places = list(spellings.values()), list(self._pieces.values())
         self._find_whole = AhoCorasick(spellings, MatchKind.LeftmostLongest).find_matches_as_indexes
         self._find_pieces = AhoCorasick(self._pieces).find_matches_as_indexes
+        # A field's value is masked by its name, with no text before it.
+        everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
+        texts = {*spellings, *self._pieces, *everyday}
+        stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
+        self._find_stored = BytesAhoCorasick([text.encode() for text in stored])
+
+    def may_be_in(self, stored: bytes) -> bool:
+        """A quick test on undecoded JSON, which spares most events a closer look."""
+        return bool(self._find_stored.find_matches_as_indexes(stored))
 
     def _name(self, secrets: list[Secret], originals: dict[str, str]) -> None:
         """A copy that was cut short, or a name in another case, shares a placeholder."""
@@ -108,9 +117,11 @@ class Masker:
 
     def _replace(self, text: str) -> str:
         plain = searchable(text)
-        text = _with_stretches_replaced(text, self._wholes(plain))
-        if self._pieces:
-            text = _with_stretches_replaced(text, self._broken(searchable(text)))
+        if self._find_whole(plain):
+            text = _with_stretches_replaced(text, self._wholes(plain))
+            plain = searchable(text)
+        if self._find_pieces(plain):
+            text = _with_stretches_replaced(text, self._broken(plain))
         return text
 
     def _wholes(self, text: str) -> Iterator[Stretch]:
@@ -201,9 +212,9 @@ def _spellings(secret: Secret, placeholder: str) -> Iterator[_Spelling]:
 
 def _escapings(text: str) -> list[str]:
     """As it is, and inside JSON once and twice."""
-    once = json.dumps(text, ensure_ascii=False)[1:-1]
-    twice = json.dumps(once, ensure_ascii=False)[1:-1]
-    return [text, once, twice, json.dumps(text)[1:-1], once.replace("/", "\\/")]
+    once = encode_basestring(text)[1:-1]
+    twice = encode_basestring(once)[1:-1]
+    return [text, once, twice, encode_basestring_ascii(text)[1:-1], once.replace("/", "\\/")]
 
 
 def _home_spellings(name: str, before: str, placeholder: str) -> Iterator[_Spelling]:

@@ -1,20 +1,22 @@
 """Finds and masks secrets in a log's events, before anything is made of them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
-from msgspec import Raw
+from ahocorasick_rs import BytesAhoCorasick
+from msgspec import DecodeError, Raw
+from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from ..log import jsontext
-from ..log.model import CHUNK, ChunkRun, Event, Json
+from ..log.model import CHUNK, Event, Json
 from ..log.text import unescaped, without_escapes
 from .masker import Masker
 from .named import field_secret, kind_named
-from .rules import secrets_in
+from .rules import has_a_trigger, secrets_in
 from .secret import Secret
 
 _STRUCTURE = frozenset(
@@ -26,7 +28,13 @@ _STRUCTURE = frozenset(
 """The harness's own field names and tags. A log that lost one of them could not be read."""
 _STREAM_ENDS = frozenset(("assistant/message", "llm/retry", "step/start", "step/end", "turn/end"))
 _INLINE_IMAGE = re.compile(r"(data:image/[a-z+]{2,10};base64,)[A-Za-z0-9+/]{64,}+={0,2}")
+_HIDING_PLACES = BytesAhoCorasick(
+    [b"\\u", b"\\/", b"\\" * 8, b'"stream"', b'"title"', b'"image"', b"data:image/"]
+)
+"""In stored JSON: escapes, text in pieces or cut short, and images."""
 _MOST_ESCAPINGS = 3
+_GROUPS_PER_SLICE = 500
+_decode_fields = Decoder(dict[str, Raw]).decode
 
 _Slot = tuple[Any, str | int]
 """Where a chunk's text is: an object or a list, and the key in it."""
@@ -44,7 +52,12 @@ class SecretFinder:
 
     def read_rows(self, rows: Iterable[Event]) -> Iterator[None]:
         """Works in short slices."""
-        for count, (group, payloads) in enumerate(_decoded_groups(rows), 1):
+        for count, group in enumerate(_groups(rows), 1):
+            if not count % _GROUPS_PER_SLICE:
+                yield
+            if not (self._words or _needs_decoding(group, has_a_trigger)):
+                continue
+            payloads = [row.data for row in group]
             for slots in _streams(group, payloads):
                 self._read_text(_take_text(slots), may_be_cut=True)
             for row, payload in zip(group, payloads, strict=True):
@@ -53,8 +66,6 @@ class SecretFinder:
                 self.read_value(payload)
                 if row.extra:
                     self.read_value(row.extra)
-            if not count % 500:
-                yield
 
     def read_value(self, value: Any) -> None:
         if type(value) is str and value not in _STRUCTURE:
@@ -102,7 +113,11 @@ class EventMasker:
         self._keep_images = keep_images
 
     def mask_rows(self, rows: Iterable[Event]) -> Iterator[Event]:
-        for group, payloads in _decoded_groups(rows):
+        for group in _groups(rows):
+            if not _needs_decoding(group, self.masker.may_be_in):
+                yield from group
+                continue
+            payloads = [row.data for row in group]
             changed = [self._mask_stream(slots) for slots in _streams(group, payloads)]
             for row, payload in zip(group, payloads, strict=True):
                 masked = self.mask_value(payload)
@@ -170,15 +185,25 @@ def _field_name(fields: Json, key: str) -> str | None:
     return name if is_named else None
 
 
-def _decoded_groups(rows: Iterable[Event]) -> Iterator[tuple[list[Event], list[Any]]]:
+def _groups(rows: Iterable[Event]) -> Iterator[list[Event]]:
     """Single rows, but the chunks of one stream together with whatever lies among them."""
     group: list[Event] = []
     for row in rows:
         if group and (group[0].type != CHUNK or row.type in _STREAM_ENDS):
-            yield group, [one.data for one in group]
+            yield group
             group = []
         group.append(row)
-    yield group, [one.data for one in group]
+    if group:
+        yield group
+
+
+def _needs_decoding(group: list[Event], is_suspect: Callable[[bytes], bool]) -> bool:
+    """False only if the stored bytes show all that the decoded text would."""
+    row = group[0]
+    if row.type == CHUNK or row.extra:
+        return True
+    stored = bytes(row.raw)
+    return is_suspect(stored) or bool(_HIDING_PLACES.find_matches_as_indexes(stored))
 
 
 def _streams(rows: Sequence[Event], payloads: Sequence[Any]) -> Iterable[list[_Slot]]:
@@ -211,11 +236,21 @@ def _take_text(slots: list[_Slot]) -> str:
 
 
 def without_settled_chunks(rows: Sequence[Event]) -> list[Event]:
-    """Without the packed chunks that the next reply repeats, which no document shows."""
+    """Without the streams that a reply repeats, which are half a log and in no document."""
     kept, is_settled = [], False
     for row in reversed(rows):
         if row.type != CHUNK:
-            is_settled = row.type == "assistant/message"
-        if not (is_settled and type(row) is ChunkRun):
+            is_settled = row.type == "assistant/message" and b'"usage"' in bytes(row.raw)
+            kept.append(_without_stream(row) if is_settled else row)
+        elif not is_settled:
             kept.append(row)
     return kept[::-1]
+
+
+def _without_stream(reply: Event) -> Event:
+    with suppress(DecodeError, UnicodeError):
+        fields = _decode_fields(reply.raw)
+        if "usage" in fields and "stream" in fields:
+            del fields["stream"]
+            return replace(reply, raw=Raw(jsontext.dumps(fields)))
+    return reply

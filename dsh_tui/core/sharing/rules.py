@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
 from .named import NAME_TRIGGERS, named_secrets
 from .secret import Secret, SecretKind, is_stand_in, looks_random
@@ -81,6 +81,8 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
         r"(?i)identified (?:with \w{1,40} )?by '(?P<secret>[^'\n]{3,256}+)'",
     ),
 ]
+_HARMLESS = ('tokens":',)
+"""Holds a trigger, but is in the usage of every reply."""
 
 _KEY_MARKER = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{20,}+={0,2}")
@@ -180,7 +182,7 @@ def _home(text: str, at: int) -> Iterator[Secret]:
 
 
 @cache
-def _table() -> tuple[AhoCorasick, list[list[Recogniser]]]:
+def _rules_by_trigger() -> dict[str, list[Recogniser]]:
     rules: list[tuple[str, Recogniser]] = [(word, named_secrets) for word in NAME_TRIGGERS]
     rules += [(word, _home) for word in ("home/", "home\\", "users/", "users\\")]
     rules.append(("private key", _private_key))
@@ -191,6 +193,12 @@ def _table() -> tuple[AhoCorasick, list[list[Recogniser]]]:
     by_trigger: dict[str, list[Recogniser]] = {}
     for word, recognise in rules:
         by_trigger.setdefault(word, []).append(recognise)
+    return by_trigger
+
+
+@cache
+def _table() -> tuple[AhoCorasick, list[list[Recogniser]]]:
+    by_trigger = _rules_by_trigger()
     return AhoCorasick(by_trigger, implementation=Implementation.DFA), list(by_trigger.values())
 
 
@@ -202,6 +210,20 @@ def searchable(text: str) -> str:
 def lower_case(text: str) -> str:
     """Of the same length: only this one capital grows in lower case."""
     return searchable(text).replace("İ", "I").lower()
+
+
+@cache
+def _stored_triggers() -> BytesAhoCorasick:
+    words = (*_HARMLESS, *_rules_by_trigger())
+    return BytesAhoCorasick(
+        [word.encode() for word in words], MatchKind.LeftmostLongest, Implementation.DFA
+    )
+
+
+def has_a_trigger(stored: bytes) -> bool:
+    """A quick test on undecoded JSON, which spares most events a closer look."""
+    found = _stored_triggers().find_matches_as_indexes(stored.lower())
+    return any(index >= len(_HARMLESS) for index, _, _ in found)
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
