@@ -1,9 +1,11 @@
 """The user's configuration file. dsh-tui only reads it."""
 
 import os
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from .errors import DshError
 from .language import tr
@@ -13,11 +15,61 @@ class ConfigError(DshError):
     """The configuration file cannot be used."""
 
 
+_Amount = Annotated[float, Meta(ge=0, le=1e12)]
+_Currency = Annotated[str, Meta(pattern="^[A-Z]{3}$")]
+
+
+class PriceRow(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a million tokens cost."""
+
+    model: str | tuple[str, ...]
+    input: _Amount
+    output: _Amount
+    cached: _Amount | None = None
+    cache_write: _Amount | None = None
+    """Both default to the price of `input`."""
+    provider: str | tuple[str, ...] = ()
+    """With none, the row holds for any."""
+    since: Any = None
+    """A TOML date or date-time, which is UTC unless it says otherwise."""
+    currency: _Currency | None = None
+    """Defaults to the one that costs are shown in."""
+    peak: bool = False
+    """Whether it follows DeepSeek's peak hours."""
+
+    def __post_init__(self) -> None:
+        if self.since is not None and not isinstance(self.since, date):
+            raise ValueError(tr("`since` must be a date without quotes, such as 2026-09-10"))
+
+    @property
+    def since_ms(self) -> int | None:
+        if self.since is None:
+            return None
+        has_time = isinstance(self.since, datetime)
+        moment = self.since if has_time else datetime.combine(self.since, time.min)
+        return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+
+    def covers(self, provider: str, model: str) -> bool:
+        return _is_among(model, self.model) and (
+            not self.provider or _is_among(provider, self.provider)
+        )
+
+
+def _is_among(name: str, names: str | tuple[str, ...]) -> bool:
+    return name == names if isinstance(names, str) else name in names
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     stores: tuple[str, ...] = ()
     """Read beside the usual places when no store is named."""
     resume: str | tuple[str, ...] = ()
     """The command of a client that resumes a session interactively, with `{id}` in it."""
+    currency: _Currency = "USD"
+    """The one that costs are shown in."""
+    per_dollar: Annotated[float, Meta(gt=0, le=1e12)] | None = None
+    """How much of that currency one US dollar is."""
+    prices: tuple[PriceRow, ...] = ()
+    """They come before the built-in ones."""
 
 
 def config_path() -> str:
@@ -52,10 +104,22 @@ def read_config() -> Config:
             cause=error,
         )
     except msgspec.ValidationError as error:
-        message = tr(
-            "A setting in {path} is wrong: {cause}. The settings are: {names}.",
-            path=path,
-            cause=error,
-            names=", ".join(Config.__struct_encode_fields__),
-        )
+        message = _wrong_setting(path, str(error))
     raise ConfigError(message)
+
+
+def _wrong_setting(path: str, cause: str) -> str:
+    if "$.prices" in cause:
+        return tr(
+            "A price in {path} is wrong: {cause}. Each [[prices]] takes these: {names}. "
+            "All other settings go above the first of them.",
+            path=path,
+            cause=cause,
+            names=", ".join(PriceRow.__struct_encode_fields__),
+        )
+    return tr(
+        "A setting in {path} is wrong: {cause}. The settings are: {names}.",
+        path=path,
+        cause=cause,
+        names=", ".join(Config.__struct_encode_fields__),
+    )

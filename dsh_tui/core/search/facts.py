@@ -12,6 +12,7 @@ from ..log import jsontext
 from ..log.calls import CallFacts
 from ..log.outcomes import RUNNING
 from ..log.paths import ends_with, is_absolute, last_part, path_key
+from ..log.payloads import Usage
 from .selection import Scope, Selection, in_scope
 
 _EVER = 2**62
@@ -28,6 +29,17 @@ class CallFilter(Struct, frozen=True, kw_only=True):
     """In Unix ms, and inclusive."""
     inherited: bool = False
     """Also the calls that a fork copied from its source."""
+
+
+class RequestSum(Struct, frozen=True, gc=False):
+    """Requests that one session made to one model within a short time."""
+
+    time: int
+    """Of the first."""
+    provider: str
+    model: str
+    requests: int
+    usage: Usage
 
 
 class Facts:
@@ -62,6 +74,21 @@ class Facts:
         for scope in self._scopes:
             for number, *row in scope.select(sql, _period(since, until)):
                 yield scope.sessions[number].info, RequestRow(*row)
+
+    def request_sums(
+        self, span_ms: int, since: int | None = None, until: int | None = None
+    ) -> Iterator[tuple[SessionInfo, RequestSum]]:
+        """`requests`, added up between one multiple of `span_ms` and the next."""
+        sql = f"""
+            SELECT session, min(time), provider, model, count(*),
+                sum(input), sum(output), sum(cache_read), sum(cache_write)
+            FROM requests WHERE {in_scope("session")} AND time BETWEEN :since AND :until
+            GROUP BY session, time / :span, provider, model"""
+        for scope in self._scopes:
+            rows = scope.select(sql, _period(since, until) | {"span": span_ms})
+            for number, time, provider, model, count, *tokens in rows:
+                summed = RequestSum(time, provider, model, count, Usage(*tokens))
+                yield scope.sessions[number].info, summed
 
 
 def select_calls(scope: Scope, columns: str, only: CallFilter, rest: str = "") -> list[Any]:
