@@ -1,6 +1,8 @@
 import os
 import time
+from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -33,6 +35,7 @@ def private_environment(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name.replace("_", ""), folder)
     for name in ("DSH_HOME", "DSH_SESSION_ROOT", "NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    assert Path(platformdirs.user_cache_dir()).is_relative_to(home), "upgrade platformdirs"
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
     return home
 
