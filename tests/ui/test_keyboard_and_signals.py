@@ -148,3 +148,13 @@ def test_r_runs_the_users_client_in_the_sessions_folder_or_else_copies_the_comma
         terminal.wait_for(f"['$HOME', '--resume', 'a'] {project} {store.parent}")
         terminal.send("\n")
         terminal.wait_for("the reply")
+
+
+def test_the_command_line_opens_the_browser_at_an_event(tmp_path):
+    session = Session("a")
+    for number in range(40):
+        session.turn(f"Question {number}.")
+    session.save(tmp_path)
+    seq = next(one["seq"] for one in session.events if "Question 25." in str(one))
+    with Terminal(*COMMAND, tmp_path, "--session", f"a:{seq}", size=(80, 24)) as terminal:
+        terminal.wait_for("Question 25.")
