@@ -154,7 +154,7 @@ class SessionInfo(Struct, frozen=True, gc=False):
         """Whether the user has something to do. Work that was left for a week has been given up."""
         if self.summary is None:
             return False
-        if self.needs_user or self.is_damaged:
+        if self.needs_user or self.refused or self.summary.garbled:
             return True
         return self._is_current if self.state == "interrupted" else self.state in NEEDS_ATTENTION
 

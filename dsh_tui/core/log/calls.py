@@ -107,7 +107,13 @@ class CallTracker(Struct, omit_defaults=True):
         return [replace(call, ending=RUNNING) for call in calls] if running else calls
 
     def _facts(
-        self, call_id: str, call: _OpenCall, arguments: Any, ending: Ending, **more: Any
+        self,
+        call_id: str,
+        call: _OpenCall,
+        arguments: Any,
+        ending: Ending,
+        result_seq: int | None = None,
+        files: tuple[FileFacts, ...] = (),
     ) -> CallFacts:
         return CallFacts(
             call.seq,
@@ -118,9 +124,10 @@ class CallTracker(Struct, omit_defaults=True):
             call.tool,
             summarise_call(call.tool, arguments),
             ending,
-            directory=self.directory,
-            nested=call.nested,
-            **more,
+            result_seq,
+            files,
+            self.directory,
+            call.nested,
         )
 
     def _unanswered(self, call_id: str, call: _OpenCall) -> CallFacts:
@@ -173,7 +180,7 @@ class CallTracker(Struct, omit_defaults=True):
         if kind != "shell":
             edits = edits_of(call.tool, arguments, output, self.directory)
             files = tuple(edit.facts() for edit in edits)
-        facts = self._facts(call_id, call, arguments, ending, result_seq=event.seq, files=files)
+        facts = self._facts(call_id, call, arguments, ending, event.seq, files)
         if worker is None:
             self.settled.append(facts)
         elif call.job_ending:
@@ -187,7 +194,9 @@ class CallTracker(Struct, omit_defaults=True):
     def _ending(self, call: _OpenCall, output: p.ToolOutput) -> tuple[Ending, str | None]:
         """With the id of the job or subagent that carries on, if any does."""
         ending = outcomes.ending_of(call.tool, output)
-        agent = outcomes.started_agent(output) if self.children or ending is RUNNING else None
+        if not (ending is RUNNING or call.job_ending or self.children or self.workflows):
+            return ending, None
+        agent = outcomes.started_agent(output)
         if agent and (ending is RUNNING or agent in self.children):
             return ending, self.children.get(agent.rpartition("/")[2], agent)
         if call.job_ending and call.job_ending.exit_code == 0 and ending.failure == "exit":

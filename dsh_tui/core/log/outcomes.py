@@ -65,6 +65,7 @@ _ERROR_CODES = {
     NOT_STARTED: NEVER_STARTED,
     "ABORTED": Ending("failed", "cancelled", "ABORTED"),
     "ABORTED_BEFORE_DISPATCH": Ending("failed", "cancelled", "ABORTED_BEFORE_DISPATCH"),
+    "ASK_ABORTED": Ending("failed", "cancelled", "ASK_ABORTED"),
     "TOOL_TIMEOUT": Ending("failed", "timeout", "TOOL_TIMEOUT"),
 }
 
@@ -80,14 +81,17 @@ _SHELL_EXIT = re.compile(
     re.M,
 )
 _REMARK = re.compile(r"\[(sandbox:|timed out after|stopped:) .*\]")
-_STARTED_JOB = re.compile(r"started background (?:\w+ )?job (\S+)")
+_STARTED_JOB = re.compile(
+    r'(?:started background (?:\w+ )?|workflow ".*" started in the background as )job ([\w-]+)'
+)
 _MOVED_TO_JOB = re.compile(
     r"^\[still running after \d+ms; moved to background job (\S+)\](?:\n+[^\n\[]*)?\Z", re.M
 )
 _STARTED_AGENT = re.compile(r"started subagent (\S+)")
-_JOB_STATUS = re.compile(r"\[status: (\w+)(?:, ([^\]\n]*))?\]")
+_JOB_STATUS = re.compile(r"\[status: (\w+)(?:, (.*))?\]")
 _JOB_NOTICE = re.compile(r"background job (\S+) ")
 _JOB_DETAIL = re.compile(rf"exit code: {_CODE}|signal: (?P<signal>\w+)")
+_LOOP_GAVE_UP = ("Ralph worker reported a blocker", "Ralph reached its")
 _AGENT_NOTICE = re.compile(r"Background subagent \S+ (finished|was stopped)?")
 
 
@@ -101,8 +105,12 @@ def ending_of(name: str, output: p.ToolOutput) -> Ending:
         return _shell_ending(output.text())
     if kind == "job-output":
         return reported_job_ending(output) or OK
-    if kind in ("subagent", "workflow") and (started_job(output) or started_agent(output)):
+    if kind in ("subagent", "workflow", "terminal") and (
+        started_job(output) or started_agent(output)
+    ):
         return RUNNING
+    if kind == "loop" and output.text().startswith(_LOOP_GAVE_UP):
+        return Ending("failed", "agent")
     if kind == "fetch" and meta and meta.status_code >= 400:
         return Ending("failed", "http", str(meta.status_code))
     if kind == "patch" and ((meta and meta.stopped) or output.text().startswith("Patch stopped")):
@@ -131,7 +139,7 @@ def job_ending(status: str, detail: str) -> Ending | None:
     """None while it runs. A job is `completed` even if its command failed."""
     if status not in ("completed", "killed", "failed"):
         return None
-    if found := _JOB_DETAIL.search(detail):
+    if found := _JOB_DETAIL.match(detail):
         ending = _process_ending(found)
         if status == "completed" or ending.outcome == "failed":
             return ending
@@ -149,8 +157,9 @@ def reported_job_ending(output: p.ToolOutput) -> Ending | None:
 def notice_of_job(message: p.Message) -> tuple[str, Ending] | None:
     """The job's id and ending, from a message with the source `tool-jobs`."""
     text = message.text()
-    job, statuses = _JOB_NOTICE.match(text), _JOB_STATUS.findall(text)
-    ending = job_ending(*statuses[-1]) if statuses else None
+    # The job's label comes first, and it is any text.
+    job, status = _JOB_NOTICE.match(text), _JOB_STATUS.match(text, max(text.rfind("[status: "), 0))
+    ending = job_ending(status[1], status[2] or "") if status else None
     return (job[1], ending) if job and ending else None
 
 
@@ -177,8 +186,12 @@ def _tail(text: str) -> str:
 def _shell_ending(text: str) -> Ending:
     if text.startswith("Your command timed out after"):
         return _TIMED_OUT
+    if text.startswith("started ") and _STARTED_JOB.match(text):
+        return RUNNING
+    if text.find("[", -_TAIL_CHARS) < 0:  # every marker is in brackets
+        return _EXIT_0
     tail = _tail(text)
-    if _STARTED_JOB.match(text) or ("[still running" in tail and _MOVED_TO_JOB.search(tail)):
+    if "[still running" in tail and _MOVED_TO_JOB.search(tail):
         return RUNNING
     if "[shell " in tail and (found := _SHELL_EXIT.search(tail)):
         return _process_ending(found) if found["code"] or found["signal"] else UNKNOWN

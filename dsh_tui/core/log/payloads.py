@@ -189,6 +189,8 @@ class ToolOutput(Struct, gc=False):
     meta: ResultMeta | None = None
 
     def text(self) -> str:
+        if len(self.content) == 1 and self.content[0].type == "text":
+            return self.content[0].text
         return "\n".join([block.text for block in self.content if block.type == "text"])
 
 

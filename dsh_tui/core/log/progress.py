@@ -1,6 +1,7 @@
 """What a session is in the middle of, and how its last turn ended."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -34,31 +35,8 @@ class Progress(Struct, omit_defaults=True):
     """Set if the latest turn failed: the error's message, which may be empty."""
 
     def feed(self, payload: p.Payload) -> None:
-        if type(payload) is p.ToolCall:
-            self.calls[payload.call_id] = payload
-        elif type(payload) is p.ToolResult:
-            self._result(payload)
-        elif type(payload) is p.Reply or type(payload) is p.CompactionEnd:
-            self.pause = None
-        elif type(payload) is p.StepEnd or type(payload) is p.TurnStart:
-            self._end_step()
-        elif type(payload) is p.ApprovalAsked:
-            self.approvals[payload.id] = payload
-        elif type(payload) is p.ApprovalDecided:
-            self.approvals.pop(payload.id, None)
-        elif type(payload) is p.RetryPlanned:
-            self.pause = Doing("retry", summary=_message_of(payload.failure))
-        elif type(payload) is p.CompactionStart:
-            self.pause = Doing("compaction")
-        elif type(payload) is p.Message and payload.is_prompt:
-            self.late_questions = {}  # the user has moved on
-        elif type(payload) is p.Message:
-            self.late_questions.pop(payload.source.call_id, None)
-        elif type(payload) is p.TurnEnd:
-            self._end_step()
-            self.last_turn = payload.reason.kind
-            if self.last_turn in _FAILED_TURNS:
-                self.failure = _message_of(payload.reason.error)
+        if handle := _HANDLERS.get(type(payload)):
+            handle(self, payload)
 
     def doing(self, *, turn_open: bool) -> Doing | None:
         """Whatever waits for the user comes first."""
@@ -87,8 +65,53 @@ class Progress(Struct, omit_defaults=True):
                 case {"pending": True}:
                     self.late_questions[call.call_id] = _summary(call)
 
-    def _end_step(self) -> None:
+    def _call(self, call: p.ToolCall) -> None:
+        self.calls[call.call_id] = call
+
+    def _asked(self, asked: p.ApprovalAsked) -> None:
+        self.approvals[asked.id] = asked
+
+    def _decided(self, decided: p.ApprovalDecided) -> None:
+        self.approvals.pop(decided.id, None)
+
+    def _retry(self, retry: p.RetryPlanned) -> None:
+        self.pause = Doing("retry", summary=_message_of(retry.failure))
+
+    def _compaction(self, _: p.CompactionStart) -> None:
+        self.pause = Doing("compaction")
+
+    def _end_pause(self, _: p.Payload) -> None:
+        self.pause = None
+
+    def _message(self, message: p.Message) -> None:
+        if message.is_prompt:
+            self.late_questions = {}  # the user has moved on
+        self.late_questions.pop(message.source.call_id, None)
+
+    def _clear(self, _: p.Payload) -> None:
         self.calls, self.approvals, self.pause, self.failure = {}, {}, None, None
+
+    def _turn_end(self, end: p.TurnEnd) -> None:
+        self._clear(end)
+        self.last_turn = end.reason.kind
+        if self.last_turn in _FAILED_TURNS:
+            self.failure = _message_of(end.reason.error)
+
+
+_HANDLERS: dict[type, Callable[[Progress, Any], None]] = {
+    p.ToolCall: Progress._call,
+    p.ToolResult: Progress._result,
+    p.ApprovalAsked: Progress._asked,
+    p.ApprovalDecided: Progress._decided,
+    p.RetryPlanned: Progress._retry,
+    p.CompactionStart: Progress._compaction,
+    p.Reply: Progress._end_pause,
+    p.CompactionEnd: Progress._end_pause,
+    p.Message: Progress._message,
+    p.StepEnd: Progress._clear,
+    p.TurnStart: Progress._clear,
+    p.TurnEnd: Progress._turn_end,
+}
 
 
 def _summary(call: p.ToolCall) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from ..limits import MAX_NESTING
 from . import jsontext
 from .model import Json
 from .patches import parse_patch
@@ -18,6 +19,8 @@ ToolKind = Literal[
     "lookup",
     "subagent",
     "workflow",
+    "loop",
+    "terminal",
     "question",
     "plan",
     "todos",
@@ -42,6 +45,8 @@ _NAMES: dict[ToolKind, str] = {
         cordis_inspect_query""",
     "subagent": "subagent subagent_fork subagent_oar",
     "workflow": "workflow",
+    "loop": "ralph",
+    "terminal": "terminal_send",
     "question": "ask_user_question",
     "plan": "exit_plan_mode",
     "todos": "todo_write",
@@ -71,7 +76,8 @@ def parse_arguments(arguments: Any) -> Any:
         return arguments
     text = arguments.encode(errors="replace")
     try:
-        jsontext.check_nesting(text)
+        if len(text) > MAX_NESTING:
+            jsontext.check_nesting(text)
         return jsontext.loads(jsontext.mend(text) if b"\\u" in text else text)
     except (ValueError, RecursionError):
         return arguments

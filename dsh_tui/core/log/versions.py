@@ -121,11 +121,6 @@ def usage_is_logged_twice(version: int) -> bool:
     return version < 2
 
 
-def retries_are_billed(version: int) -> bool:
-    """Whether the usage of a failed attempt still counts after its retry."""
-    return version >= 2
-
-
 def result_message(version: int, id: str, call_id: str, content: Any, is_error: Any) -> Json:
     """The message of a `tool/result`, as `version` stores it."""
     source = {"kind": "tool", "callId": call_id}

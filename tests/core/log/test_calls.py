@@ -13,6 +13,7 @@ from dsh_tui.core.log.state import LogState
 from tests.builders import Session, text_block
 
 SPILL = "\n\n(Omitted 900 bytes. Full formatted result stored at: /t/x.txt. Use read to see it.)"
+IN_BACKGROUND = 'workflow "audit" started in the background as job workflow-1. Check on it.'
 RESET = "\nThe persistent bash shell was reset."
 
 
@@ -87,6 +88,9 @@ def test_a_shell_says_how_it_went_at_the_end_of_its_output(version, output, word
         ("job_output", "x\n[status: running]", {}, "ok"),
         ("job_output", "[status: completed, exit code: 2]" + SPILL, {}, "exit 2"),
         ("job_output", "[status: killed, signal: SIGTERM]", {}, "killed by SIGTERM"),
+        ("job_output", "[status: completed, exit code: 1; [sandbox: denied]]", {}, "exit 1"),
+        ("ralph", "Ralph worker reported a blocker after 2 rounds.", {}, "the agent failed"),
+        ("ralph", "Ralph worker reported completion after 2 rounds.", {}, "ok"),
         ("schedule_create", '{"code": "invalid_rule", "message": "no"}', {}, "error"),
         ("mcp__db__query", "no", {"is_error": True}, "error"),
         ("read", "late", {"is_error": True, "error": {"code": "TOOL_TIMEOUT"}}, "timed out"),
@@ -157,14 +161,14 @@ def workflow(session, output):
     session.call("w", "workflow", {"meta": {"name": "audit"}})
     session.add("tool-workflow/run-start", {"runId": "r"})
     session.add("tool-workflow/agent-start", {"runId": "r", "seq": 1, "label": "scan"})
-    if background := output.startswith("started"):
+    if background := output == IN_BACKGROUND:
         session.result("w", output).next_step()
     session.add("tool-workflow/agent-end", {"runId": "r", "seq": 1, "outcome": "failed"})
     session.add("tool-workflow/run-end", {"runId": "r", "stopReason": "completed"})
     return job(session, "workflow-1", "") if background else session.result("w", output)
 
 
-@pytest.mark.parametrize("output", ["done", "started background job workflow-1"])
+@pytest.mark.parametrize("output", ["done", IN_BACKGROUND])
 def test_a_workflow_has_failed_if_one_of_its_agents_did(output):
     assert endings(workflow(begun(), output)) == ["agent scan failed"]
 
@@ -220,7 +224,7 @@ def test_a_nested_call_is_a_call_of_its_own():
 
 
 def test_storing_the_tracker_between_any_two_events_changes_nothing():
-    session = workflow(nested(begun()).next_step(), "started background job workflow-1")
+    session = workflow(nested(begun()).next_step(), IN_BACKGROUND)
     session.tool("bash", {"command": "serve"}, "started background job j").end().begin("more")
     session.reply(calls=[("x", "read", {})])
     assert calls_of(session, pieces=1) == calls_of(session) and len(calls_of(session)) == 5

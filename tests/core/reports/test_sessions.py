@@ -118,6 +118,7 @@ def test_attention_means_that_there_is_something_to_do(tmp_path):
         failed(recent("fork", isSeeded=True)).add("session/end-seed", {"inherited": True}),
         recent("cancelled").begin("go").end("aborted"),
         recent("crashed", days=6).begin("go"),
+        recent("crashed-long-ago", days=8).begin("go"),
     ]
     for session in sessions:
         session.save(tmp_path)
@@ -125,6 +126,7 @@ def test_attention_means_that_there_is_something_to_do(tmp_path):
         log.write('oops\n{"type":"turn/end","seq":9,"time":1,"data":{}}\n')
     assert set(listed(tmp_path, attention=True)) == {"failed", "crashed", "corrupt"}
     records = listed(tmp_path)
+    assert records["crashed-long-ago"]["state"] == "interrupted"
     assert (records["failed"]["lastTurn"], records["failed"]["error"]) == (
         "error",
         "Insufficient balance",

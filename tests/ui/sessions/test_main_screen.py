@@ -1,8 +1,11 @@
 import asyncio
 import json
+from contextlib import closing
 
 import pytest
 
+from dsh_tui.core import open_store
+from dsh_tui.core.clock import unix_ms
 from tests.builders import START, Session
 from tests.ui.driving import NARROW, press, running, screen_text, settle, until
 from tests.ui.reader.steering import place_of
@@ -63,7 +66,7 @@ def test_a_narrow_screen_shows_one_pane_at_a_time(home):
     async def scenario():
         async with running(home, NARROW) as pilot:
             assert "▲ 1 subagent" in screen_text(pilot.app)
-            assert "▲ 1 needs attention" in screen_text(pilot.app)
+            assert "attention" not in screen_text(pilot.app)  # it was interrupted months ago
             await press(pilot, "enter")
             assert "Totals are off" in screen_text(pilot.app)
             assert "迁移订单表" not in screen_text(pilot.app)
@@ -189,14 +192,38 @@ def test_a_covered_list_catches_up_with_the_store_and_the_size(home, cover):
     asyncio.run(scenario())
 
 
-def test_a_change_behind_the_search_does_not_repaint_it(home):
+def test_the_list_tells_who_needs_the_user(tmp_path):
+    now = unix_ms() - HOUR
+    Session("fine", time=now + 9000).turn("All well").save(tmp_path)
+    broke = Session("broke", time=now, parentSession="fine").begin("Upgrade [b]it")
+    broke.end("error", error={"message": "Insufficient \x1b[/]balance"}).save(tmp_path)
+    Session("blank", time=now + 99_000).save(tmp_path)
+
     async def scenario():
-        async with running(home) as pilot:
-            await press(pilot, "slash")
-            repaints = []
-            pilot.app.screen.refresh = lambda *regions, **_: repaints.extend(regions)
-            pilot.app.main.sessions.list.redraw()
-            await pilot.pause(0.1)
-            assert repaints == []
+        async with running(tmp_path, NARROW) as pilot:
+            assert listed(pilot.app) == ["fine"]
+            for text in ("! 1 fork", "1 needs attention", "1 empty hidden", "! Needs me"):
+                assert text in screen_text(pilot.app)
+            await press(pilot, "exclamation_mark")
+            assert listed(pilot.app) == ["broke"]
+            assert "Insufficient ␛[/]balance" in screen_text(pilot.app)
+            broke.turn("Again").save(tmp_path)
+            await until(pilot, lambda: "Nothing needs attention." in screen_text(pilot.app))
+            await press(pilot, "escape", "a")
+            assert listed(pilot.app) == ["fine", "blank"]
+            assert "Needs me" not in screen_text(pilot.app)
+
+    asyncio.run(scenario())
+
+
+def test_with_several_homes_each_row_names_its_own(tmp_path):
+    for name in ("work", "play"):
+        Session(name).turn("Hello").save(tmp_path / name / "sessions")
+
+    async def scenario():
+        with closing(open_store(tmp_path / "work", tmp_path / "play")) as store:
+            async with running(store) as pilot:
+                assert "shop · in work" in screen_text(pilot.app)
+                assert "shop · in play" in screen_text(pilot.app)
 
     asyncio.run(scenario())
