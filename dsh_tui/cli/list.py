@@ -57,8 +57,13 @@ def _cells(row: SessionRow, id: str) -> list[TableCell]:
     info, condition = row.info, condition_of(row.info)
     mark = mark_of(condition)
     branch = "  " * (min(row.depth, _DEEPEST_INDENT) - 1) + "└ " if row.depth else ""
-    notes = (tr("pinned") if info.pinned else "", tr("archived") if info.archived else "")
-    remarks = [f"({note})" for note in (*notes, detail_of(info)) if note]
+    notes = (
+        tr("pinned") if info.pinned else "",
+        tr("archived") if info.archived else "",
+        tr("may be out of date") if info.entry.superseded else "",
+        detail_of(info),
+    )
+    remarks = [f"({note})" for note in notes if note]
     return [
         (id, NAME),
         (clock(info.updated_at), DIM),

@@ -112,6 +112,7 @@ def test_spellings_of_one_project(ask, case, cwd, expected):
     "store",
     [
         *("upstream", "parentless-forks", "side-session", "new-events", "apply-patch"),
+        *("segments-1", "segments-2", "segments-3"),
     ],
 )
 def test_own_tokens_and_sources_after_newer_releases(ask, reference, store):

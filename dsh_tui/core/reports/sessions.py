@@ -55,6 +55,7 @@ def session_record(info: SessionInfo, families: Families) -> Json:
         "error": summary.failure or None,
         "refused": info.refused,
         "attention": info.needs_attention,
+        "superseded": info.entry.superseded,
         "empty": info.is_empty,
         "events": summary.events,
         "turns": summary.turns,

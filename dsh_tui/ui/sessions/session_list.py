@@ -129,6 +129,8 @@ def _own_facts(row: SessionRow, home: str) -> Iterator[_Fact]:
     if condition != "ok":
         mark = mark_of(condition)
         yield mark.words, mark.ink
+    if info.entry.superseded:
+        yield tr("may be out of date"), "warn"
     if info.archived:
         yield tr("archived"), "muted"
     if home:
