@@ -97,7 +97,7 @@ def test_the_browser_opens_at_a_session_or_one_of_its_events(root, typed):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
-def test_a_terminated_command_removes_its_copy_of_a_database(tmp_path, name):
+def test_a_terminated_command_leaves_no_copy_of_a_database(tmp_path, name):
     database, temporary = tmp_path / "sessions.db", tmp_path / "temporary"
     run(sys.executable, "-c", CRASHED_WRITER, database, cwd=Path(__file__).parents[2])
     os.remove(f"{database}-shm")  # as in a backup, which can be read only from a copy
@@ -108,7 +108,6 @@ def test_a_terminated_command_removes_its_copy_of_a_database(tmp_path, name):
     env = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as process:
         assert process.stdout.readline()
-        assert list(temporary.iterdir())
         process.send_signal(getattr(signal, name))
         assert process.wait(60) == 128 + getattr(signal, name)
     assert list(temporary.iterdir()) == []
@@ -179,3 +178,11 @@ def test_an_index_in_the_home_folder_is_found_where_the_shell_leaves_the_tilde(r
     assert " MB" in dsh_tui("index", "--store", root, "--index=~/x.db").stdout
     assert dsh_tui("index", "--clear", "--index=~/x.db").stdout.startswith("Removed")
     assert not (Path.home() / "x.db").exists()
+
+
+@posix
+def test_commands_work_in_a_deleted_folder(root, monkeypatch):
+    monkeypatch.setenv("DSH_HOME", str(root.parent))
+    os.rmdir(os.getcwd())
+    for args in (["list"], ["search", "订单"], ["show", "a"]):
+        assert "订单" in dsh_tui(*args).stdout

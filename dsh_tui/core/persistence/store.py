@@ -75,6 +75,7 @@ class SqlitePersistence(Store):
             self.location, self.transient = database.location, database.in_memory
             self._database = database
             self._rows = (_MemoryRows if self.transient else SqliteStore)(self.location)
+            self.home = self._rows.home
             self._ledger = Ledger(database, self._cache)
             self._queues = Queues(
                 self.location, self._ledger, self._cache, self._with_lock, write_batch_max_delay_ms
