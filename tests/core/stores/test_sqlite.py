@@ -44,7 +44,7 @@ class Writer:
 
 def database(folder, *sessions, **options):
     (folder / "store").mkdir()
-    path = folder / "store/s?#%.db"
+    path = folder / "store" / ("s#%.db" if os.name == "nt" else "s?#%.db")  # awkward in a URI
     with closing(connect(path, **options)) as db, db:
         for session in sessions:
             session.insert(db)
