@@ -51,6 +51,11 @@ class Stretch(Struct, frozen=True):
         order = f"AND ({condition}) ORDER BY {self.columns[0]}"
         return list(self.select(db, ", ".join(self.columns), start, stop, order))
 
+    def joined(self, db: apsw.Connection, start: int, stop: int) -> list[bytes]:
+        """Each column as one long string, which costs far less than fetching the rows."""
+        joins = (f"CAST(group_concat({column}, '') AS BLOB)" for column in self.columns[1:])
+        return [text or b"" for text in self.select(db, ", ".join(joins), start, stop).fetchone()]
+
 
 class StoredSession(Struct):
     """A session, as one transaction sees it."""
@@ -69,6 +74,7 @@ class Page(Struct):
     """None for the last page."""
     checksums: tuple[int, ...]
     """For each column, of this page and all before it."""
+    has_zero_byte: bool
     rows: list[Any] = []
     skimmed: bool = False
 
@@ -139,7 +145,7 @@ class DatabaseStore(Store):
                 page = self._database.read(query)
                 if page and after and start == after.seq:
                     trusting = trusting and bool(page.rows) and after.seq > _ALWAYS_CHECKED_EVENTS
-                    if not self._continues(entry.name, page.session, after, trusting):
+                    if not self._continues(page.session, after, trusting):
                         yield from self.read(entry, skim=skim)
                         return
             except READ_ERRORS as error:
@@ -194,7 +200,9 @@ class DatabaseStore(Store):
         if (session := self._find(db, id)) is None:
             return None
         stretch, stop = _page_bounds(session, start)
-        page = Page(session, stretch, None, _checksums(db, stretch, start, stop, checksums))
+        texts = stretch.joined(db, start=start, stop=stop)
+        has_zero_byte = any(b"\0" in text for text in texts)
+        page = Page(session, stretch, None, _checksums(texts, checksums), has_zero_byte)
         # From the next row, not the next seq: damage can leave a gap of any length.
         following = stretch.select(db, f"min({stretch.columns[0]})", stop, stretch.end).get
         if isinstance(following, int):
@@ -205,7 +213,7 @@ class DatabaseStore(Store):
         page.rows, page.skimmed = skimmed or stretch.rows(db, start, stop), bool(skimmed)
         return page
 
-    def _continues(self, id: str, now: StoredSession, after: Position, trusting: bool) -> bool:
+    def _continues(self, now: StoredSession, after: Position, trusting: bool) -> bool:
         """Whether the rows before `after` are still those that were read."""
         if now.identity != after.identity:
             return False
@@ -215,8 +223,8 @@ class DatabaseStore(Store):
         while start < after.seq:
             stretch, stop = _page_bounds(now, start)
             stop = min(stop, after.seq)
-            query = partial(_checksums, stretch=stretch, start=start, stop=stop, before=checksums)
-            start, checksums = stop, self._database.read(query)
+            texts = self._database.read(partial(stretch.joined, start=start, stop=stop))
+            start, checksums = stop, _checksums(texts, checksums)
         return not after.seq or checksums == after.checksums
 
 
@@ -225,13 +233,8 @@ def _page_bounds(session: StoredSession, start: int) -> tuple[Stretch, int]:
     return stretch, int(min(start + PAGE_ROWS, stretch.end))
 
 
-def _checksums(
-    db: apsw.Connection, stretch: Stretch, start: int, stop: int, before: tuple[int, ...]
-) -> tuple[int, ...]:
-    """One long string for each column costs a fifth of what fetching the rows does."""
-    joined = (f"CAST(group_concat({column}, '') AS BLOB)" for column in stretch.columns[1:])
-    texts = stretch.select(db, ", ".join(joined), start, stop).fetchone()
-    return tuple(map(crc32, (text or b"" for text in texts), before or [0] * len(texts)))
+def _checksums(texts: list[bytes], before: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(crc32, texts, before or [0] * len(texts)))
 
 
 def as_text(stored: bytes) -> str:

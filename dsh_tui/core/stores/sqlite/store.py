@@ -36,11 +36,11 @@ _SESSIONS = f"""SELECT CAST(id AS BLOB), ifnull(CAST(incarnation AS BLOB), x''),
 _OUTLINE = f"""SELECT
     CAST(group_concat(id, '') AS BLOB), CAST(group_concat(incarnation, '') AS BLOB),
     total(created_at), ifnull(group_concat(ifnull(revision + 0, '')), '') {_LISTED}"""
-# `decode_row` alone says what is damage. This passes only rows that it is sure to accept: text
-# this short cannot nest too deeply, and SQLite would not look past a zero byte.
-_IS_PLAIN_CHUNK = f"""type = '{CHUNK}' AND source_event_seqs IS NULL AND surface_op IS NULL
-    AND time {_IS_SAFE} AND typeof(data) = 'text' AND octet_length(data) <= {2 * MAX_NESTING}
-    AND json_valid(data) AND NOT instr(data, char(0)) AND NOT instr(data, 'usage')"""
+# `decode_row` alone says what is damage. This leaves out only chunks that it is sure to accept:
+# text that short cannot nest too deeply, and SQLite's JSON is strict up to a zero byte.
+_IS_NEEDED = f"""type != '{CHUNK}' OR source_event_seqs NOT NULL OR surface_op NOT NULL
+    OR time NOT {_IS_SAFE} OR data IS NULL OR octet_length(data) > {2 * MAX_NESTING}
+    OR NOT json_valid(data) OR data GLOB '*usage*'"""
 _RESCUED_TABLES = {
     "persistence_state": ("store_id:text", "store_id"),
     "sessions": (
@@ -179,11 +179,12 @@ class SqliteStore(DatabaseStore):
         return StoredSession(header_fields(row[2:]), identity, str(row[1]), schema, [events])
 
     def _skim(self, db: apsw.Connection, page: Page, start: int, stop: int) -> list[Any] | None:
+        if page.session.schema != 15 or page.has_zero_byte:
+            return None
         count, last = page.stretch.select(db, "count(*), max(seq)", start, stop).get
-        if page.session.schema != 15 or last != start + count - 1:
-            return None  # its rows may hold several events each, or it has a gap
-        condition = f"seq = {last} OR ({_IS_PLAIN_CHUNK}) IS NOT 1"
-        return page.stretch.rows(db, start, stop, condition)
+        if last != start + count - 1:
+            return None  # it has a gap
+        return page.stretch.rows(db, start, stop, f"{_IS_NEEDED} OR seq = {last}")
 
     def _events(self, page: Page, scan: Scan) -> list[Event]:
         return scan_rows(page.rows, page.session.schema, scan, skimmed=page.skimmed)
