@@ -1,12 +1,20 @@
-"""Puts any bytes through the readers, and what they accept through a whole report."""
+"""Puts any bytes through the readers, and what they accept through a report and the index."""
 
 import io
+import json
 import zipfile
 
+import msgspec
+
+from dsh_tui.core import SessionQuery
+from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.errors import StoreError
+from dsh_tui.core.log import jsontext
 from dsh_tui.core.log.model import expand
 from dsh_tui.core.recovery.report import build_report
 from dsh_tui.core.recovery.survey import survey_files
+from dsh_tui.core.reports.calls import call_record, find_calls
+from dsh_tui.core.reports.sessions import session_record
 from dsh_tui.core.slices import finish
 from dsh_tui.core.stores.archive import ZipStore
 from dsh_tui.core.stores.findings import Scan
@@ -22,17 +30,36 @@ FILE, LINES_IN_FRAMES, ZIP, SQLITE_ROW = range(4)
 """The first byte of an input says what the rest is."""
 
 
-def exercise_file(path, store=None):
+def exercise_file(path, store=None, *, indexed=False):
     store = store or FileStore(str(path))
     now = None
     for entry in store.entries():
         now = OpenSession.read(store, entry).now
-        assert [event.to_dict()["seq"] for event in now.log.events()] == list(range(now.events))
+        seqs = [event.to_dict()["seq"] for event in now.events_from(0)]
+        assert seqs[: now.events] == list(range(now.events))
         report = finish(build_report(now, [now.info], finish(survey_files([now.info]))))
         assert len(list(stranded_lines(report))) == report.stranded_events
-        assert report_record(report)["verdict"]
+        assert as_printed(report_record(report))["verdict"]
         assert all(entry.card for entry in report_sheet(report, 80))
+    if indexed:
+        exercise_index(store)
     return now
+
+
+def as_printed(record):
+    return json.loads(jsontext.dumps(record).decode())
+
+
+def exercise_index(store):
+    """The index turns any failure into damage, so it must agree with a plain read."""
+    with SessionQuery(store, ":memory:") as query:
+        hits = query.search_sessions("prompt", mode="words").items
+        as_printed([msgspec.to_builtins(hit) for hit in hits])
+        as_printed([call_record(call) for call in find_calls(query)])
+        for info in query.sessions():
+            as_printed(session_record(info, query.families()))
+            whole = SessionLog.read(store, info.entry).summary()
+            assert (info.summary.damage, info.summary.events) == (whole.damage, whole.events)
 
 
 def exercise(data, folder):
@@ -48,7 +75,7 @@ def exercise(data, folder):
         content = b"".join(map(frame, content.splitlines(keepends=True)))
     path.write_bytes(content)
     try:
-        now = exercise_file(path, ZipStore(str(path)) if kind == ZIP else None)
+        now = exercise_file(path, ZipStore(str(path)) if kind == ZIP else None, indexed=True)
     except StoreError:
         return False
     return now and now.events

@@ -1,4 +1,4 @@
-"""Puts off, for a few seconds, the proof that a growing log still starts as it did.
+"""Puts off, for some seconds, the proof that a growing log still starts as it did.
 
 Only reading all of a log shows that nothing in it was changed in place, which is too slow for each
 append to a giant one. So when a file event reports growth, the session's revision gets a mark that
@@ -14,16 +14,16 @@ from msgspec.structs import replace
 from .protocol import Entry
 
 ON_TRUST = "~"
-TRUST_SECONDS = 10.0
 
 
 class Rechecks:
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         self._due_at: dict[str, float] = {}
 
     def put_off(self, grown: Iterable[Entry]) -> None:
         for entry in grown:
-            self._due_at.setdefault(entry.key, monotonic() + TRUST_SECONDS)
+            self._due_at.setdefault(entry.key, monotonic() + self._seconds)
 
     def marked(self, entries: Sequence[Entry]) -> Sequence[Entry]:
         now = monotonic()

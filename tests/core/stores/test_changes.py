@@ -79,7 +79,7 @@ def test_a_change_anywhere_is_noticed_once_the_log_has_grown(tmp_path, kind, eve
 def test_a_file_event_puts_off_only_the_check_of_a_long_log(
     tmp_path, monkeypatch, kind, events, is_trusted
 ):
-    monkeypatch.setattr(rechecks, "TRUST_SECONDS", 1000)
+    monkeypatch.setattr(rechecks, "monotonic", lambda: 0)
     disk, log = kind(tmp_path, events), SessionLog()
     with closing(open_store(disk.store)) as store:
         catch_up(log, store, store.entries())

@@ -51,7 +51,8 @@ def test_a_damaged_log_has_a_report(tmp_path_factory, encoding, data):
     byte, cut = (data.draw(st.integers(0, len(content) - 1)) for _ in range(2))
     path.write_bytes(flipped(content, byte, data.draw(st.integers(1, 255)))[:cut])
     whole = events_before(encoding, min(byte, cut))
-    assert stored(exercise_file(path).log)[: len(whole)] == whole
+    events = exercise_file(path).events_from(0)
+    assert [event.to_dict() for event in events][: len(whole)] == whole
 
 
 def test_the_fuzzer_starts_from_sound_inputs(tmp_path):

@@ -21,6 +21,7 @@ from .reader import file_revision, opening, read_file, unreadable
 _DEPTH = 2
 _EXPORTED_CHILDREN = "subagents"
 _UNREADABLE = "unreadable"
+_TRUST_SECONDS = 5
 _ALWAYS_CHECKED_BYTES = 2**20
 
 
@@ -69,7 +70,7 @@ class FolderStore(Store):
         """Renamed files without a header, which may still be being copied."""
         self._renamed: dict[str, tuple[str, bool]] = {}
         self._entries: list[Entry] = []
-        self._rechecks = Rechecks()
+        self._rechecks = Rechecks(_TRUST_SECONDS)
         self._problems: list[StoreProblem] = []
 
     def entries(self) -> Sequence[Entry]:

@@ -38,7 +38,7 @@ def read_file(
     """If `trusting`, a log that grew is checked only near `after`: see `rechecks`."""
     try:
         with open_log(path) as (file, stat):
-            identity, revision = f"{stat.st_ino}:{os.path.basename(path)}", file_revision(stat)
+            identity, revision = f"{stat.st_ino}:{os.path.basename(path)!a}", file_revision(stat)
             compressed = is_zstd(file.read(4))
             if after is None or after.identity != identity:
                 after = None

@@ -1,5 +1,6 @@
 """The compressed file to which the harness moves the events of a session that has lain idle."""
 
+import os
 from collections.abc import Iterator
 from io import BufferedReader
 
@@ -18,6 +19,7 @@ def read_archive(path: str, sha256: str, header: Header | None) -> Iterator[Batc
     from hashlib import file_digest
 
     log, fresh = LogReader(path, Position(0, "", "")), True
+    name = os.path.basename(path)
     try:
         with open_log(path) as (file, _):
             is_intact = file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[call-overload]
@@ -28,8 +30,8 @@ def read_archive(path: str, sha256: str, header: Header | None) -> Iterator[Batc
                 yield Batch(header, batch.rows, fresh)
                 fresh = False
         if not is_intact:
-            log.fail(f"the archive {path} is not the one that the database names")
+            log.fail(f"the archive {name} is not the one that the database names")
     except (OSError, zstandard.ZstdError) as error:
-        log.fail(f"cannot read the archive {path}: {getattr(error, 'strerror', error)}")
+        log.fail(f"cannot read the archive {name}: {getattr(error, 'strerror', error)}")
     last = log.last_batch()
     yield Batch(header, last.rows, fresh, last.findings)

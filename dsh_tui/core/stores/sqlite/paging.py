@@ -24,6 +24,7 @@ from .access import Database, Rescue
 PAGE_ROWS = 8192
 READ_ERRORS = (apsw.Error, UnicodeDecodeError, OSError)
 _BEYOND_INTEGERS = 2**63
+_TRUST_SECONDS = 30  # rows cost twenty times as much to check as a log's bytes
 _ALWAYS_CHECKED_EVENTS = 2000
 
 
@@ -90,7 +91,7 @@ class DatabaseStore(Store):
         self._database = Database(location, type(self)._RESCUE)
         self._listed_at: object = None
         self._entries: list[Entry] = []
-        self._rechecks = Rechecks()
+        self._rechecks = Rechecks(_TRUST_SECONDS)
 
     def _list(self, db: apsw.Connection) -> list[Entry]:
         raise NotImplementedError
