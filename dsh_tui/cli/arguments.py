@@ -7,7 +7,18 @@ from ..core.language import PROGRAM
 from .ranges import NumberRange
 from .styles import ColourOption
 
-COMMANDS = ("list", "show", "search", "calls", "inspect", "export", "resume", "index", "completion")
+COMMANDS = (
+    "list",
+    "show",
+    "search",
+    "calls",
+    "usage",
+    "inspect",
+    "export",
+    "resume",
+    "index",
+    "completion",
+)
 
 _STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
 _ID_HELP = "a session's id, or a unique start of it"
@@ -22,6 +33,7 @@ commands (each has its own --help):
   show        print a session
   search      search the sessions
   calls       list tool calls and how they ended
+  usage       add up tokens and their estimated cost
   inspect     explain a crashed or damaged session
   export      write sessions as Markdown, HTML, JSONL or ZIP, with secrets masked
   resume      print the command that continues a session
@@ -173,6 +185,14 @@ def _calls(parser: ArgumentParser) -> None:
     _add_json(parser, "call")
 
 
+def _usage(parser: ArgumentParser) -> None:
+    """Add up tokens and their estimated cost. The exit status is 1 if there are none."""
+    _add_filters(parser, "requests")
+    groupings = ("day", "week", "month", "project", "model", "session")
+    parser.add_argument("--by", choices=groupings, default="day", help="(default: day)")
+    _add_json(parser, "group")
+
+
 def _inspect(parser: ArgumentParser) -> None:
     """Explain what a crash left in a session, and what resuming it will write."""
     help = f"{_ID_HELP}; without it, list the sessions that need attention"
@@ -227,7 +247,7 @@ def _completion(parser: ArgumentParser) -> None:
 _DEFINITIONS = dict(
     zip(
         COMMANDS,
-        (_list, _show, _search, _calls, _inspect, _export, _resume, _index, _completion),
+        (_list, _show, _search, _calls, _usage, _inspect, _export, _resume, _index, _completion),
         strict=True,
     )
 )

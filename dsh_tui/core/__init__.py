@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .persistence.tables import Snapshot as Snapshot
     from .query.service import SessionQuery as SessionQuery
     from .reports.calls import find_calls as find_calls
+    from .reports.usage import find_usage as find_usage
     from .sharing.bundle import Bundle as Bundle
     from .sharing.resume import ResumeError as ResumeError
     from .sharing.resume import ResumePlan as ResumePlan
@@ -45,6 +46,7 @@ _EXPORTS = {
     "SessionQuery": ".query.service",
     "Scope": ".catalog.scope",
     "find_calls": ".reports.calls",
+    "find_usage": ".reports.usage",
     "Bundle": ".sharing.bundle",
     "ResumeError": ".sharing.resume",
     "ResumePlan": ".sharing.resume",

@@ -12,7 +12,6 @@ from .cards import NOT_ON_DISK, Card, Part, gist, json_part
 from .context_card import context_card
 from .message_cards import (
     block_parts,
-    message_of,
     notice_card,
     prompt_card,
     reasoning_card,
@@ -20,6 +19,7 @@ from .message_cards import (
     reply_card,
     report_card,
 )
+from .message_cards import message_of as message_of
 from .notes import ending_card, note_card
 from .units import amount, clock, duration
 
@@ -29,7 +29,8 @@ _EXPLANATION_ROWS = 6
 def describe(item: Item, now: Moment) -> Card:
     card = _card(item, now)
     card.shadowed = now.replacement_of(item) is not None
-    card.parts = list(with_locations(card.parts, now.info.entry))
+    if any(part.attachment for part in card.parts):
+        card.parts = list(with_locations(card.parts, now.info.entry))
     if names_a_session(item):
         card.link, card.leads_to = tr("subagent"), "agent"
     if item.stranded and item.events:
@@ -41,7 +42,7 @@ def describe(item: Item, now: Moment) -> Card:
 def _card(item: Item, now: Moment) -> Card:
     match item:
         case Call():
-            return call_card(item, project=now.info.cwd)
+            return call_card(item)
         case Item(kind="reply"):
             return reply_card(item.events[0])
         case Item(kind="reasoning"):

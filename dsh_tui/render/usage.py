@@ -1,10 +1,18 @@
-"""Costs, as people read them."""
+"""Costs and tokens, as people read them."""
+
+import math
+from collections.abc import Mapping
 
 from ..core.language import tr
+from ..core.log.payloads import Usage
 from ..core.reports.prices import Prices, Spend
+from .safe import safe_line
+from .units import amount
 
 _SYMBOLS = {"USD": "$", "CNY": "¥", "EUR": "€", "GBP": "£"}
 _SMALLEST = 0.0001
+_NAMED_MODELS = 3
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def money(cost: float, currency: str) -> str:
@@ -25,5 +33,38 @@ def cost_text(spend: Spend, currency: str) -> str:
 def estimate_note(prices: Prices) -> str:
     """To stand beside any cost."""
     if prices.has_own_rows:
-        return tr("estimated at your prices and those of {month}", month=prices.as_of)
-    return tr("estimated at the prices of {month}", month=prices.as_of)
+        return tr("Costs are estimates, at your prices and those of {month}.", month=prices.as_of)
+    return tr("Costs are estimates, at the prices of {month}.", month=prices.as_of)
+
+
+def unpriced_note(unpriced: Mapping[tuple[str, str], int]) -> str:
+    """`unpriced` has tokens by provider and model, the most first."""
+    names = [f"{model or '?'} ({provider or '?'})" for provider, model in unpriced]
+    if len(names) > _NAMED_MODELS:
+        names[_NAMED_MODELS:] = ["…"]
+    return tr(
+        "{amount} tokens have no known price: {models}.",
+        amount=amount(sum(unpriced.values())),
+        models=safe_line(", ".join(names)),
+    )
+
+
+def token_texts(usage: Usage) -> list[str]:
+    """Input that the cache did not serve, input that it did, and output."""
+    uncached = usage.input_tokens + usage.cache_write_tokens
+    return [amount(uncached), amount(usage.cache_read_tokens), amount(usage.output_tokens)]
+
+
+def bar(share: float, cells: int) -> str:
+    """Anything above nothing shows."""
+    full, eighths = divmod(math.ceil(share * cells * 8), 8)
+    return ("█" * full + _EIGHTHS[eighths]).rstrip()
+
+
+def mostly_priced(total: Spend) -> bool:
+    """Whether bars can show cost. Otherwise they would hide most of the usage, and show tokens."""
+    return bool(total.cost) and 2 * total.unpriced_tokens < total.usage.total_tokens
+
+
+def size_of(spend: Spend, *, by_cost: bool) -> float:
+    return (spend.cost or 0) if by_cost else spend.usage.total_tokens

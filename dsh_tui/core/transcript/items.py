@@ -57,10 +57,7 @@ class Item(Struct, eq=False, gc=False):
         return self.seq >= STRANDED
 
     def of_type(self, event_type: str) -> Event | None:
-        for event in self.events:
-            if event.type == event_type:
-                return event
-        return None
+        return next((event for event in self.events if event.type == event_type), None)
 
 
 class Turn(Item, eq=False, gc=False):

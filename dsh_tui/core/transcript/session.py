@@ -38,7 +38,7 @@ class Moment(LoadedLog):
         self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
         self._spending = Prefix(transcript.spending)
         self.open_calls: dict[str, Call] = {
-            call_id: copies[calls[0]] for call_id, calls in transcript.open_calls.items()
+            call_id: copies[call] for call_id, call in transcript.open_calls.items()
         }
         """The calls of the open step that have no result, by id."""
         if self.findings.stranded:
@@ -69,10 +69,7 @@ class Moment(LoadedLog):
         events = (item.opener,) if isinstance(item, Turn) and item.opener else item.events
         if item.kind == "context":  # a later system prompt leaves the other messages in place
             events = tuple(event for event in events if event.surface_op)[-1:]
-        for event in events:
-            if replacer := self.replaced_by(event.seq):
-                return replacer
-        return None
+        return next(filter(None, (self.replaced_by(event.seq) for event in events)), None)
 
     def own_requests(self) -> list[RequestFacts]:
         """Each request that reported its usage, but for those that were inherited."""
