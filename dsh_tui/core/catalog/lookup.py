@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise, repeat
 from math import inf
 
-from ..errors import DshError, StoreError
+from ..errors import DshError
 from ..language import tr
-from ..stores.discovery import leaves
+from ..stores.discovery import list_each
 from ..stores.protocol import Entry, Store
 from .loaded import SessionLog
 
@@ -53,13 +53,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
 
     A store that cannot be listed matters only if no other has the session.
     """
-    listed: dict[str, tuple[Store, Entry]] = {}
-    failures = []
-    for one in leaves(store):
-        try:
-            listed |= {entry.key: (one, entry) for entry in one.entries()}
-        except StoreError as error:
-            failures.append(str(error))
+    listed, failures = list_each(store)
     places = list(listed.values())
     if typed == LAST and not any(entry.name == LAST for _, entry in places):
         found = _last_active(places)
@@ -69,8 +63,8 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
         found = _matching(named, typed) or _matching(places, typed)
     if not found or not typed:
         message = tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
-        failures += [problem.message for problem in store.problems()]
-        raise SessionLookupError("\n".join([message, *failures]))
+        causes = [*map(str, failures), *(problem.message for problem in store.problems())]
+        raise SessionLookupError("\n".join([message, *causes]))
     if len(found) > 1 and not _are_copies(found):
         message = tr(
             "{count} sessions match {id!r}. Type more of the id, or pick one with --store PATH:",

@@ -58,6 +58,18 @@ def leaves(store: Store) -> list[Store]:
     return list({member.location: member for member in members}.values())
 
 
+def list_each(store: Store) -> tuple[dict[str, tuple[Store, Entry]], list[StoreError]]:
+    """By key, each session with the single store that holds it; and why some stores gave none."""
+    listed: dict[str, tuple[Store, Entry]] = {}
+    failures = []
+    for one in leaves(store):
+        try:
+            listed |= {entry.key: (one, entry) for entry in one.entries()}
+        except StoreError as error:
+            failures.append(error)
+    return listed, failures
+
+
 def open_store(path: PathLike, *more: PathLike) -> Store:
     """Open what lies at each path, read-only. Raises StoreError for anything that is no store."""
     stores = [_open(os.path.expanduser(one)) for one in (path, *more)]
