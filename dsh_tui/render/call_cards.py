@@ -11,11 +11,18 @@ from ..core.log.files import FileEdit, LineRange, edits_of, intended_edits, list
 from ..core.log.hunks import diff_lines
 from ..core.log.outcomes import Ending
 from ..core.log.paths import last_part, relative_path
-from ..core.log.tools import SHELL_LANGUAGES, as_text, parse_arguments, summarise_call, tool_kind
+from ..core.log.tools import (
+    SHELL_LANGUAGES,
+    as_text,
+    parse_arguments,
+    returns_markdown,
+    summarise_call,
+    tool_kind,
+)
 from ..core.transcript.calls import arguments_of, output_of
 from ..core.transcript.items import Call
 from .attachment_parts import attachment_parts
-from .cards import TODO_MARKS, Card, Part, Span
+from .cards import TODO_MARKS, Card, Part, Span, gist
 from .units import duration
 from .values import fields_of, members_of, outline, words_of
 
@@ -37,6 +44,8 @@ def call_card(call: Call, _running: bool = False) -> Card:
         edits = done if len(done) == len(asked) else asked
         paths = ", ".join(dict.fromkeys(relative_path(edit.path, directory) for edit in edits))
         card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
+    elif kind == "shell" and "\n" in (command := words_of(arguments, "command")):
+        card.summary = gist(command.replace("\n", " ↵ "))
     if isinstance(arguments, dict):
         arguments = {
             key: value
@@ -57,6 +66,7 @@ def call_card(call: Call, _running: bool = False) -> Card:
     card.facts += _change_facts(changes)
     if output:
         said_already = bool(changes) or "answers" in answered or kind == "todos"
+        said_already |= kind == "subagent" and bool(facts and facts.background)
         rows = 0 if said_already and not call.failed else _OUTPUT_ROWS
         parts = list(_result_parts(call, output, asked[0].path if asked else "", rows))
         card.parts += (replace(part, is_result=True) for part in parts)
@@ -210,7 +220,9 @@ def _result_parts(call: Call, output: p.ToolOutput, path: str, rows: int) -> Ite
         yield Part("code", listing[1], 0, _extension(path), listing[0])
     elif (value := _json_in(text, is_shell)) is not None:
         yield Part("output", outline(value), rows, style="muted")
-    elif tool_kind(call.name) in ("subagent", "fetch") and not output.is_error:
+    elif is_shell and text.startswith("diff --git ") and "\x1b" not in text:
+        yield Part("diff", text, -rows)
+    elif returns_markdown(call.name) and not output.is_error:
         yield Part("markdown", text, rows)
     else:
         # A command says how it went at the end of its output.

@@ -63,7 +63,8 @@ class Card(Struct):
     @property
     def summary_repeats(self) -> bool:
         """The summary is only the start of the first part."""
-        return bool(self.parts) and self.summary == gist(self.parts[0].text)
+        start = gist(self.parts[0].text) if self.parts else None
+        return start is not None and self.summary in (start, start.replace("**", ""))
 
     def marked_facts(self) -> list[Span]:
         """For a document, which has no margin to mark a shadowed card in."""

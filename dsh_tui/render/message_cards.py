@@ -69,7 +69,8 @@ def reply_card(event: Event) -> Card:
 
 def reasoning_card(event: Event) -> Card:
     text = message_of(event).text("reasoning")
-    return Card("aside", tr("thinking"), gist(text), [Part("text", text, style="thought")])
+    summary = gist(text).replace("**", "")  # some models start with a title in bold
+    return Card("aside", tr("thinking"), summary, [Part("text", text, style="thought")])
 
 
 def notice_card(event: Event) -> Card:
@@ -88,10 +89,13 @@ def report_card(report: Report) -> Card:
     if prefix := _SENDER_PREFIX.match(text):
         text, sender = text[prefix.end() :], report.sender or prefix[1]
     if message.source.kind == "subagent-settled":
-        card.label, card.facts = tr("report"), [ending_fact(agent_ending(message))]
+        ending = agent_ending(message)
+        card.label, card.facts = tr("report"), [ending_fact(ending)]
         notice, found, closing = text.partition(_REPORT_PREFIX)
         if found:
-            card.parts, text = [Part("text", notice, style="faint")], closing
+            text = closing
+            if ending.outcome != "ok":  # then the notice says why
+                card.parts.append(Part("text", notice, _REPORT_ROWS, style="muted"))
     card.summary = tr("from {agent}", agent=sender) if sender else ""
     card.parts += [Part("markdown", text, _REPORT_ROWS), *attachment_parts(message.content)]
     return card

@@ -1,12 +1,14 @@
 """The overview of a session, as rows."""
 
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from itertools import groupby
 
 from ..core.catalog.summary import SessionInfo
 from ..core.language import tr, tr_count
 from ..core.log.paths import relative_path
 from ..core.log.payloads import Usage
+from ..core.log.usage import RequestFacts
 from ..core.transcript.items import Turn
 from ..core.transcript.overview import Overview
 from ..core.transcript.session import Moment
@@ -22,7 +24,9 @@ Row = LinkedCard  # until every caller has switched
 _PLOT_ROWS = 5
 _BARS = " ▁▂▃▄▅▆▇█"
 _WIDEST_BAR = 3
-_TOKEN_WIDTHS = (-8, -5, -6, -5, -13)
+_TOKEN_WIDTHS = (-8, -5, -5, -6, -13)
+_REQUEST_WIDTHS = (-4, -4, -5, -5, -6)
+_REQUESTS_SHOWN = 10
 _TURN_WIDTHS = (-4, -11, -5, -5, -6, -5)
 
 
@@ -40,8 +44,16 @@ def _share(part: int, whole: int) -> str:
     return "<1%" if 0 < 100 * part < whole else f"{100 * part // whole}%"
 
 
-def _cached(usage: Usage) -> str:
-    return _share(usage.cache_read_tokens, usage.prompt_tokens)
+def _in_out_cached(usage: Usage) -> tuple[str, str, str]:
+    """Blank if nothing was reported."""
+    if not usage.total_tokens:
+        return "", "", ""
+    cached = _share(usage.cache_read_tokens, usage.prompt_tokens)
+    return amount(usage.prompt_tokens), amount(usage.output_tokens), cached
+
+
+def _columns(values: Sequence[str], widths: Sequence[int], style: str) -> list[Span]:
+    return [cell(value, width, style) for value, width in zip(values, widths, strict=True)]
 
 
 def overview_rows(
@@ -53,6 +65,7 @@ def overview_rows(
     yield from _context(overview, now, width)
     yield from _tools(overview)
     yield from _files(overview, now.info.cwd)
+    yield from _requests(overview.requests)
     if now.turns:
         yield _heading(tr("Turns"))
         yield turn_heads(), None
@@ -95,7 +108,7 @@ def _tokens(
     if not (overview.requests or subagents or unreported):
         return
     yield _heading(tr("Tokens"))
-    heads = (tr("requests"), tr("in"), tr("cached"), tr("out"), tr("total"))
+    heads = (tr("requests"), tr("in"), tr("out"), tr("cached"), tr("total"))
     yield _token_row("", heads, "faint")
     models, own = overview.spending_by("model"), now.summary.usage
     for model, spent in models.items():
@@ -122,14 +135,36 @@ def _tokens(
 
 
 def _usage_row(name: str, requests: int | None, usage: Usage, style: str = "") -> LinkedCard:
-    values = (amount(usage.prompt_tokens), _cached(usage), amount(usage.output_tokens))
     counted = "" if requests is None else f"{requests:,}"
-    return _token_row(name, (counted, *values, f"{usage.total_tokens:,}"), style)
+    return _token_row(name, (counted, *_in_out_cached(usage), f"{usage.total_tokens:,}"), style)
 
 
 def _token_row(name: str, values: Sequence[str], style: str) -> LinkedCard:
-    cells = (cell(one, width, style) for one, width in zip(values, _TOKEN_WIDTHS, strict=True))
-    return _row(cell(name, 24, style), *cells)
+    return _row(cell(name, 24, style), *_columns(values, _TOKEN_WIDTHS, style))
+
+
+def _requests(requests: list[RequestFacts]) -> Iterator[LinkedCard]:
+    """Cached input costs next to nothing, so the rest tells which requests were dear."""
+    if not requests:
+        return
+    dearest = nlargest(
+        _REQUESTS_SHOWN,
+        requests,
+        key=lambda one: one.usage.total_tokens - one.usage.cache_read_tokens,
+    )
+    choice = tr(
+        "the {shown} of {count:,} with the most uncached tokens",
+        shown=len(dearest),
+        count=len(requests),
+    )
+    yield _heading(tr("Requests"), choice if len(dearest) < len(requests) else "")
+    heads = (tr("turn"), tr("step"), tr("in"), tr("out"), tr("cached"))
+    yield _row(*_columns(heads, _REQUEST_WIDTHS, "faint"), (tr("model"), "faint"))
+    kinds = {"reply": "", "attempt": tr("failed"), "compaction": tr("compaction")}
+    for request in sorted(dearest, key=lambda one: one.seq):
+        values = (str(request.turn), str(request.step or ""), *_in_out_cached(request.usage))
+        words = (f"{request.model}  ", "muted"), (kinds[request.kind], "warn")
+        yield _row(*_columns(values, _REQUEST_WIDTHS, "muted"), *words, seq=request.seq)
 
 
 def _context(overview: Overview, now: Moment, width: int) -> Iterator[LinkedCard]:
@@ -201,19 +236,14 @@ def _plot(sizes: list[int], compactions: list[int], width: int) -> Iterator[Link
 
 def turn_heads() -> Card:
     names = (tr("turn"), tr("time"), tr("in"), tr("out"), tr("cached"), tr("calls"))
-    heads = [cell(name, width, "faint") for name, width in zip(names, _TURN_WIDTHS, strict=True)]
+    heads = _columns(names, _TURN_WIDTHS, "faint")
     return Card("row", cells=[*heads, (tr("prompt"), "faint")])
 
 
 def turn_row(turn: Turn) -> Card:
-    usage = turn.usage
-    tokens = (amount(usage.prompt_tokens), amount(usage.output_tokens), _cached(usage))
-    values = (
-        *(str(turn.number), duration(turn.elapsed_ms)),
-        *(tokens if usage.total_tokens else ("", "", "")),
-        str(turn.calls or ""),
-    )
-    cells = [cell(one, width, "muted") for one, width in zip(values, _TURN_WIDTHS, strict=True)]
+    start = (str(turn.number), duration(turn.elapsed_ms))
+    values = (*start, *_in_out_cached(turn.usage), str(turn.calls or ""))
+    cells = _columns(values, _TURN_WIDTHS, "muted")
     return Card("row", cells=[*cells, _opening(turn)], facts=_failures(turn))
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -57,8 +58,8 @@ def attachments_of(blocks: Iterable[p.Block]) -> Iterator[Attachment]:
 
 def locate(attachment: Attachment, entry: Entry) -> str | None:
     """The file with its bytes, in the home or the unpacked export that holds the session."""
-    folder = os.path.dirname(entry.path)  # in an export, a subagent's is `subagents/ID`
-    for root in (entry.home, folder, os.path.dirname(os.path.dirname(folder))):
+    # An export keeps them at its top, up to three folders above a subagent's log.
+    for root in (entry.home, *PurePath(entry.path).parents[:4]):
         for place in (attachment.in_home, attachment.in_export):
             if root and place and os.path.isfile(path := os.path.join(root, *place.split("/"))):
                 return path

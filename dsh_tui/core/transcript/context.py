@@ -1,9 +1,7 @@
-"""What the model saw, and how events are tied to one another."""
+"""What the model saw at each request."""
 
 from bisect import bisect_left, bisect_right
 from operator import attrgetter
-
-from msgspec import Struct
 
 from ..log.model import Event
 from .items import AnsweredRequest
@@ -32,18 +30,3 @@ def request_at(now: Moment, seq: int) -> AnsweredRequest | None:
 def turn_at(now: Moment, seq: int) -> int:
     """The index of the turn that holds this event; -1 before the first."""
     return bisect_right(now.turns, seq, key=_SEQ) - 1
-
-
-class Trace(Struct):
-    sources: list[int]
-    replaced: list[int]
-    replaced_by: int | None
-    derived: list[int]
-    """Events of its step that name it as a source."""
-
-
-def trace(now: Moment, event: Event) -> Trace:  # until every caller has switched to `now.links`
-    links = now.links(event, within_step=True)
-    sources = sorted(set(links.sources) - set(links.replaced))
-    derived = [seq for seq in links.derived if seq not in links.replacers]
-    return Trace(sources, links.replaced, now.replaced_by(event.seq), derived)

@@ -27,11 +27,6 @@ class _Mention(p.Payload):
     member: _Member | None = None
 
 
-def parent_of(info: SessionInfo, sessions: Iterable[SessionInfo]) -> SessionInfo | None:
-    by_key = {one.key: one for one in (info, *sessions)}  # until every caller has switched
-    return by_key.get(Families.of(by_key.values()).parent(info.key) or "")
-
-
 def names_a_session(item: Item) -> bool:
     """Whether it starts another agent or comes from one."""
     is_subagent_call = isinstance(item, Call) and tool_kind(item.name) == "subagent"

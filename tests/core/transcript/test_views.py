@@ -6,7 +6,7 @@ import pytest
 
 from dsh_tui.core.errors import DshError
 from dsh_tui.core.transcript import lineage
-from dsh_tui.core.transcript.context import model_context, trace
+from dsh_tui.core.transcript.context import model_context
 from dsh_tui.core.transcript.events import EventList
 from dsh_tui.core.transcript.overview import overview_of
 from tests.builders import Session
@@ -27,13 +27,13 @@ def test_context_at_a_step_and_now(tmp_path):
     assert [event.seq for event in model_context(now)] == session.surface == [6, 9, 10]
     assert [event.seq for event in model_context(now, before=3)] == [2]
     assert [event.seq for event in model_context(now, before=10)] == [6, 9]
-    assert trace(now, now.event(6)).replaced == [2, 3]
-    assert trace(now, now.event(2)).replaced_by == 6
+    assert now.links(now.event(6)).replaced == [2, 3]
+    assert now.links(now.event(2)).replacers == [6]
 
 
 def test_a_call_and_its_result_trace_to_each_other(tmp_path):
     now = moment(Session().begin("Go").tool("bash", {}, "out").end(), tmp_path)
-    assert (trace(now, now.event(4)).derived, trace(now, now.event(5)).sources) == ([5], [4])
+    assert (now.links(now.event(4)).derived, now.links(now.event(5)).sources) == ([5], [4])
 
 
 def test_events_fold_their_chunks_and_filter(tmp_path):
@@ -74,7 +74,6 @@ def test_an_old_log_finds_its_subagents_by_label(tmp_path):
     infos = [parent.info, *(moment(child, tmp_path).info for child in children)]
     calls = [item for item in parent.timeline if lineage.names_a_session(item)]
     assert [lineage.session_of(call, parent.info, infos).id for call in calls] == ["Audit", "Fix"]
-    assert lineage.parent_of(infos[1], infos) is parent.info
 
 
 def test_the_resume_command_is_quoted(tmp_path):
