@@ -27,12 +27,14 @@ from .units import duration
 from .values import fields_of, members_of, outline, words_of
 
 _OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
+_FEW_FILES = 3
 _WORTH_TIMING_MS = 100
 _SUMMARY_ALWAYS_FITS = 30
 _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 
 
-def call_card(call: Call, _running: bool = False) -> Card:
+def call_card(call: Call, _running: bool = False, *, project: str | None = None) -> Card:
+    """Paths are shown from the folder `project`, wherever the agent was at the time."""
     arguments, output, facts = arguments_of(call), output_of(call), call.facts
     summary = facts.summary if facts else summarise_call(call.name, arguments)
     card = Card("tool", call.name or tr("tool"), summary, nested=call.nested)
@@ -42,7 +44,7 @@ def call_card(call: Call, _running: bool = False) -> Card:
     done = edits_of(call.name, arguments, output, directory) if output else []
     if asked:
         edits = done if len(done) == len(asked) else asked
-        paths = ", ".join(dict.fromkeys(relative_path(edit.path, directory) for edit in edits))
+        paths = ", ".join(dict.fromkeys(relative_path(edit.path, project) for edit in edits))
         card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
     elif kind == "shell" and "\n" in (command := words_of(arguments, "command")):
         card.summary = gist(command.replace("\n", " ↵ "))
@@ -62,7 +64,9 @@ def call_card(call: Call, _running: bool = False) -> Card:
         card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
         card.facts.append(approval_fact(words_of(decision.data, "outcome") if decision else ""))
     changes = [edit for edit in done if edit.change != "read"]
-    card.parts += _diff_parts(changes or asked, directory, bool(changes), len(asked) > 1)
+    card.parts += _diff_parts(changes or asked, project, bool(changes), len(asked) > 1)
+    if len(asked) == len(changes) == 1 and changes[0].change == "created":
+        card.facts.append((tr("new"), "muted"))
     card.facts += _change_facts(changes)
     if output:
         said_already = bool(changes) or "answers" in answered or kind == "todos"
@@ -125,8 +129,6 @@ def part_read(lines: LineRange) -> str:
 
 def _change_facts(changes: list[FileEdit]) -> Iterator[Span]:
     files = [edit.facts() for edit in changes]
-    if len(files) == 1 and files[0].change == "created":
-        yield tr("new"), "muted"
     if added := sum(file.added or 0 for file in files):
         yield f"+{added}", "good"
     if removed := sum(file.removed or 0 for file in files):
@@ -136,14 +138,14 @@ def _change_facts(changes: list[FileEdit]) -> Iterator[Span]:
 
 
 def _diff_parts(
-    edits: list[FileEdit], directory: str | None, happened: bool, several: bool
+    edits: list[FileEdit], project: str | None, happened: bool, several: bool
 ) -> Iterator[Part]:
     """What was only asked for stays folded."""
-    rows = max(_DIFF_ROWS // max(len(edits), 1), 3) if happened else 0
+    rows = 0 if not happened else _DIFF_ROWS if len(edits) <= _FEW_FILES else _OUTPUT_ROWS
     for edit in edits:
         if several or len(edits) > 1 or edit.change in ("deleted", "moved"):
-            source = edit.moved_from and relative_path(edit.moved_from, directory)
-            title = file_change(relative_path(edit.path, directory), edit.change, source)
+            source = edit.moved_from and relative_path(edit.moved_from, project)
+            title = file_change(relative_path(edit.path, project), edit.change, source)
             yield Part("text", title, rows, style="bold")
         if edit.hunks:
             yield Part("diff", "\n".join(diff_lines(edit.hunks)), rows)

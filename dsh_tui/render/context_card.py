@@ -30,6 +30,7 @@ def context_card(item: Item) -> Card:
             Part("text", listing, style="muted"),
         ]
         is_short = len(settings) <= _SETTINGS_SPELLED_OUT
+        names = [name for name in names if name != tr("directory")]  # a setting says which
         names[:0] = settings.values() if is_short else [tr("settings")]
     return Card("aside", tr("context"), " · ".join(dict.fromkeys(names)), parts)
 

@@ -42,7 +42,7 @@ def describe(item: Item, now: Moment) -> Card:
 def _card(item: Item, now: Moment) -> Card:
     match item:
         case Call():
-            return call_card(item)
+            return call_card(item, project=now.info.cwd)
         case Item(kind="reply"):
             return reply_card(item.events[0])
         case Item(kind="reasoning"):

@@ -2,7 +2,9 @@
 
 import time
 
-_AGES = ((365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3_600, "h"), (60, "min"))
+from ..core.language import tr
+
+_HOUR, _DAY = 3_600, 86_400
 
 
 def clock(unix_ms: int, pattern: str = "%Y-%m-%d %H:%M") -> str:
@@ -19,7 +21,15 @@ def age(unix_ms: int) -> str:
     seconds = time.time() - unix_ms / 1000
     if seconds < -60:
         return clock(unix_ms, "%Y-%m-%d")
-    return next((f"{seconds // size:.0f} {unit}" for size, unit in _AGES if seconds >= size), "now")
+    if seconds >= 365 * _DAY:
+        return tr("{years:.0f} y", years=seconds // (365 * _DAY))
+    if seconds >= 30 * _DAY:
+        return tr("{months:.0f} mo", months=seconds // (30 * _DAY))
+    if seconds >= _DAY:
+        return tr("{days:.0f} d", days=seconds // _DAY)
+    if seconds >= _HOUR:
+        return tr("{hours:.0f} h", hours=seconds // _HOUR)
+    return tr("{minutes:.0f} min", minutes=seconds // 60) if seconds >= 60 else tr("now")
 
 
 def duration(ms: float) -> str:

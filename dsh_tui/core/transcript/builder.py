@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from itertools import chain
 from typing import Any
 
 from ..log import payloads as p
@@ -75,7 +76,8 @@ class Transcript:
         """A later record replaces an earlier one with its `seq`."""
         self.headers: list[Event] = []
         """Each `request/header`."""
-        self.open_calls: dict[str, Call] = {}
+        self.open_calls: dict[str, list[Call]] = {}
+        """Those of this step that have no result, by id. A provider may repeat an id."""
         self._chunks: list[Event] = []
         """Of the reply that is being streamed."""
         self._context: list[Event] = []
@@ -117,9 +119,7 @@ class Transcript:
         """A copy of each item that later events may change, as it stands if the log ends here."""
         unsettled = (item for owners in self._unsettled.values() for item in owners)
         changing = (self._turn, *unsettled, *self._awaiting.values(), *self.items[-1:])
-        copies: dict[Any, Any] = {
-            item: copy(item) for item in (*changing, *self.open_calls.values())
-        }
+        copies: dict[Any, Any] = {item: copy(item) for item in (*changing, *self._all_open_calls())}
         for facts in self._tracker.unsettled(running=running):
             if owners := self._unsettled.get((facts.seq, facts.part)):
                 copies[owners[0]].settle(facts)
@@ -199,6 +199,7 @@ class Transcript:
         self.headers.append(event)
 
     def _end_seed(self, event: Event, end: p.EndSeed) -> None:
+        self._awaiting.clear()  # the process that could have answered is gone
         if end.inherited or (self._header and 0 < event.seq == self._header.seed_length):
             self._has_own_turn, self._parent_signs_tasks = False, None
             self._add("fork", event)
@@ -243,7 +244,7 @@ class Transcript:
         for part, block in enumerate(reply.message.content):
             if block.type == "tool-call":
                 calls.append(call := Call("call", event.seq, events, False, part, block.name))
-                self.open_calls[block.id] = call
+                self.open_calls.setdefault(block.id, []).append(call)
                 self._unsettled[event.seq, part] = call, turn
             elif block.type == "reasoning":
                 thought = thought or bool(block.text.strip())
@@ -264,34 +265,42 @@ class Transcript:
         return call
 
     def _call(self, event: Event, started: p.ToolCall) -> None:
-        call = self.open_calls.get(started.call_id)
-        if call is None or call.started:
-            call = self.open_calls[started.call_id] = self._unannounced(event, started.name)
+        namesakes = self.open_calls.setdefault(started.call_id, [])
+        for call in namesakes:
+            if not call.started:
+                self._unsettled[event.seq, 0] = self._unsettled.pop((call.seq, call.part))
+                break
         else:
-            self._unsettled[event.seq, 0] = self._unsettled.pop((call.seq, call.part))
+            namesakes.append(call := self._unannounced(event, started.name))
         call.started = event
         call.events += (event,)
 
     def _result(self, event: Event, result: p.ToolResult) -> None:
-        call = self.open_calls.pop(result.message.source.call_id, None)
-        self._finish(call or self._unannounced(event, ""), event)
+        self._finish(event, result.message.source.call_id)
 
     def _nested(self, event: Event, nested: p.NestedCall) -> None:
         if event.type.endswith("-start"):
-            call = self.open_calls[nested.sub_call_id] = self._unannounced(event, nested.name, True)
+            call = self._unannounced(event, nested.name, nested=True)
             call.started, call.events = event, (event,)
+            self.open_calls.setdefault(nested.sub_call_id, []).append(call)
         else:
-            begun = self.open_calls.pop(nested.sub_call_id, None)
-            self._finish(begun or self._unannounced(event, nested.name, True), event)
+            self._finish(event, nested.sub_call_id, nested.name, nested=True)
 
-    def _finish(self, call: Call, event: Event) -> None:
+    def _finish(self, event: Event, call_id: str, name: str = "", nested: bool = False) -> None:
+        namesakes = self.open_calls.pop(call_id, None) or [self._unannounced(event, name, nested)]
+        call = namesakes.pop(0)
+        if namesakes:
+            self.open_calls[call_id] = namesakes
         call.result = event
         call.events += (event,)
         self._turn.last_time = event.time
 
+    def _all_open_calls(self) -> Iterator[Call]:
+        return chain.from_iterable(self.open_calls.values())
+
     def _running_calls(self, kind: ToolKind, without: str) -> list[Call]:
         """Those that have had no event of the type `without`, the oldest first."""
-        calls = (call for call in self.open_calls.values() if tool_kind(call.name) == kind)
+        calls = (call for call in self._all_open_calls() if tool_kind(call.name) == kind)
         return [call for call in calls if call.started and not call.of_type(without)]
 
     def _note(self, event: Event, event_type: str) -> None:
@@ -322,7 +331,7 @@ class Transcript:
             return self._awaiting.pop((_OUTCOMES[event_type], about.subject), None)
         match event_type:
             case "approval/asked":
-                return self.open_calls.get(about.call_id)
+                return next(iter(self.open_calls.get(about.call_id, ())), None)
             case "todo/write":
                 return next(iter(self._running_calls("todos", event_type)), None)
             case "tool-workflow/run-start":

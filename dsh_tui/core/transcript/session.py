@@ -38,7 +38,7 @@ class Moment(LoadedLog):
         self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
         self._spending = Prefix(transcript.spending)
         self.open_calls: dict[str, Call] = {
-            call_id: copies[call] for call_id, call in transcript.open_calls.items()
+            call_id: copies[calls[0]] for call_id, calls in transcript.open_calls.items()
         }
         """The calls of the open step that have no result, by id."""
         if self.findings.stranded:

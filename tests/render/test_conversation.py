@@ -1,0 +1,138 @@
+"""Made-up sessions, as a reader sees them."""
+
+import pytest
+
+from dsh_tui.core.catalog.loaded import STRANDED
+from dsh_tui.core.log.vocabulary import known_types
+from dsh_tui.render.export import export
+from dsh_tui.render.values import outline
+from tests.builders import Session
+from tests.core.transcript.samples import kinds, moment
+from tests.render.looking import cards_of, conversation, overview, said
+
+
+def test_settings_and_context_share_one_line_below_the_prompt(tmp_path):
+    session = Session().add("sandbox/mode", {"mode": "read-only"}).add("turn/start", {"turn": 1})
+    session.say("Be brief.", {"kind": "agent-instructions"}).say("Go")
+    now = moment(session.say("Noon", {"kind": "time-context"}).reply("Done").end(), tmp_path)
+    assert conversation(now)[1:] == [
+        "You Go",
+        "▸ context sandbox read-only · project instructions · time",
+        "● Done",
+    ]
+    assert "Be brief." in cards_of(now)[2].text()
+    assert [now.timeline.locate(seq) for seq in (0, 2, 4)] == [[2]] * 3
+
+
+def test_no_type_of_the_harness_shows_under_its_raw_name(tmp_path):
+    types = known_types(0) | known_types(4) | {"team/mode", "action-cards/decision"}
+    session = Session().turn("Go")
+    for type in sorted(types):
+        session.add(type, {"retry": 1, "name": "x", "todos": []})
+    cards = cards_of(moment(session, tmp_path))
+    assert not {card.label for card in cards} & types
+    assert not [card.summary for card in cards if card.summary.startswith("{")]
+
+
+def test_a_job_that_fails_in_a_later_turn_fails_its_call(tmp_path):
+    session = Session().begin("Go").tool("bash", {"command": "make"}, "started background job j1")
+    assert "▸ bash make background ? outcome unknown" in conversation(
+        moment(session.end(), tmp_path)
+    )
+    session.turn("And?").add(
+        "job/settled", {"jobId": "j1", "status": "completed", "detail": "exit code: 2"}
+    )
+    now = moment(session, tmp_path)
+    assert "▸ bash make ✗ exit 2 background" in conversation(now)
+    assert [turn.failures for turn in now.turns] == [1, 0]
+
+
+def test_calls_with_one_id_get_their_results_in_order(tmp_path):
+    calls = [("same", "bash", {"command": command}) for command in ("true", "false")]
+    session = Session().begin("Go").reply(calls=calls).call(*calls[0]).call(*calls[1])
+    session.result("same", "fine").result("same", "[exit code: 1]").end()
+    heads = [row for row in conversation(moment(session, tmp_path)) if "bash" in row]
+    assert heads == ["▸ bash true 1.0 s ✓", "▸ bash false ✗ exit 1 1.0 s"]
+
+
+def test_who_speaks_in_a_subagent(tmp_path):
+    guest = {"kind": "share-viewer", "actor": {"displayName": "Guest One"}}
+    session = Session(origin="subagent", parentSession="p").add("session/end-seed", {})
+    session.begin("Audit").say("Faster", {"kind": "user", "rpcId": "r"})
+    session.say("Hello", {"kind": "user", "principal": guest})
+    session.say(
+        "Agent lead sent a message: Stop", {"kind": "agent-message", "senderSessionId": "p"}
+    )
+    session.say("Agent b sent a message: **Hi**", {"kind": "agent-message", "senderSessionId": "b"})
+    now = moment(session.end().add("session/end-seed", {}), tmp_path)
+    assert said(now) == [("Task", "Audit"), ("You", "Faster"), ("User", "Hello"), ("Task", "Stop")]
+    assert conversation(now)[-3:] == ["▾ message from b", "│ Hi", "· resumed"]
+    assert kinds(now)[0] == "turn"
+
+
+def test_a_json_value_reads_as_an_outline():
+    value = {"a": "x\ny", "b": [1, {"c": "库存", "d": None}], "e": [], "f": ""}
+    lines = ["a:", "  x", "  y", "b:", "  - 1", "  - c: 库存", "    d: null", "e: []", 'f: ""']
+    assert outline(value).split("\n") == lines
+
+
+def test_what_a_command_prints_is_not_reformatted(tmp_path):
+    session = Session().begin("Go").tool("bash", {"command": "cat a.json"}, '{"a": 1}')
+    assert '│ {"a": 1}' in conversation(moment(session, tmp_path))
+
+
+@pytest.mark.parametrize("name", ["../../../../../secret", "..", "a\\b", "C:x", "\ud83d/"])
+def test_an_attachment_never_points_out_of_its_folder(tmp_path, name):
+    session = Session().begin("Look")
+    file = {"attachmentId": "sha256:" + "a" * 64, "name": name}
+    session.events[-1]["data"]["content"].append({"type": "file", "attachment": file})
+    assert len(cards_of(moment(session, tmp_path))[1].parts) == 2
+
+
+def test_the_overview_gives_tokens_by_model_and_against_the_window(tmp_path):
+    session = Session().add(
+        "request/context", {"model": "deepseek-v4-flash", "contextWindow": 4000}
+    )
+    summary = {"model": "small", "usage": {"inputTokens": 500, "outputTokens": 5}}
+    session.turn("One").add("compaction/summary", summary).compact("Summary").turn("Two").turn("3")
+    del session.events[-3]["data"]["usage"]
+    rows = overview(moment(session, tmp_path))
+    assert rows[rows.index("Tokens") + 2 :][:6] == [
+        "deepseek-v4-flash 2 2.0k 40 90% 2,040",
+        "small 1 500 5 0% 505",
+        "this session 3 2.5k 45 72% 2,545",
+        "of which compactions 1 500 5 0% 505",
+        "1 reply has no usage in the log, so the true total is higher.",
+        "Context size last 1.0k tok · 25% of the 4.0k window · ▲ 1 compaction",
+    ]
+    assert "1 500 5 0% small compaction" in rows
+
+
+def two_writers():
+    """A second process wrote turn 2 again, with the same seqs."""
+    session = Session().turn("One").turn("Mine")
+    other = Session().turn("One").begin("Theirs").tool("bash", {"command": "ls"}, "quince").end()
+    session.events += other.events[6:]
+    return session
+
+
+def test_stranded_events_follow_the_damage_and_are_marked(tmp_path):
+    now = moment(two_writers(), tmp_path)
+    cards = cards_of(now)
+    assert kinds(now)[6:] == ["damage", "stranded", "turn", "prompt", "call"]
+    assert [("stranded", "warn") in card.facts for card in cards] == [False] * 8 + [True] * 3
+    assert not any(row.startswith("bash") for row in overview(now))
+    for format in ("md", "html"):
+        document = b"".join(export(now, format)).decode()
+        assert document.index("Stranded beyond") < document.index("Theirs")
+        assert document.count("stranded") >= 3
+        assert "quince" in document
+
+
+def test_a_stranded_event_is_found_by_its_address_though_its_seq_repeats(tmp_path):
+    now = moment(two_writers(), tmp_path)
+    mine, theirs = (now.timeline[now.timeline.locate(at)[0]] for at in (8, STRANDED + 2))
+    assert mine.events[0].seq == theirs.events[0].seq == now.event(STRANDED + 2).seq == 8
+    assert (mine.stranded, theirs.stranded, theirs.kind) == (False, True, "prompt")
+    assert now.timeline[now.timeline.locate(STRANDED + 5)[0]].kind == "call"
+    assert now.timeline.locate(STRANDED + 999) == [len(now.timeline) - 1]
