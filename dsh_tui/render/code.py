@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import Any
 
 from rich.ansi import AnsiDecoder
@@ -27,6 +27,7 @@ _TOKEN_STYLES = (
 )
 _LONGEST_LEXED_LINE = 2_000
 """Some lexers take quadratic time in the length of a line."""
+_QUOTED = re.compile(r"""((?<!\\)(?:'[^']*'|"(?:[^"\\]|\\.)*+"))""")
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
 
 
@@ -57,6 +58,8 @@ def _token_style(token: Any) -> str:
 def code_spans(code: str, language: str) -> list[list[Span]]:
     """Each line as safe stretches of text with their styles."""
     lines = safe_lines(code)
+    if language == "bash" and len(lines) == 1:
+        return [_command_spans(lines[0])]
     lexer = _lexer(language) if language else None
     if lexer is None or max(map(len, lines)) > _LONGEST_LEXED_LINE:
         return [[(line, "")] for line in lines]
@@ -71,6 +74,12 @@ def code_spans(code: str, language: str) -> list[list[Span]]:
     if ["".join([text for text, _ in line]) for line in styled[:-1]] != lines:
         return [[(line, "")] for line in lines]
     return [[span for span in line if span[0]] for line in styled[:-1]]
+
+
+def _command_spans(line: str) -> list[Span]:
+    """Most code in a log is one-line commands, for which a lexer is slow and finds little more."""
+    stretches = zip(_QUOTED.split(line), cycle(("", "string")))
+    return [span for span in stretches if span[0]]
 
 
 def code_lines(code: str, language: str) -> list[Text]:

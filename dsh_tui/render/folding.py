@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from msgspec.structs import replace
+from rich.cells import set_cell_size
 
 from ..core.language import tr, tr_count
 from .cards import Card, Part, Span
@@ -23,8 +24,8 @@ def shown_parts(card: Card) -> list[Part]:
 def speaker(card: Card) -> Span:
     """What stands in the margin of the first row of a prompt or a reply."""
     if card.role == "user":
-        return f" {safe_line(card.label)}", "user"
-    return "● " if card.role == "assistant" else "", "accent"
+        return f" {set_cell_size(safe_line(card.label), 4)} ", "user"
+    return "● ", "accent"
 
 
 def margin(card: Card) -> Span:
@@ -36,8 +37,11 @@ def margin(card: Card) -> Span:
 
 def joined(spans: Iterable[Span], gap: str = "  ") -> list[Span]:
     """Those that are not empty, made safe, with `gap` between them."""
-    pairs = (((gap, "faint"), (safe_line(text), style)) for text, style in spans if text)
-    return [span for pair in pairs for span in pair][1:]
+    row: list[Span] = []
+    for text, style in spans:
+        if text:
+            row += (gap, "faint"), (safe_line(text), style)
+    return row[1:]
 
 
 def head_spans(

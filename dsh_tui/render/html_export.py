@@ -14,7 +14,7 @@ from .cards import Card, Part, Span
 from .code import code_spans, unrolled
 from .document import Chapter, Document, Heading
 from .parts import part_lines, trimmed
-from .prose import is_plain, is_too_large, markdown_parser
+from .prose import markdown_parser, needs_parsing
 from .safe import safe_line, safe_text
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _lines(part: Part) -> str:
 
 
 def _part(part: Part, chapter: Chapter) -> str:
-    if part.form == "markdown" and not (is_plain(part.text) or is_too_large(part.text)):
+    if part.form == "markdown" and needs_parsing(part.text):
         return f'<div class="prose">{safe_text(_parser().render(part.plain()))}</div>'
     if part.form in ("markdown", "text"):
         picture = chapter.picture(part)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rich.cells import set_cell_size
 from rich.text import Text
 
 from ..core.log.text import without_escapes
@@ -100,9 +99,7 @@ class Layout:
         if speech and piece == len(self) - 1 and self.card.facts:
             rows.append(Line(spans(self.card.facts), self._lead))
         if speech and piece == 0:
-            name, style = speaker(self.card)
-            name = set_cell_size(name, len(self._lead))
-            rows[0].lead = Text.assemble((name, style), rows[0].lead[len(self._lead) :])
+            rows[0].lead = Text.assemble(speaker(self.card), rows[0].lead[len(self._lead) :])
         if role == "user":
             for row in rows:
                 row.fill = "prompt"

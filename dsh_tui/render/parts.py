@@ -10,7 +10,7 @@ from ..core.log.hunks import HUNK_BREAK
 from ..core.log.text import without_escapes
 from .cards import TODO_MARKS, Part
 from .code import code_lines, output_lines, plain_lines, safe_lines, unrolled
-from .prose import is_plain, prose_lines
+from .prose import needs_parsing, prose_lines
 from .wrapping import Line, code_line
 
 _PIECE_CHARS = 4_000
@@ -23,7 +23,8 @@ _TODO_STYLES = {TODO_MARKS["completed"]: "muted", TODO_MARKS["in_progress"]: "bo
 
 def trimmed(part: Part) -> Part:
     text = part.text.rstrip("\r\n")
-    return replace(part, text=text if part.first_line else text.lstrip("\n"))
+    text = text if part.first_line else text.lstrip("\n")
+    return part if text is part.text else replace(part, text=text)
 
 
 def pieces(part: Part) -> Iterator[Part]:
@@ -100,7 +101,7 @@ def plain_part_lines(part: Part) -> list[str]:
     """The text of `part_lines`, with short cuts for the common parts."""
     if part.form == "output":
         return safe_lines(without_escapes(unrolled(part.text)))
-    if part.form == "text" or (part.form == "markdown" and is_plain(part.text)):
+    if part.form == "text" or (part.form == "markdown" and not needs_parsing(part.text)):
         return safe_lines(part.text)
     if part.form == "code" and part.first_line:
         return [f"{at:>4} {line}" for at, line in enumerate(safe_lines(part.text), part.first_line)]

@@ -1,11 +1,8 @@
 """A card as whole lines without styles, for a pipe. Several times as fast as `Layout`."""
 
-from rich.cells import set_cell_size
-
 from .cards import FULL, SHORT, Card, Part
-from .folding import head_spans, margin, shortened, shown_parts, speaker
+from .folding import head_spans, joined, margin, shortened, shown_parts, speaker
 from .parts import plain_part_lines
-from .safe import safe_line
 
 
 def plain_rows(card: Card, detail: int) -> list[str]:
@@ -24,18 +21,15 @@ def plain_rows(card: Card, detail: int) -> list[str]:
         else:
             folded = True
     lead = margin(card)[0]
-    if name := speaker(card)[0]:
-        facts = "  ".join(safe_line(fact) for fact, _ in card.facts if fact)
-        first, *rest = (body or [""]) + ([facts] if card.facts else [])
-        return [
-            (set_cell_size(name, len(lead)) + first).rstrip(),
-            *((lead + one).rstrip() for one in rest),
-        ]
+    if card.role in ("user", "assistant"):
+        if card.facts:
+            body = [*(body or [""]), "".join([text for text, _ in joined(card.facts)])]
+        rows = [(lead + line).rstrip() for line in body[1:]]
+        return [(speaker(card)[0] + "".join(body[:1])).rstrip(), *rows]
     rows = [(lead + line).rstrip() for line in body]
     if card.label or card.cells or not (unfolded and parts):
-        head = head_spans(card, bool(parts), folded, in_pipe=True)
-        arrow, left, right = ("".join(text for text, _ in spans) for spans in head)
-        rows.insert(0, f"{arrow}{left}  {right}".rstrip())
+        arrow, left, right = head_spans(card, bool(parts), folded, in_pipe=True)
+        rows.insert(0, "".join([text for text, _ in (*arrow, *left, ("  ", ""), *right)]).rstrip())
     return rows
 
 

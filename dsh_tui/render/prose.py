@@ -17,6 +17,19 @@ if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 _MAY_BE_MARKUP = re.compile(r"[*`\[|\\&~<]|\b_|^(?:[-+#>=\s]|\d+[.)])", re.M)
+_BLOCK_START = re.compile(r"\n(?:[-+*#>=|:\s]|\d+[.)])")
+_INLINE_MARKUP = {
+    "*": re.compile(r"\*.*\*", re.S),
+    "`": re.compile(r"`.*`", re.S),
+    "_": re.compile(r"_(?<![^\W_]_)"),
+    "]": re.compile(r"\][(:]"),
+    "\\": re.compile(r"\\(?![^\W_])"),
+    "&": re.compile(r"&#?\w+;"),
+    "~": re.compile("~~"),
+    "<": re.compile(r"<[^\s<>]+>"),
+    "$": re.compile(r"\$\$"),
+}
+"""What our parser needs to find, to make anything of each of these characters."""
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _NARROWEST_COLUMN = 6
 _LONGEST_PROSE = 200_000
@@ -43,8 +56,16 @@ def load_renderers() -> None:
 
 
 def is_plain(source: str) -> bool:
-    """Whether it reads the same as Markdown and as text."""
+    """Whether it reads the same as text and in any program's Markdown."""
     return not _MAY_BE_MARKUP.search(source)
+
+
+def needs_parsing(source: str) -> bool:
+    """False if our parser would leave it as it is, or if it is too large to parse."""
+    has_markup = _BLOCK_START.search(f"\n{source}") or any(
+        pattern.search(source) for mark, pattern in _INLINE_MARKUP.items() if mark in source
+    )
+    return bool(has_markup) and not is_too_large(source)
 
 
 def is_too_large(source: str) -> bool:
@@ -55,7 +76,7 @@ def is_too_large(source: str) -> bool:
 
 def prose_lines(source: str, width: int | None, highlight: bool = True) -> list[Line]:
     """`width` lays out tables. The other lines are left to be wrapped."""
-    if is_plain(source) or is_too_large(source):
+    if not needs_parsing(source):
         return [Line(text) for text in plain_lines(source)]
     from markdown_it.tree import SyntaxTreeNode
 

@@ -6,6 +6,7 @@ import re
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
 )
+_ASCII_CONTROLS = bytes(code for code in range(0x80) if _UNSAFE.match(chr(code)))
 
 
 def _visible(found: re.Match[str]) -> str:
@@ -22,12 +23,15 @@ def safe_text(text: str) -> str:
 
     The result is still plain text: put it in a `Text`, never where markup is parsed.
     """
+    # Deleting bytes is many times as fast as a search, and nearly all text is safe as it is.
+    if text.isascii() and len(text.encode().translate(None, _ASCII_CONTROLS)) == len(text):
+        return text
     return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
 
 
 def safe_line(text: str) -> str:
     """`text` as one safe line, with each run of whitespace made one space."""
-    return " ".join(safe_text(text).split())
+    return " ".join((text if text.isprintable() else safe_text(text)).split())
 
 
 def safe_json(text: str) -> str:

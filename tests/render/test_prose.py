@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dsh_tui.render.code import code_spans
-from dsh_tui.render.prose import markdown_parser, prose_lines
+from dsh_tui.render.prose import markdown_parser, needs_parsing, prose_lines
 
 
 def shown(source):
@@ -52,3 +54,20 @@ def test_a_token_that_spans_lines_is_styled_on_each():
         [('b"""', "string")],
         [("x", "")],
     ]
+
+
+@settings(max_examples=1500)
+@given(st.text("ab1 \n*`_[]():\\&#;~<>|-$.中", max_size=9).map(lambda text: f"a{text}b"))
+def test_text_that_is_not_parsed_would_have_stayed_as_it_is(source):
+    if not needs_parsing(source):
+        tokens = markdown_parser().parse(source)
+        assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+        assert {token.type for token in tokens[1].children} <= {"text", "softbreak", "hardbreak"}
+        assert "".join("".join(one.content for one in tokens[1].children).split()) == "".join(
+            source.split()
+        )
+
+
+def test_quotes_in_a_command_are_highlighted():
+    spans = [("grep ", ""), ("'a \"b'", "string"), (" \\' ", ""), ('"c\\""', "string")]
+    assert code_spans("".join(text for text, _ in spans), "bash") == [spans]

@@ -69,7 +69,10 @@ class Moment(LoadedLog):
         events = (item.opener,) if isinstance(item, Turn) and item.opener else item.events
         if item.kind == "context":  # a later system prompt leaves the other messages in place
             events = tuple(event for event in events if event.surface_op)[-1:]
-        return next(filter(None, (self.replaced_by(event.seq) for event in events)), None)
+        for event in events:
+            if replacer := self.replaced_by(event.seq):
+                return replacer
+        return None
 
     def own_requests(self) -> list[RequestFacts]:
         """Each request that reported its usage, but for those that were inherited."""
