@@ -9,6 +9,7 @@ from ..core.language import tr, tr_count
 from ..core.log import payloads as p
 from ..core.log.files import FileEdit, LineRange, edits_of, intended_edits, listing_of
 from ..core.log.hunks import diff_lines
+from ..core.log.model import Event
 from ..core.log.outcomes import Ending
 from ..core.log.paths import last_part, relative_path
 from ..core.log.tools import (
@@ -22,7 +23,7 @@ from ..core.log.tools import (
 from ..core.transcript.calls import arguments_of, output_of
 from ..core.transcript.items import Call
 from .attachment_parts import attachment_parts
-from .cards import TODO_MARKS, Card, Part, Span, gist
+from .cards import TODO_MARKS, Card, Form, Part, Span, gist
 from .units import duration
 from .values import fields_of, members_of, outline, words_of
 
@@ -35,55 +36,93 @@ _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 
 def call_card(call: Call, _running: bool = False, *, project: str | None = None) -> Card:
     """Paths are shown from the folder `project`, wherever the agent was at the time."""
-    arguments, output, facts = arguments_of(call), output_of(call), call.facts
-    summary = facts.summary if facts else summarise_call(call.name, arguments)
+    arguments, output = arguments_of(call), output_of(call)
+    summary = call.facts.summary if call.facts else summarise_call(call.name, arguments)
     card = Card("tool", call.name or tr("tool"), summary, nested=call.nested)
     card.style = "failed" if call.failed else "tool"
-    kind, directory = tool_kind(call.name), facts.directory if facts else None
-    asked = intended_edits(call.name, arguments, directory)
-    done = edits_of(call.name, arguments, output, directory) if output else []
-    if asked:
-        edits = done if len(done) == len(asked) else asked
-        paths = ", ".join(dict.fromkeys(relative_path(edit.path, project) for edit in edits))
-        card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
-    elif kind == "shell" and "\n" in (command := words_of(arguments, "command")):
-        card.summary = gist(command.replace("\n", " ↵ "))
-    if isinstance(arguments, dict):
-        arguments = {
-            key: value
-            for key, value in arguments.items()
-            if value is not None
-            and not (asked and isinstance(value, str))  # the summary and the diff say these
-            and not (key != "command" and value == summary[:_SUMMARY_ALWAYS_FITS])
-        }
-    answered = fields_of(parse_arguments(output.text())) if output and kind == "question" else {}
-    card.parts += argument_parts(call.name, arguments, answered.get("answers"))
-    if request := call.of_type("approval/asked"):
-        decision = call.of_type("approval/decided")
-        reason = words_of(request.data, "reason") or words_of(request.data, "toolName")
-        card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
-        card.facts.append(approval_fact(words_of(decision.data, "outcome") if decision else ""))
-    changes = [edit for edit in done if edit.change != "read"]
-    card.parts += _diff_parts(changes or asked, project, bool(changes), len(asked) > 1)
-    if len(asked) == len(changes) == 1 and changes[0].change == "created":
-        card.facts.append((tr("new"), "muted"))
-    card.facts += _change_facts(changes)
+    if tool_kind(call.name) == "shell":
+        _describe_command(card, call, arguments, output)
+    else:
+        _describe_tool(card, call, arguments, output, project)
     if output:
-        said_already = bool(changes) or "answers" in answered or kind == "todos"
-        said_already |= kind == "subagent" and bool(facts and facts.background)
-        rows = 0 if said_already and not call.failed else _OUTPUT_ROWS
-        parts = list(_result_parts(call, output, asked[0].path if asked else "", rows))
-        card.parts += (replace(part, is_result=True) for part in parts)
-        if done and done[0].partial:
-            card.facts.append((part_read(done[0].partial), "muted"))
-        elif parts[0].first_line:
-            count = parts[0].text.count("\n") + 1
-            card.facts.append((tr_count("{count:,} line", "{count:,} lines", count), "muted"))
+        card.parts += (replace(part, is_result=True) for part in attachment_parts(output.content))
+        if error := output.error:
+            words = f"{error.name} {error.code}".strip()
+            card.parts.append(Part("text", words, style="bad", is_result=True))
     card.facts += _outcome_facts(call)
     return card
 
 
-def approval_fact(outcome: str) -> Span:
+def _describe_command(card: Card, call: Call, arguments: Any, output: p.ToolOutput | None) -> None:
+    card.parts += argument_parts(call.name, arguments)
+    if "\n" in (command := words_of(arguments, "command")):
+        card.summary = gist(command.replace("\n", " ↵ "))
+    _add_approval(card, call)
+    if output is None:
+        return
+    text = output.text()
+    # What a command printed stays as it is, unless escapes hide its words.
+    if "\\u" in text:
+        text = _readable(text) or text
+    form: Form = "diff" if text.startswith("diff --git ") and "\x1b" not in text else "output"
+    # It says how it went at the end of its output.
+    card.parts.append(Part(form, text, -_OUTPUT_ROWS, style="muted", is_result=True))
+
+
+def _describe_tool(
+    card: Card, call: Call, arguments: Any, output: p.ToolOutput | None, project: str | None
+) -> None:
+    kind, directory = tool_kind(call.name), call.facts.directory if call.facts else None
+    asked = intended_edits(call.name, arguments, directory)
+    done = edits_of(call.name, arguments, output, directory) if output else []
+    changes = [edit for edit in done if edit.change != "read"]
+    if isinstance(arguments, dict):
+        said = card.summary[:_SUMMARY_ALWAYS_FITS]
+        if asked:
+            edits = done if len(done) == len(asked) else asked
+            paths = ", ".join(dict.fromkeys(relative_path(edit.path, project) for edit in edits))
+            card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
+        arguments = {
+            key: value
+            for key, value in arguments.items()
+            # The summary and the diff say the others.
+            if value not in (None, said) and not (asked and isinstance(value, str))
+        }
+    answered = fields_of(parse_arguments(output.text())) if output and kind == "question" else {}
+    card.parts += argument_parts(call.name, arguments, answered.get("answers"))
+    _add_approval(card, call)
+    card.parts += _diff_parts(changes or asked, project, bool(changes), len(asked) > 1)
+    if len(asked) == len(changes) == 1 and changes[0].change == "created":
+        card.facts.append((tr("new"), "muted"))
+    card.facts += _change_facts(changes)
+    if output is None:
+        return
+    said_already = bool(changes) or "answers" in answered or kind == "todos"
+    only_started = kind == "subagent" and call.facts and call.facts.background
+    rows = 0 if only_started or (said_already and not call.failed) else _OUTPUT_ROWS
+    result = _result_part(call.name, output, asked[0].path if asked else "", rows)
+    card.parts.append(replace(result, is_result=True))
+    if done and done[0].partial:
+        card.facts.append((part_read(done[0].partial), "muted"))
+    elif result.first_line:
+        count = result.text.count("\n") + 1
+        card.facts.append((tr_count("{count:,} line", "{count:,} lines", count), "muted"))
+
+
+def _add_approval(card: Card, call: Call) -> None:
+    if request := call.of_type("approval/asked"):
+        reason, fact = approval(request, call.of_type("approval/decided"))
+        card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
+        card.facts.append(fact)
+
+
+def approval(request: Event, decision: Event | None) -> tuple[str, Span]:
+    """What was asked, and the answer."""
+    reason = words_of(request.data, "reason") or words_of(request.data, "toolName")
+    return reason, _approval_fact(words_of(decision.data, "outcome") if decision else "")
+
+
+def _approval_fact(outcome: str) -> Span:
     if outcome == "allowed-once":
         return tr("approved"), "good"
     words = {
@@ -215,28 +254,18 @@ def todos_part(todos: list[Any]) -> Part:
     return Part("todos", "\n".join(lines), _LIST_ROWS)
 
 
-def _result_parts(call: Call, output: p.ToolOutput, path: str, rows: int) -> Iterator[Part]:
-    text, is_shell = output.text(), tool_kind(call.name) == "shell"
-    if not is_shell and (listing := listing_of(text)):
+def _result_part(tool: str, output: p.ToolOutput, path: str, rows: int) -> Part:
+    text = output.text()
+    if listing := listing_of(text):
         # The top of a file says little, so only the full form shows any of it.
-        yield Part("code", listing[1], 0, _extension(path), listing[0])
-    elif (value := _json_in(text, is_shell)) is not None:
-        yield Part("output", outline(value), rows, style="muted")
-    elif is_shell and text.startswith("diff --git ") and "\x1b" not in text:
-        yield Part("diff", text, -rows)
-    elif returns_markdown(call.name) and not output.is_error:
-        yield Part("markdown", text, rows)
-    else:
-        # A command says how it went at the end of its output.
-        yield Part("output", text, -rows if is_shell else rows, style="muted")
-    yield from attachment_parts(output.content)
-    if error := output.error:
-        yield Part("text", f"{error.name} {error.code}".strip(), style="bad")
+        return Part("code", listing[1], 0, _extension(path), listing[0])
+    readable = _readable(text)
+    if not readable and returns_markdown(tool) and not output.is_error:
+        return Part("markdown", text, rows)
+    return Part("output", readable or text, rows, style="muted")
 
 
-def _json_in(text: str, is_shell: bool) -> Any:
-    """What a command printed stays as it is, unless escapes hide its words."""
-    if not text.startswith(("{", "[")) or (is_shell and "\\u" not in text):
-        return None
-    value = parse_arguments(text)
-    return value if isinstance(value, dict | list) else None
+def _readable(text: str) -> str | None:
+    """None unless the text is a JSON object or array."""
+    value = parse_arguments(text) if text.startswith(("{", "[")) else None
+    return outline(value) if isinstance(value, dict | list) else None

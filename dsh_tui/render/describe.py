@@ -12,6 +12,7 @@ from .cards import NOT_ON_DISK, Card, Part, gist, json_part
 from .context_card import context_card
 from .message_cards import (
     block_parts,
+    message_of,
     notice_card,
     prompt_card,
     reasoning_card,
@@ -19,7 +20,6 @@ from .message_cards import (
     reply_card,
     report_card,
 )
-from .message_cards import message_of as message_of
 from .notes import ending_card, note_card
 from .units import amount, clock, duration
 
@@ -29,8 +29,7 @@ _EXPLANATION_ROWS = 6
 def describe(item: Item, now: Moment) -> Card:
     card = _card(item, now)
     card.shadowed = now.replacement_of(item) is not None
-    if any(part.attachment for part in card.parts):
-        card.parts = list(with_locations(card.parts, now.info.entry))
+    card.parts = list(with_locations(card.parts, now.info.entry))
     if names_a_session(item):
         card.link, card.leads_to = tr("subagent"), "agent"
     if item.stranded and item.events:

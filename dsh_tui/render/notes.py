@@ -9,17 +9,12 @@ from ..core.log.outcomes import RUNNING, UNKNOWN, Ending, stop_ending
 from ..core.log.tools import summarise_call
 from ..core.log.versions import current_type, interpret
 from ..core.transcript.items import Item
-from .call_cards import approval_fact, ending_fact, todos_part
-from .cards import Card, Part, Span, gist
+from .call_cards import approval as approval
+from .call_cards import ending_fact, todos_part
+from .cards import Card, Part, gist
 from .units import duration
 from .values import fields_of as fields_of
 from .values import members_of, outline, words_of
-
-
-def approval(asked: Event, decided: Event | None) -> tuple[str, Span]:
-    """What was asked, and the answer."""
-    reason = words_of(asked.data, "reason") or words_of(asked.data, "toolName")
-    return reason, approval_fact(words_of(decided.data, "outcome") if decided else "")
 
 
 def ending_card(event: Event) -> Card:

@@ -19,7 +19,6 @@ from .units import amount, clock, duration
 
 LinkedCard = tuple[Card, int | None]
 """With the seq that it leads to."""
-Row = LinkedCard  # until every caller has switched
 
 _PLOT_ROWS = 5
 _BARS = " ▁▂▃▄▅▆▇█"

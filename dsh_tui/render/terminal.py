@@ -9,9 +9,10 @@ from ..core.transcript.items import Call, Item
 from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .cards import FULL, HIDDEN
-from .describe import describe, message_of
+from .describe import describe
 from .export import rewrite_notice, session_facts
 from .layout import Layout, stands_apart
+from .message_cards import message_of
 from .palette import painter
 from .plain import plain_rows
 from .safe import safe_line, safe_text

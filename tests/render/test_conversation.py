@@ -1,9 +1,13 @@
 """Made-up sessions, as a reader sees them."""
 
+from contextlib import closing
+
 import pytest
 
+from dsh_tui.core import open_store
 from dsh_tui.core.catalog.loaded import STRANDED
 from dsh_tui.core.log.vocabulary import known_types
+from dsh_tui.core.sharing.bundle import Bundle
 from dsh_tui.render.export import export
 from dsh_tui.render.values import outline
 from tests.builders import Session
@@ -123,7 +127,8 @@ def test_stranded_events_follow_the_damage_and_are_marked(tmp_path):
     assert [("stranded", "warn") in card.facts for card in cards] == [False] * 8 + [True] * 3
     assert not any(row.startswith("bash") for row in overview(now))
     for format in ("md", "html"):
-        document = b"".join(export(now, format)).decode()
+        with closing(open_store(tmp_path)) as store:
+            document = b"".join(export(Bundle(store, [now.info.key]), format)).decode()
         assert document.index("Stranded beyond") < document.index("Theirs")
         assert document.count("stranded") >= 3
         assert "quince" in document

@@ -17,8 +17,6 @@ from .calls import arguments_of
 from .items import AnsweredRequest, Call, Item, ItemKind, Prompt, Report, Turn
 from .stream import streamed_blocks
 
-Request = AnsweredRequest  # until every caller has switched
-
 # Bookkeeping, or said again by another event. The events view shows these.
 _QUIET = frozenset(
     """agent/inbox/spliced compaction/start compaction/summary compaction/prune hook/invoked

@@ -57,7 +57,10 @@ class Item(Struct, eq=False, gc=False):
         return self.seq >= STRANDED
 
     def of_type(self, event_type: str) -> Event | None:
-        return next((event for event in self.events if event.type == event_type), None)
+        for event in self.events:
+            if event.type == event_type:
+                return event
+        return None
 
 
 class Turn(Item, eq=False, gc=False):

@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 from dsh_tui.core import open_store
 from dsh_tui.core.transcript.session import OpenSession
 from dsh_tui.core.transcript.stream import streamed_blocks
+from dsh_tui.render.cards import FULL
 from dsh_tui.render.describe import describe
+from dsh_tui.render.export import event_lines
+from dsh_tui.render.terminal import Printer
 from tests.builders import Session
 from tests.core.transcript.samples import chunk, kinds, moment, nested, queue, showcase
+from tests.render.looking import overview
 
 
 def catch_up(session):
@@ -117,14 +121,19 @@ def test_following_builds_what_one_read_does(tmp_path_factory, cuts):
 
 
 def everything_in(now):
-    events = [(now.record(event), now.links(event)) for event in now.events_from()]
-    cards = [describe(item, now) for item in (*now.timeline, *now.turns)]
+    events = [*event_lines(now), *(now.links(event) for event in now.events_from())]
+    cards = [
+        *Printer(None, False, FULL, True).news(now),
+        *(describe(one, now) for one in now.turns),
+    ]
+    cards += overview(now)
     return repr((events, cards, list(now.timeline), now.surface(), list(now.requests), now.summary))
 
 
 @pytest.mark.parametrize("version", [0, 4])
 def test_a_moment_stays_as_it_was_while_its_log_grows_and_is_compacted(tmp_path, version):
-    session = showcase(version=version).result("c1", "Migrated.").end().compact("Again.")
+    session = showcase(version=version).result("c1", "started background job j").end()
+    session.compact("Again.").turn("And?").add("job/settled", {"jobId": "j", "status": "failed"})
     events, session.events = session.events, []
     with closing(open_store(session.save(tmp_path))) as store:
         reading, seen = OpenSession.read(store, store.entries()[0]), []
