@@ -128,7 +128,7 @@ def test_stranded_events_follow_the_damage_and_are_marked(tmp_path):
     assert not any(row.startswith("bash") for row in overview(now))
     for format in ("md", "html"):
         with closing(open_store(tmp_path)) as store:
-            document = b"".join(export(Bundle(store, [now.info.key]), format)).decode()
+            document = b"".join(export(Bundle(store, [store.entries()[0].key]), format)).decode()
         assert document.index("Stranded beyond") < document.index("Theirs")
         assert document.count("stranded") >= 3
         assert "quince" in document

@@ -58,7 +58,7 @@ def _beside(text: str, width: int, column: int) -> str:
 def _explain(closer: Event, report: Report) -> str:
     match interpret(closer):
         case p.ToolResult(message=message, error=error):
-            call = report.now.transcript.open_calls.get(message.source.call_id)
+            call = report.now.open_calls.get(message.source.call_id)
             name = f"the {gist(call.name)} call" if call else "a call"
             if error and error.code == OUTCOME_UNKNOWN:
                 return f"Answers {name}: it began, and its outcome is unknown."
