@@ -72,7 +72,7 @@ def measure(bench, size):
 
 def browse(where, size):
     with Terminal(DSH_TUI, *where) as terminal:
-        listed = terminal.wait_for(f"app{(size - 1) % 17} ·")
+        listed = terminal.wait_for(f"app{(size - 1) % 17} ")
         yield "start", (listed - terminal.started) * 1000
         for name, keys, text in (
             ("sort the list", "s", "by "),

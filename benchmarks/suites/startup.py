@@ -28,7 +28,7 @@ def run(bench):
     store, index = bench.store("jsonl-v4"), bench.scratch / "index.db"
     where = ["--store", store, "--index", index]
     subprocess.run([DSH_TUI, "index", *where], check=True, capture_output=True)
-    newest = f"app{(bench.sessions - 1) % 17} ·"
+    newest = f"app{(bench.sessions - 1) % 17} "
     bare, warm, cold = [], [], []
     for number in range(RUNS):
         bare.append(first_sight("ready", sys.executable, "-c", BARE_APP))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from ..render.safe import safe_text
-from .styles import BOLD, DIM, styled
+from .styles import BOLD, DIM, has_colour, styled
 
 TableCell = tuple[str, str]
 """Its text, which may be a log's, and its style, which may be empty."""
@@ -25,19 +25,22 @@ def print_table(
     room = max(
         shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), _LEAST_LAST_CELLS
     )
-    is_terminal = sys.stdout.isatty()
+    is_terminal, is_coloured = sys.stdout.isatty(), has_colour()
+    lines = []
     for *fixed, (last, last_style) in table:
         cells = []
         for column, (text, style) in enumerate(fixed):
             padding = " " * (widths[column] - cell_len(text))
-            text = styled(text, style) if style else text
+            text = styled(text, style) if is_coloured and style else text
             cells.append(padding + text if column in right else text + padding)
         last = cropped(last, room) if is_terminal else last
-        print("  ".join([*cells, styled(last, last_style) if last_style else last]))
+        cells.append(styled(last, last_style) if is_coloured and last_style else last)
+        lines.append("  ".join(cells).rstrip())
+    print("\n".join(lines))
 
 
 def _one_line(text: str) -> str:
-    return safe_text(text).replace("\n", " ").replace("\t", " ")
+    return text if text.isprintable() else safe_text(text).replace("\n", " ").replace("\t", " ")
 
 
 def cropped(text: str, cells: int) -> str:

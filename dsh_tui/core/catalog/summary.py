@@ -223,7 +223,8 @@ def is_idle(store: Store, entry: Entry, summary: Summary) -> bool:
     """
     if summary.turn_open or summary.verdict != "ok" or summary.header is None:
         return False
-    is_recent = unix_ms() - max(entry.modified, summary.last_time) < WEEK_MS
+    now = unix_ms()
+    is_recent = now - summary.last_time < WEEK_MS or now - entry.modified < QUIET_MS
     return is_recent and bool(store.is_held(entry, summary.header.version))
 
 

@@ -19,7 +19,7 @@ from ..widgets.row_list import RowList, spread
 
 _DEEPEST_INDENT = 4
 _LABEL_CHARS = 200
-_MODEL_FROM_CELLS = 62
+_TOKENS_FROM_CELLS, _MODEL_FROM_CELLS = 44, 62
 _QUIET: tuple[Condition, ...] = ("ok", "empty", "idle")
 
 _Fact = tuple[str, str]
@@ -70,10 +70,12 @@ class SessionList(RowList[SessionRow]):
         title.append(safe_line(info.label[:_LABEL_CHARS]), muted if is_faded else "")
         fold = ("▾" if row.unfolded else "▸") if row.descendants else " "
         start = Text.assemble(indent, (fold, self.ink("bar")), " ")
+        detail = Text.assemble(indent, "  ", (safe_line(detail_of(info)), muted))
+        detail.truncate(width, overflow="ellipsis")
         return [
             spread(title, Text.assemble((age(info.updated_at), muted)), width),
             start + self._facts_line(row, width - start.cell_len),
-            Text.assemble(indent, "  ", (safe_line(detail_of(info)), muted)),
+            detail,
         ]
 
     def _facts_line(self, row: SessionRow, width: int) -> Text:
@@ -84,7 +86,7 @@ class SessionList(RowList[SessionRow]):
         home = "" if row.depth else safe_line(self.homes.get(info.entry.home, ""))
         facts = [*_own_facts(row, home), *_family_facts(row.descendants)]
         line = self._joined(facts)
-        for sizes in _sizes(info, with_model=width >= _MODEL_FROM_CELLS):
+        for sizes in _sizes(info, width):
             right = self._joined([(size, "muted") for size in sizes])
             if line.cell_len + right.cell_len + 2 <= width:
                 return spread(line, right, width)
@@ -137,15 +139,17 @@ def _own_facts(row: SessionRow, home: str) -> Iterator[_Fact]:
         yield tr("in {home}", home=home), "muted"
 
 
-def _sizes(info: SessionInfo, *, with_model: bool) -> list[tuple[str, ...]]:
+def _sizes(info: SessionInfo, width: int) -> list[tuple[str, ...]]:
     """The fullest form first."""
     summary = info.summary
     if summary is None or summary.header is None or summary.empty:
         return []
     turns = tr_count("{count:,} turn", "{count:,} turns", summary.turns)
     spent = summary.usage.total_tokens
-    tokens = tr("{amount} tok", amount=amount(spent)) if spent else ""
-    model = safe_line(summary.model) if with_model else ""
+    tokens = (
+        tr("{amount} tok", amount=amount(spent)) if spent and width >= _TOKENS_FROM_CELLS else ""
+    )
+    model = safe_line(summary.model) if width >= _MODEL_FROM_CELLS else ""
     return [(model, turns, tokens), (turns, tokens), (turns,)]
 
 

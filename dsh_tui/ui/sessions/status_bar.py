@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 
 from textual.content import Content
 from textual.widget import Widget
@@ -48,25 +49,28 @@ class StatusBar(Widget):
 
     def render(self) -> Content:
         snapshot = host(self).snapshot
-        parts = [Content.styled(self._store_name, "bold")]
-        if snapshot.listed:
-            total = tr_count("{count:,} session", "{count:,} sessions", len(snapshot.sessions))
-            parts.append(Content.styled(total, "$foreground-muted"))
-        activities = Counter(
-            info.activity
-            for info in snapshot.sessions.values()
-            if info.state == "running" or info.idle
-        )
-        if count := activities["working"]:
-            parts.append(_marked("running", tr("{count:,} running", count=count)))
-        if count := activities["needs-approval"] + activities["needs-answer"]:
-            parts.append(_marked("needs-approval", tr("{count:,} waiting", count=count)))
-        if count := snapshot.attention:
-            words = tr_count("{count:,} needs attention", "{count:,} need attention", count)
-            parts.append(_marked("interrupted", words))
         progress = Content.styled(indexing_progress(snapshot), "$foreground-muted")
         room = max(self.size.width - progress.cell_length, 1)
-        return Content("  ").join(parts).truncate(room, ellipsis=True, pad=True) + progress
+        store = [Content.styled(self._store_name, "bold")]
+        if snapshot.listed:
+            total = tr_count("{count:,} session", "{count:,} sessions", len(snapshot.sessions))
+            store.append(Content.styled(total, "$foreground-muted"))
+        news = list(_news(snapshot))
+        while (line := Content("  ").join(store + news)).cell_length > room and store and news:
+            store.pop()
+        return line.truncate(room, ellipsis=True, pad=True) + progress
+
+
+def _news(snapshot: Snapshot) -> Iterator[Content]:
+    held = (info for info in snapshot.sessions.values() if info.state == "running" or info.idle)
+    activities = Counter(info.activity for info in held)
+    if count := activities["working"]:
+        yield _marked("running", tr("{count:,} running", count=count))
+    if count := activities["needs-approval"] + activities["needs-answer"]:
+        yield _marked("needs-approval", tr("{count:,} waiting", count=count))
+    if count := snapshot.attention:
+        words = tr_count("{count:,} needs attention", "{count:,} need attention", count)
+        yield _marked("interrupted", words)
 
 
 def _marked(condition: Condition, words: str) -> Content:

@@ -2,11 +2,11 @@
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_tui.core import Event, Header
-from dsh_tui.core.log.calls import CallTracker
+from dsh_tui.core.log.calls import CallFacts, CallTracker
 from dsh_tui.core.log.files import LineRange
 from dsh_tui.core.log.hunks import Hunk
 from dsh_tui.core.log.state import LogState
@@ -329,3 +329,23 @@ def test_a_diff_holds_both_sides(old, new):
     diff = list(Hunk(old, new).diff())
     assert [line[1:] for line in diff if line[0] != "+"] == old
     assert [line[1:] for line in diff if line[0] != "-"] == new
+
+
+ODD = st.recursive(
+    st.sampled_from([None, True, -1, 2**70, 1.5, "", "\ud83d", "view", "insert", "//", PATCH]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("name"), inner),
+    max_leaves=3,
+)
+ARGUMENTS = ["command", "path", "input", "content", "view_range", "insert_line", "todos", "meta"]
+META = ["path", "diffs", "stopped", "statusCode", "offset", "lines", "totalLines"]
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["bash", "read", "write", "edit", "str_replace_editor", "apply_patch", "x"]),
+    st.dictionaries(st.sampled_from(ARGUMENTS), ODD),
+    st.dictionaries(st.sampled_from(META), ODD),
+)
+def test_any_arguments_and_meta_give_facts_that_can_be_stored(tool, arguments, meta):
+    [call] = calls_of(begun().tool(tool, arguments, "output", meta=meta))
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(call), type=CallFacts) == call
