@@ -76,3 +76,18 @@ def test_the_library_follows_a_growing_log(tmp_path):
         assert [one.call.outcome for one in find_calls(query, tools="bash")] == ["failed"]
         with pytest.raises(DshError, match="no session has the id"):
             find_calls(query, session="b")
+
+
+@pytest.mark.parametrize("read_before_the_cut", [False, True])
+def test_a_long_inheritance_is_left_out_however_it_is_read(tmp_path, read_before_the_cut):
+    fork = Session("fork", isSeeded=True).begin("go")
+    for _ in range(1500):
+        fork.tool("bash", {"command": "theirs"}, "x" * 500)
+    fork.end().save(tmp_path, compressed=False)
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
+        if read_before_the_cut:
+            find_calls(query)
+        fork.add("session/end-seed", {"inherited": True}).begin("more")
+        fork.tool("bash", {"command": "mine"}, "ok").save(tmp_path, compressed=False)
+        assert [one.call.summary for one in find_calls(query)] == ["mine"]
+        assert len(query.read_facts(lambda facts: list(facts.requests()))) == 1

@@ -59,7 +59,7 @@ class Facts:
                 scope, "session, provisional, facts", only, rest
             ):
                 info, call = scope.sessions[number].info, decode_call(facts)
-                is_running = provisional and info.state == "running"
+                is_running = provisional and (info.state == "running" or info.idle)
                 found.append((info, replace(call, ending=RUNNING) if is_running else call))
         found.sort(key=lambda one: (-one[1].time, -one[1].seq, -one[1].part, one[0].key))
         return found[: limit or None]

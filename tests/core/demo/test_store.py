@@ -7,7 +7,7 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from dsh_tui.core import DshError, SessionQuery, find_calls
+from dsh_tui.core import DshError, Scope, SessionQuery, find_calls
 from dsh_tui.core.catalog.condition import condition_of
 from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.demo.script import DAY, MINUTE, prose
@@ -73,7 +73,11 @@ def test_it_shows_each_kind_of_content(logs):
 def test_it_shows_each_condition_and_a_file_with_a_history():
     with demo_store(keep_writing=False) as store, SessionQuery(store, ":memory:") as query:
         changes = [one for one in find_calls(query, files="pricing.py") if one.call.tool != "read"]
+        delegated = [
+            one.call.outcome for one in find_calls(query, Scope("trailmap"), tools="subagent")
+        ]
         conditions = {condition_of(info) for info in query.sessions()}
+    assert sorted(delegated) == ["ok", "ok", "running"]
     assert len({one.session.id for one in changes}) == 3
     assert conditions == {
         *("ok", "running", "interrupted", "needs-approval", "needs-answer", "idle", "failed"),
