@@ -67,7 +67,10 @@ class IndexKeeper:
                     "Choose a place outside it.",
                     path=self._path,
                 )
-                raise QueryError("INDEX_FAILED", message)
+                if not self._may_fall_back:
+                    raise QueryError("INDEX_FAILED", message)
+                self.warnings.append(message)
+                self._path = MEMORY
             file = None if self._path == MEMORY else IndexDatabase(self._path, self._journal_mode)
             self._indexer = Indexer(file)
         return self._indexer

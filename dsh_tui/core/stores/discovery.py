@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..errors import StoreError
 from ..language import tr
 from . import homes
-from .jsonl.folder import FileStore, is_log, unreadable_store
+from .jsonl.folder import FileStore, is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
 from .protocol import Batch, Entry, Position, Store, StoreProblem
 from .segments.root import SessionsFolder
@@ -89,22 +89,24 @@ def discover_stores() -> Store:
     for path in homes.configured_stores():
         try:
             stores.append(_open(path))
-        except StoreError:
-            stores.append(_LateStore(path))
+        except StoreError as error:
+            stores.append(_Unopened(path, StoreProblem("unopened-store", path, str(error))))
     return StoreGroup(stores[0].location if stores else "", stores)
 
 
-class _LateStore(Store):
-    """A configured store that did not open, as on a disk that is unplugged. It fails alone."""
+class _Unopened(Store):
+    """Stands for a store that is out of reach, as on a disk that is unplugged, and says so."""
 
     transient = True
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, problem: StoreProblem) -> None:
+        self.location, self._problem = location, problem
 
     def entries(self) -> Sequence[Entry]:
-        _open(self.location).close()
-        raise StoreError(tr("{path} can be read now. Start again to see it.", path=self.location))
+        return ()
+
+    def problems(self) -> Sequence[StoreProblem]:
+        return [self._problem]
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
@@ -116,9 +118,13 @@ class _LateStore(Store):
 
 
 def _home(path: str) -> Store:
-    database = os.path.realpath(os.path.join(path, homes.SESSIONS_DATABASE))
-    sessions = os.path.realpath(os.path.join(path, homes.SESSIONS_FOLDER))
-    return StoreGroup(path, [_folder(sessions, path), SqliteStore(database, path)])
+    parts = [os.path.join(path, name) for name in (homes.SESSIONS_FOLDER, homes.SESSIONS_DATABASE)]
+    sessions, database = map(os.path.realpath, parts)
+    stores = [_folder(sessions, path), SqliteStore(database, path)]
+    for link in filter(os.path.islink, parts):
+        if problem := link_problem(link):
+            stores.append(_Unopened(link, problem))
+    return StoreGroup(path, stores)
 
 
 def _folder(path: str, home: str | None = None) -> Store:

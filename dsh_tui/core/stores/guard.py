@@ -8,7 +8,13 @@ import apsw
 
 from ..errors import StoreError
 from . import homes
-from .jsonl.naming import LOCK_NAME, SEGMENTS_FOLDER, is_project_folder, named_version
+from .jsonl.naming import (
+    LOCK_NAME,
+    SEGMENTS_DATABASE,
+    SEGMENTS_FOLDER,
+    is_project_folder,
+    named_version,
+)
 from .sqlite.access import Database, database_uri, is_lent
 from .sqlite.rows import HARNESS_APPLICATION_IDS
 
@@ -63,13 +69,15 @@ def _holds_sessions(folder: str, is_nearest: bool) -> bool:
         names = os.listdir(folder)
     except OSError:
         return False
+    if os.path.lexists(os.path.join(folder, SEGMENTS_FOLDER, SEGMENTS_DATABASE)):
+        return True
     projects = list(filter(is_project_folder, names))
     if not is_nearest:
         is_named_root = os.path.basename(folder).lstrip(".") == homes.SESSIONS_FOLDER
-        return SEGMENTS_FOLDER in names or (is_named_root and bool(projects))
+        return is_named_root and bool(projects)
     # An export is never compressed, and has no lock.
     logs = [name for name in names if name.endswith(".zstd") and named_version(name) is not None]
-    return bool(projects or logs) or LOCK_NAME in names or SEGMENTS_FOLDER in names
+    return bool(projects or logs) or LOCK_NAME in names
 
 
 def _is_harness_database(path: str) -> bool:

@@ -7,9 +7,9 @@ from functools import partial
 
 from ..errors import StoreError
 from .discovery import open_store
+from .jsonl.naming import SEGMENTS_DATABASE
 from .jsonl.reader import file_revision, read_file
 from .protocol import Batch, Position
-from .segments.store import DATABASE_NAME
 
 
 def outdated_keys(
@@ -40,7 +40,7 @@ def outdated_keys(
         except OSError:
             continue
         else:
-            if path == location or os.path.basename(path) == DATABASE_NAME:
+            if path == location or os.path.basename(path) == SEGMENTS_DATABASE:
                 databases.setdefault(path, {})[key] = revision
             elif revision != file_revision(stat):
                 with suppress(StoreError):

@@ -11,6 +11,7 @@ from .findings import Findings
 ContainerKind = Literal["jsonl", "zip", "sqlite", "segments", "memory"]
 ProblemKind = Literal[
     "broken-link",  # a link cannot be followed
+    "unopened-store",  # one that the configuration file lists
     "damaged-database",  # what is listed was rescued from it
     "unreadable-database",  # a segment store; the logs beside it are listed
     "diverged-log",  # a log and its session in the segment store have each gone on

@@ -61,6 +61,15 @@ def test_an_export_unpacked_by_hand_and_a_renamed_log_are_found(tmp_path):
     assert ids == ["child", "kept", "parent"]
 
 
+def test_a_backup_is_listed_only_when_its_folder_has_no_log(tmp_path):
+    log = Session().turn("hi").save(tmp_path)
+    for suffix in (".bak", ".tmp"):
+        log.with_name(log.name + suffix).write_bytes(log.read_bytes())
+    assert names(open_store(tmp_path)) == ["session-a"]
+    log.unlink()
+    assert names(open_store(tmp_path)) == [f"{log.name}.bak"]
+
+
 def test_defaults_are_the_home_the_session_root_and_the_current_folder(
     tmp_path, private_environment, monkeypatch
 ):
@@ -139,6 +148,14 @@ def test_a_link_that_cannot_be_followed_costs_only_itself(tmp_path):
     assert (names(store), len(store.problems())) == (["a", "b"], 3)
 
 
+@needs_links
+def test_a_home_whose_sessions_are_on_an_unplugged_disk_says_so(private_environment):
+    (private_environment / ".dsh").mkdir()
+    (private_environment / ".dsh/sessions").symlink_to("../unplugged")
+    store = discover_stores()
+    assert (names(store), [problem.kind for problem in store.problems()]) == ([], ["broken-link"])
+
+
 def test_the_homes_of_desktop_apps_and_configured_stores_are_found(
     tmp_path, private_environment, monkeypatch
 ):
@@ -155,7 +172,7 @@ def test_the_homes_of_desktop_apps_and_configured_stores_are_found(
     with SessionQuery(discover_stores(), ":memory:") as query:
         query.refresh()
         entries = [info.entry for info in query.sessions()]
-        assert ["unplugged does not exist" in problem for problem in query.problems] == [True]
+        assert ["unplugged does not exist" in problem for problem in query.warnings] == [True]
     shown = homes.home_names({entry.home for entry in entries})
     assert {entry.name: shown[entry.home] for entry in entries} == {
         "cli": os.path.join(private_environment.name, ".dsh"),

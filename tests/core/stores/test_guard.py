@@ -3,6 +3,8 @@ from contextlib import closing
 
 import pytest
 
+from dsh_tui.core import QueryError, SessionQuery, open_store
+from dsh_tui.core.index.location import default_index_path
 from dsh_tui.core.stores.guard import is_in_a_store
 from tests.builders import Session, connect, fingerprint
 
@@ -58,3 +60,14 @@ def test_a_link_into_a_store_is_followed(disk):
 def test_a_database_whose_first_commit_is_still_in_its_wal(tmp_path):
     with closing(connect(tmp_path / "young.db")):
         assert is_in_a_store(tmp_path / "young.db")
+
+
+def test_no_index_goes_into_a_store(disk, monkeypatch):
+    monkeypatch.setenv("DSH_SESSION_ROOT", os.path.dirname(default_index_path()))
+    store, before = open_store(disk / "home"), fingerprint(disk)
+    with pytest.raises(QueryError, match="in a session store"):
+        SessionQuery(store, disk / "root/index.db").search_sessions("hi")
+    with SessionQuery(store) as query:
+        assert query.search_sessions("hi").items
+        assert "in a session store" in query.warnings[0]
+    assert fingerprint(disk) == before and not os.path.exists(default_index_path())

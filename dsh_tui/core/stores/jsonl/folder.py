@@ -15,7 +15,7 @@ from ..protocol import Batch, Entry, Position, Store, StoreProblem
 from ..rechecks import ON_TRUST, Rechecks
 from ..stamps import Stamp, is_settled, stamp, stamp_of
 from . import locks
-from .naming import LOG_SUFFIXES, SEGMENTS_FOLDER, named_version, unescape
+from .naming import LOG_SUFFIXES, SEGMENTS_FOLDER, is_backup_name, named_version, unescape
 from .reader import file_revision, opening, read_file, unreadable
 
 _DEPTH = 2
@@ -197,10 +197,10 @@ class FolderStore(Store):
 
 def _list_folder(path: str, taken: Stamp | None) -> _Folder:
     folder = _Folder(taken, [], [], [], [])
-    highest = -1
+    highest, backups = -1, []
     with os.scandir(path) as items:
         for item in sorted(items, key=lambda item: item.name):
-            if item.is_symlink() and (problem := _link_problem(item.path)):
+            if item.is_symlink() and (problem := link_problem(item.path)):
                 folder.problems.append(problem)
                 folder.stamp = None  # its target can come back while this folder stays the same
             elif item.is_dir():
@@ -211,14 +211,18 @@ def _list_folder(path: str, taken: Stamp | None) -> _Folder:
             elif (version := named_version(item.name)) is None:
                 if item.name.endswith(LOG_SUFFIXES):
                     folder.renamed.append(item.path)
+                elif is_backup_name(item.name):
+                    backups.append(item.path)
             elif version > highest:
                 highest, folder.newest = version, [item.path]
             elif version == highest:
                 folder.newest.append(item.path)
+    if not folder.newest:
+        folder.renamed += backups
     return folder
 
 
-def _link_problem(path: str) -> StoreProblem | None:
+def link_problem(path: str) -> StoreProblem | None:
     try:
         os.stat(path)
     except OSError as error:

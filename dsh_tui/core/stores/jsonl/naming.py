@@ -6,12 +6,18 @@ _LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,99}))?\.jsonl(?:\.zstd)?")
 LOG_SUFFIXES = (".jsonl", ".zstd", ".zst")
 LOCK_NAME = "session.lock"
 SEGMENTS_FOLDER = ".segments"
+SEGMENTS_DATABASE = "sessions.sqlite"
 
 
 def named_version(file_name: str) -> int | None:
     """The format version that a log's name gives; None if the harness would not use this name."""
     found = _LOG_NAME.fullmatch(file_name)
     return int(found[1] or 0) if found else None
+
+
+def is_backup_name(file_name: str) -> bool:
+    """Such as `session.v4.jsonl.zstd.bak`. The harness's own drafts end in `.tmp`."""
+    return file_name.startswith("session") and ".jsonl" in file_name and file_name[-4:] != ".tmp"
 
 
 def _escape(text: str) -> str:

@@ -11,9 +11,9 @@ from ...errors import StoreBusyError, StoreError
 from ...language import tr
 from ...log.model import Header
 from ..jsonl.folder import FolderStore
-from ..jsonl.naming import SEGMENTS_FOLDER, is_project_folder
+from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, is_project_folder
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
-from .store import DATABASE_NAME, SegmentStore, id_hash
+from .store import SegmentStore, id_hash
 
 
 def _root_of(folder: str) -> str:
@@ -32,7 +32,7 @@ class SessionsFolder(Store):
         self.location, self.home = location, home
         self._folder = os.path.join(_root_of(location), SEGMENTS_FOLDER)
         self._logs = FolderStore(location, home)
-        self._segments = SegmentStore(os.path.join(self._folder, DATABASE_NAME), home)
+        self._segments = SegmentStore(os.path.join(self._folder, SEGMENTS_DATABASE), home)
         self._rows: Sequence[Entry] = ()
         self._merged: tuple[object, Sequence[Entry]] = (None, ())
         self._problems: list[StoreProblem] = []
@@ -146,7 +146,7 @@ class SessionsFolder(Store):
         from glob import glob
 
         problems = []
-        for name in sorted(glob(f"{DATABASE_NAME}.unreadable-*", root_dir=self._folder)):
+        for name in sorted(glob(f"{SEGMENTS_DATABASE}.unreadable-*", root_dir=self._folder)):
             if not name.endswith(("-wal", "-shm")):
                 message = tr(
                     "The harness set a damaged database aside. "

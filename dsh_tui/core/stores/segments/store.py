@@ -17,7 +17,12 @@ from ...log.model import Event
 from ..findings import Scan
 from ..jsonl import locks
 from ..jsonl.lines import LineReader
-from ..jsonl.naming import SEGMENTS_FOLDER, project_folder_name, session_folder_name
+from ..jsonl.naming import (
+    SEGMENTS_DATABASE,
+    SEGMENTS_FOLDER,
+    project_folder_name,
+    session_folder_name,
+)
 from ..protocol import Batch, Entry, Position
 from ..sqlite.paging import (
     READ_ERRORS,
@@ -33,7 +38,6 @@ from ..sqlite.rows import SEGMENTS_APPLICATION_ID, decode_row, decompress, scan_
 from ..stamps import stamp
 from .archives import read_archive
 
-DATABASE_NAME = "sessions.sqlite"
 _PLAIN, _ZSTD, _UNREADABLE = 0, 1, 255
 
 
@@ -162,7 +166,7 @@ class SegmentStore(DatabaseStore):
         modified = next(one for one in times if type(one) is int and abs(one) <= MAX_SAFE_INTEGER)
         root, name = os.path.split(os.path.dirname(self.location))
         folder = None
-        if name == SEGMENTS_FOLDER and os.path.basename(self.location) == DATABASE_NAME:
+        if name == SEGMENTS_FOLDER and os.path.basename(self.location) == SEGMENTS_DATABASE:
             project = project_folder_name(
                 cwd if isinstance(cwd := fields.get("cwd"), str) else None
             )

@@ -39,7 +39,7 @@ _OUTLINE = f"""SELECT
 # `decode_row` alone says what is damage. This leaves out only chunks that it is sure to accept:
 # text that short cannot nest too deeply, and SQLite's JSON is strict up to a zero byte.
 _IS_NEEDED = f"""type != '{CHUNK}' OR source_event_seqs NOT NULL OR surface_op NOT NULL
-    OR time NOT {_IS_SAFE} OR data IS NULL OR octet_length(data) > {2 * MAX_NESTING}
+    OR time NOT {_IS_SAFE} OR typeof(data) != 'text' OR octet_length(data) > {2 * MAX_NESTING}
     OR NOT json_valid(data) OR data GLOB '*usage*'"""
 _RESCUED_TABLES = {
     "persistence_state": ("store_id:text", "store_id"),
