@@ -113,7 +113,8 @@ def _add_approval(card: Card, call: Call) -> None:
     if request := call.of_type("approval/asked"):
         reason, fact = approval(request, call.of_type("approval/decided"))
         card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
-        card.facts.append(fact)
+        if not _awaits_approval(call):
+            card.facts.append(fact)
 
 
 def approval(request: Event, decision: Event | None) -> tuple[str, Span]:
@@ -147,6 +148,9 @@ def _outcome_facts(call: Call) -> Iterator[Span]:
     if ending.outcome == "running" and not call.started:
         yield tr("waiting"), "muted"
         return
+    if _awaits_approval(call):
+        yield tr("waiting for approval"), "warn"
+        return
     if call.failed:
         yield ending_fact(ending)
     if call.facts and call.facts.background:  # its result came long before the end of the work
@@ -155,6 +159,10 @@ def _outcome_facts(call: Call) -> Iterator[Span]:
         yield duration(elapsed), "muted" if elapsed >= _WORTH_TIMING_MS else "faint"
     if not call.failed:
         yield ending_fact(ending)
+
+
+def _awaits_approval(call: Call) -> bool:
+    return call.ending.outcome == "running" and call.events[-1].type == "approval/asked"
 
 
 def part_read(lines: LineRange) -> str:

@@ -10,7 +10,7 @@ from ..core.log.hunks import HUNK_BREAK
 from ..core.log.text import without_escapes
 from .cards import TODO_MARKS, Part
 from .code import code_lines, output_lines, plain_lines, safe_lines, unrolled
-from .prose import needs_parsing, prose_lines
+from .prose import plain_prose, prose_lines
 from .wrapping import Line, code_line
 
 _PIECE_CHARS = 4_000
@@ -73,11 +73,10 @@ def _prose_pieces(part: Part) -> Iterator[Part]:
         size += len(line) + 1
 
 
-def part_lines(part: Part, width: int | None = None, highlight: bool = True) -> list[Line]:
-    language = part.language if highlight else ""
+def part_lines(part: Part, width: int | None = None) -> list[Line]:
     match part.form:
         case "markdown":
-            return prose_lines(part.text, width, highlight)
+            return prose_lines(part.text, width)
         case "output":
             return [Line(text) for text in output_lines(part.text, part.style)]
         case "diff":
@@ -85,15 +84,15 @@ def part_lines(part: Part, width: int | None = None, highlight: bool = True) -> 
         case "todos":
             return [_todo_line(text.plain) for text in plain_lines(part.text)]
         case "code" if part.first_line:
-            numbered = enumerate(code_lines(part.text, language), part.first_line)
+            numbered = enumerate(code_lines(part.text, part.language), part.first_line)
             return [code_line(text, Text.assemble((f"{at:>4} ", "faint"))) for at, text in numbered]
         case "code" if part.style == "command":
-            texts = enumerate(code_lines(part.text, language))
+            texts = enumerate(code_lines(part.text, part.language))
             return [
                 Line(text, Text.assemble(("  " if at else "$ ", "accent"))) for at, text in texts
             ]
         case "code":
-            return [code_line(text) for text in code_lines(part.text, language)]
+            return [code_line(text) for text in code_lines(part.text, part.language)]
     return [Line(text) for text in plain_lines(part.text, part.style)]
 
 
@@ -101,11 +100,13 @@ def plain_part_lines(part: Part) -> list[str]:
     """The text of `part_lines`, with short cuts for the common parts."""
     if part.form == "output":
         return safe_lines(without_escapes(unrolled(part.text)))
-    if part.form == "text" or (part.form == "markdown" and not needs_parsing(part.text)):
+    if part.form == "markdown":
+        return plain_prose(part.text)
+    if part.form == "text":
         return safe_lines(part.text)
     if part.form == "code" and part.first_line:
         return [f"{at:>4} {line}" for at, line in enumerate(safe_lines(part.text), part.first_line)]
-    lines = part_lines(part, highlight=False)
+    lines = part_lines(replace(part, language=""))
     return [line.lead.plain + line.text.plain for line in lines]
 
 

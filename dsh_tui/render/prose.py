@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+from rich.text import Span as StyledRange
 from rich.text import Text
 
-from .code import code_lines, plain_lines
+from .cards import Span
+from .code import code_lines, plain_lines, safe_lines
 from .safe import safe_line, safe_text
 from .wrapping import Line, code_line, wrap
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
-    from markdown_it.tree import SyntaxTreeNode
 
 _MAY_BE_MARKUP = re.compile(r"[*`\[|\\&~<]|\b_|^(?:[-+#>=\s]|\d+[.)])", re.M)
 _BLOCK_START = re.compile(r"\n(?:[-+*#>=|:\s]|\d+[.)])")
@@ -30,10 +32,17 @@ _INLINE_MARKUP = {
     "$": re.compile(r"\$\$"),
 }
 """What our parser needs to find, to make anything of each of these characters."""
-_INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
+_INLINE_STYLES = {
+    "strong_close": "bold",
+    "em_close": "italic",
+    "s_close": "strike",
+    "link_close": "underline",
+}
+_CODE_BLOCKS = ("fence", "code_block")
 _NARROWEST_COLUMN = 6
 _LONGEST_PROSE = 200_000
 _MOST_COLUMNS = 64
+_MAX_NESTING = 40
 
 
 def markdown_parser(html: bool = False) -> "MarkdownIt":
@@ -42,7 +51,7 @@ def markdown_parser(html: bool = False) -> "MarkdownIt":
 
     from .markdown_rules import add_rules
 
-    parser = MarkdownIt("js-default", {"html": html, "breaks": True, "maxNesting": 40})
+    parser = MarkdownIt("js-default", {"html": html, "breaks": True, "maxNesting": _MAX_NESTING})
     return parser if html else parser.use(add_rules)
 
 
@@ -74,83 +83,153 @@ def is_too_large(source: str) -> bool:
     return len(source) > _LONGEST_PROSE or widest > _MOST_COLUMNS + 1
 
 
-def prose_lines(source: str, width: int | None, highlight: bool = True) -> list[Line]:
+def prose_lines(source: str, width: int | None) -> list[Line]:
     """`width` lays out tables. The other lines are left to be wrapped."""
-    if not needs_parsing(source):
-        return [Line(text) for text in plain_lines(source)]
-    from markdown_it.tree import SyntaxTreeNode
+    lines: list[Line] = []
+    for first, later, tokens in _blocks(source):
+        lead, hang = Text.assemble(*first), Text.assemble(*later)
+        for line in _block_lines(tokens, width and width - len(hang)):
+            lines.append(line.behind(lead, hang) if first else line)
+            lead = hang
+    return lines or [Line(text) for text in plain_lines(source)]
 
-    tokens = _parser().parse(source)
+
+def plain_prose(source: str) -> list[str]:
+    """The text of `prose_lines` with no width, in half the time."""
+    lines: list[str] = []
+    for first, later, tokens in _blocks(source):
+        if not tokens:
+            texts = [""]
+        elif tokens[0].type in ("paragraph_open", "heading_open"):
+            texts = _inline(tokens[1])[0].split("\n")
+        elif tokens[0].type in _CODE_BLOCKS:
+            texts = [f"  {text}" for text in safe_lines(tokens[0].content.removesuffix("\n"))]
+        else:
+            texts = [line.text.plain for line in _block_lines(tokens, None)]
+        lead, hang = ("".join([text for text, _ in spans]) for spans in (first, later))
+        lines += [lead + texts[0], *(hang + text for text in texts[1:])]
+    return lines or safe_lines(source)
+
+
+class _Container(Struct):
+    """The document, a quote, a list or one of its items."""
+
+    lead: Span = ("", "")
+    """What stands before its next line."""
+    hang: Span = ("", "")
+    """The same, once it has had a line."""
+    blocks: int = 0
+    is_tight: bool = False
+    """No blank lines go between its blocks."""
+    first_number: int | None = None
+
+
+def _blocks(source: str) -> Iterator[tuple[list[Span], list[Span], "list[Token]"]]:
+    """Each block that holds no other, with the margins of its first and of its later lines.
+
+    A block without tokens is a blank line. There are none if the text shows as it was written.
+    """
+    parsed = _parser().parse(source) if needs_parsing(source) else []
+    if any(token.level >= _MAX_NESTING - 1 for token in parsed):
+        return  # the parser has dropped what lay deeper
+    around, tokens = [_Container()], iter(parsed)
+
+    def margins() -> tuple[list[Span], list[Span]]:
+        first = [container.lead for container in around[1:]]
+        for container in around:
+            container.lead = container.hang
+        return first, [container.hang for container in around[1:]]
+
     for token in tokens:
-        # Emphasis can nest without limit, so it stays out of the tree, which is built recursively.
-        token.meta["inline"], token.children = token.children, None
-        if not highlight:
-            token.info = ""  # the language of a fence
-    root = SyntaxTreeNode(tokens)
-    return list(_blocks(root, width)) or [Line(text) for text in plain_lines(source)]
+        parent = around[-1]
+        if token.nesting < 0:
+            if not parent.blocks:
+                yield *margins(), []
+            around.pop()
+            continue
+        if not parent.blocks:
+            parent.is_tight |= token.hidden  # paragraphs are hidden in a tight list
+        elif not parent.is_tight:
+            yield *margins(), []
+        parent.blocks += 1
+        if container := _container(token, parent):
+            around.append(container)
+            continue
+        block = [token]
+        while token.nesting and (block[-1].nesting >= 0 or block[-1].level > token.level):
+            block.append(next(tokens))
+        yield *margins(), block
 
 
-def _blocks(parent: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
-    for index, node in enumerate(parent.children):
-        if index and not parent.children[0].hidden:  # paragraphs are hidden in a tight list
-            yield Line(Text())
-        yield from _block(node, width)
+def _container(token: "Token", parent: _Container) -> _Container | None:
+    match token.type:
+        case "blockquote_open":
+            return _Container(("▎ ", "faint"), ("▎ ", "faint"))
+        case "bullet_list_open":
+            return _Container(is_tight=True)
+        case "ordered_list_open":
+            return _Container(is_tight=True, first_number=int(token.attrs.get("start", 1)))
+        case "list_item_open":
+            start = parent.first_number
+            bullet = "• " if start is None else f"{start + parent.blocks - 1}. "
+            return _Container((bullet, "muted"), (" " * len(bullet), ""))
+    return None
 
 
-def _block(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
-    match node.type:
-        case "fence" | "code_block":
-            language = (node.info.split() or [""])[0]
-            for text in code_lines(node.content.removesuffix("\n"), language):
-                yield code_line(text, Text("  "), "listing")
-        case "blockquote":
-            for line in _blocks(node, width and width - 2):
-                yield line.behind(Text.assemble(("▎ ", "faint")))
-        case "bullet_list" | "ordered_list":
-            for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-                bullet = "• " if node.type == "bullet_list" else f"{number}. "
-                blank = Text(" " * len(bullet))
-                lines = list(_blocks(item, width and width - len(bullet))) or [Line(Text())]
-                yield lines[0].behind(Text.assemble((bullet, "muted")), blank)
-                yield from (line.behind(blank) for line in lines[1:])
-        case "table":
-            yield from _table(node, width)
-        case "hr":
-            yield Line(Text("─" * 12, "faint"))
-        case _:
-            text = _inline(node)
-            text.style = "heading" if node.type == "heading" else ""
-            yield from map(Line, text.split(allow_blank=True))
+def _block_lines(tokens: "list[Token]", width: int | None) -> Iterator[Line]:
+    if not tokens:
+        yield Line(Text())
+    elif (token := tokens[0]).type in _CODE_BLOCKS:
+        language = (token.info.split() or [""])[0]
+        for text in code_lines(token.content.removesuffix("\n"), language):
+            yield code_line(text, Text("  "), "listing")
+    elif token.type == "table_open":
+        yield from _table(tokens, width)
+    elif token.type == "hr":
+        yield Line(Text("─" * 12, "faint"))
+    else:
+        plain, spans = _inline(tokens[1])
+        text = Text(plain, "heading" if token.type == "heading_open" else "", spans=spans)
+        yield from map(Line, text.split(allow_blank=True) if "\n" in plain else [text])
 
 
-def _inline(node: "SyntaxTreeNode") -> Text:
-    text = Text()
+def _inline(inline: "Token") -> tuple[str, list[StyledRange]]:
+    pieces: list[str] = []
+    ranges: list[StyledRange] = []
     opened: list[tuple[int, Token]] = []
-    for token in node.children[0].meta["inline"] if node.children else ():
+    size = 0
+    for token in inline.children or ():
+        piece = style = ""
         if token.nesting > 0:
-            opened.append((len(text), token))
+            opened.append((size, token))
         elif token.nesting < 0 and opened:
             start, opener = opened.pop()
-            text.stylize(_INLINE_STYLES[token.type.removesuffix("_close")], start)
+            ranges.append(StyledRange(start, size, _INLINE_STYLES[token.type]))
             if (address := opener.attrs.get("href")) and opener.markup != "autolink":
-                text.append(f" ({safe_line(str(address))})", "muted")
+                piece, style = f" ({safe_line(str(address))})", "muted"
         elif token.type.endswith("break"):
-            text.append("\n")
+            piece = "\n"
         elif token.type == "image":
-            text.append(safe_line(f"▣ {token.content} ({token.attrs['src']})"), "muted")
+            piece, style = safe_line(f"▣ {token.content} ({token.attrs['src']})"), "muted"
         else:
             # Cleaned after parsing, because an entity can spell any character.
-            content = safe_text(token.content).replace("\t", " ")
-            text.append(content, "literal" if token.type == "code_inline" else None)
-    return text
+            piece = safe_text(token.content).replace("\t", " ")
+            style = "literal" if token.type == "code_inline" else ""
+        if style:
+            ranges.append(StyledRange(size, size + len(piece), style))
+        pieces.append(piece)
+        size += len(piece)
+    return "".join(pieces), ranges
 
 
-def _table(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
-    rows = [
-        [_inline(cell) for cell in row.children] for part in node.children for row in part.children
-    ]
-    for cell in (cell for row in rows for cell in row):
-        cell.plain = cell.plain.replace("\n", " ")
+def _table(tokens: "list[Token]", width: int | None) -> Iterator[Line]:
+    rows: list[list[Text]] = []
+    for token in tokens:
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            plain, spans = _inline(token)
+            rows[-1].append(Text(plain.replace("\n", " "), spans=spans))
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=False)]
     # The widest columns give way first, and their cells wrap.
     limit = min(max(widths), width) if width else max(widths)
@@ -159,7 +238,7 @@ def _table(node: "SyntaxTreeNode", width: int | None) -> Iterator[Line]:
     ):
         limit -= 1
     widths = [max(min(one, limit), 2) for one in widths]
-    heads = node.children[0].children[0].children
+    heads = (token for token in tokens if token.type == "th_open")
     right = ["right" in str(head.attrs.get("style")) for head in heads]
     for index, row in enumerate(rows):
         cells = [list(wrap(Line(cell), size)) for cell, size in zip(row, widths, strict=False)]

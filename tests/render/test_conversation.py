@@ -1,5 +1,6 @@
 """Made-up sessions, as a reader sees them."""
 
+import time
 from contextlib import closing
 
 import pytest
@@ -141,3 +142,9 @@ def test_a_stranded_event_is_found_by_its_address_though_its_seq_repeats(tmp_pat
     assert (mine.stranded, theirs.stranded, theirs.kind) == (False, True, "prompt")
     assert now.timeline[now.timeline.locate(STRANDED + 5)[0]].kind == "call"
     assert now.timeline.locate(STRANDED + 999) == [len(now.timeline) - 1]
+
+
+def test_a_call_that_waits_for_approval_is_not_running(tmp_path):
+    session = Session(version=0, time=int(time.time() * 1000) - 9000).begin("Go")
+    session.call("c", "bash", {"command": "rm x"}).add("approval/asked", {"id": "a", "callId": "c"})
+    assert "▸ bash rm x waiting for approval" in conversation(moment(session, tmp_path))

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_tui.render.code import code_spans
-from dsh_tui.render.prose import markdown_parser, needs_parsing, prose_lines
+from dsh_tui.render.prose import markdown_parser, needs_parsing, plain_prose, prose_lines
 
 
 def shown(source):
@@ -71,3 +71,32 @@ def test_text_that_is_not_parsed_would_have_stayed_as_it_is(source):
 def test_quotes_in_a_command_are_highlighted():
     spans = [("grep ", ""), ("'a \"b'", "string"), (" \\' ", ""), ('"c\\""', "string")]
     assert code_spans("".join(text for text, _ in spans), "bash") == [spans]
+
+
+_PIECES = [
+    "\n",
+    "\n\n",
+    "- ",
+    "1. ",
+    "> ",
+    "  ",
+    "# ",
+    "```",
+    "a",
+    "*",
+    "|a|\n|-|\n",
+    "---",
+    "[a](b)",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*_PIECES, "> " * 50, "\x1b"]), max_size=14).map("".join))
+def test_plain_prose_is_the_text_of_the_styled_lines(source):
+    styled = [line.lead.plain + line.text.plain for line in prose_lines(source, None)]
+    assert plain_prose(source) == styled
+
+
+def test_blocks_keep_their_margins():
+    source = "3. a\n   > b\n   >\n   > - c\n4.\n\nd"
+    assert plain_prose(source) == ["3. a", "   ▎ b", "   ▎ ", "   ▎ • c", "4. ", "", "d"]

@@ -33,7 +33,8 @@ class Moment(LoadedLog):
         super().__init__(log, with_closers=not (loading or self.running))
         self.log, self.transcript = log, transcript  # until every caller has switched
         self.context_window = log.state.usage.context_window
-        copies = transcript.copies(self.running)
+        # Jobs and subagents go on between turns, while the harness has the session loaded.
+        copies = transcript.copies(running=self.running or info.idle)
         self.turns = Prefix(transcript.turns, copies)
         self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
         self._spending = Prefix(transcript.spending)
