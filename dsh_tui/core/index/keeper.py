@@ -72,7 +72,12 @@ class IndexKeeper:
                 self.warnings.append(message)
                 self._path = MEMORY
             file = None if self._path == MEMORY else IndexDatabase(self._path, self._journal_mode)
-            self._indexer = Indexer(file)
+            try:
+                self._indexer = Indexer(file)
+            except BaseException:
+                if file:
+                    file.close()  # or Windows would not let a damaged one be removed
+                raise
         return self._indexer
 
     def _discard(self, damage: Exception) -> None:

@@ -279,7 +279,8 @@ def test_two_services_take_turns_on_one_index_and_survive_its_removal(root, inde
             session.say("word").save(root)
             one.refresh(), two.refresh()
             assert query.count_matches("word").hits == turn
-        clear_index(str(index))
+        if sys.platform != "win32":  # which removes no open file
+            clear_index(str(index))
         assert one.count_matches("word").hits == two.count_matches("word").hits == 5
 
 
@@ -346,7 +347,7 @@ def test_child_processes_end_with_the_build_and_are_not_needed(root, monkeypatch
 def test_a_passing_read_error_is_not_remembered(root, index, monkeypatch):
     saying("a", "word").save(root)
 
-    def exhausted(*_):
+    def exhausted(*_, **__):
         raise OSError(errno.EMFILE, "Too many open files")
 
     for restart in (False, True):
