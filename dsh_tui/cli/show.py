@@ -9,6 +9,7 @@ from contextlib import closing
 from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
 from ..core.language import tr
+from ..core.sharing.notices import notices_about
 from ..core.transcript.session import Moment, OpenSession
 from ..render.export import event_lines, rewrite_notice
 from .output import stores_of, warn
@@ -29,26 +30,23 @@ def run(args: Namespace) -> int:
             updates = ((now, None) for now in [OpenSession.read(store, entry).now])
         with closing(updates):
             if args.json:
-                _print_events(updates, args)
+                _print_events(_with_warnings(updates), args)
             else:
-                _print_conversation(updates, args)
+                _print_conversation(_with_warnings(updates), args)
     return 0
 
 
-def warn_of_damage(now: Moment) -> None:
-    if (damage := now.findings.damage) and not now.running:
-        warn(
-            tr(
-                "reading stops at seq {seq}: {cause}; see `{program} inspect`",
-                seq=damage.seq,
-                cause=damage.detail,
-            )
-        )
-
-
-def warn_of_garbling(now: Moment) -> None:
-    if now.findings.garbling:
-        warn(tr("some of this log is not UTF-8, and is garbled; see `{program} inspect`"))
+def _with_warnings(updates: Iterator[_Update]) -> Iterator[_Update]:
+    """Says once what the log lacks."""
+    said = set()
+    for now, rewritten in updates:
+        for notice in notices_about(
+            now.info.entry, now.header, now.findings, is_written=now.running
+        ):
+            if notice not in said:
+                said.add(notice)
+                warn(notice)
+        yield now, rewritten
 
 
 def _wanted_seqs(now: Moment, args: Namespace) -> range | None:
@@ -78,14 +76,11 @@ def _wanted_seqs(now: Moment, args: Namespace) -> range | None:
 
 def _print_events(updates: Iterator[_Update], args: Namespace) -> None:
     printed, closed = 0, False
-    for count, (now, rewritten) in enumerate(updates):
-        if not count:
-            warn_of_garbling(now)
+    for now, rewritten in updates:
         if rewritten is not None:
             warn(rewrite_notice(rewritten))
             printed, closed = min(printed, rewritten), False
         if now.events > printed or not closed:
-            warn_of_damage(now)
             wanted = _wanted_seqs(now, args)
             seqs = range(sys.maxsize) if wanted is None else wanted
             lines = event_lines(now, range(max(printed, seqs.start), seqs.stop))
@@ -103,9 +98,8 @@ def _print_conversation(updates: Iterator[_Update], args: Namespace) -> None:
     for count, (now, rewritten) in enumerate(updates):
         seqs = _wanted_seqs(now, args)
         if not count:
-            warn_of_garbling(now)
             sys.stdout.write(printer.title(now))
         if rewritten is not None:
             sys.stdout.write(printer.rewind(rewritten))
-        sys.stdout.writelines(printer.news(now, seqs))
+        sys.stdout.writelines(printer.news(now, seqs) if args.follow else printer.whole(now, seqs))
         sys.stdout.flush()

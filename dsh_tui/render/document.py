@@ -4,17 +4,22 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from msgspec import Struct
 
 from ..core.catalog.summary import SessionInfo
 from ..core.language import tr, tr_count
+from ..core.sharing.attachments import attachments_in
 from ..core.sharing.bundle import Bundle, Member
+from ..core.transcript.attachments import Attachment
+from ..core.transcript.items import Item
 from ..core.transcript.lineage import names_a_session, session_of
 from ..core.transcript.session import Moment
-from .cards import Card, Part
+from .cards import Card
 from .describe import describe
 from .export import masked_counts, session_facts
+from .parallel import rendered
 
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
@@ -31,11 +36,32 @@ class Heading(Struct, frozen=True):
 
 class Chapter(Struct, frozen=True):
     heading: Heading
-    facts: list[str]
-    cards: Iterator[tuple[Card, Heading | None]]
-    """Each with the chapter that it leads to."""
-    picture: Callable[[Part], str | None]
-    """The `data:` URL of a part's image, if images were asked for."""
+    now: Moment
+    family: dict[str, tuple[SessionInfo, Heading]]
+    """By key: the sessions that its cards can lead to."""
+    pictures: Callable[[], dict[Attachment, str]]
+    """Reads the images that were asked for, as `data:` URLs."""
+
+    @property
+    def facts(self) -> list[str]:
+        return session_facts(self.now, with_zone=True)
+
+    def written(self, write: Callable[[Card, Heading | None], str]) -> Iterator[str]:
+        """`write` gets each card, with the chapter that it leads to."""
+        now, items = self.now, list(self.now.timeline)
+        infos = [info for info, _ in self.family.values()]
+
+        def target_of(item: Item) -> Heading | None:
+            is_link = len(infos) > 1 and names_a_session(item)
+            target = session_of(item, now.info, infos) if is_link else None
+            return self.family[target.key][1] if target else None
+
+        def text_of(indexes: range) -> str:
+            stretch = items[indexes.start : indexes.stop]
+            cards = [describe(item, now) for item in stretch]
+            return "".join(map(write, cards, map(target_of, stretch)))
+
+        return rendered(text_of, len(items))
 
 
 class Document(Struct, frozen=True):
@@ -54,23 +80,20 @@ def document_of(bundle: Bundle, members: list[Member]) -> Document:
     first = bundle.moment(sessions[0], settled_chunks=False)
     # Later sessions are read again for their chapters, so that only one is in memory at a time.
     infos = [first.info, *(bundle.moment(one, settled_chunks=False).info for one in sessions[1:])]
-    listed = list(_headings(members, infos))
-    headings = {info.key: heading for info, heading in zip(infos, listed, strict=True)}
+    headings = list(_headings(members, infos))
+    listed = dict(zip(sessions, zip(infos, headings, strict=True), strict=True))
 
     def chapters() -> Iterator[Chapter]:
-        for session, heading in zip(sessions, listed, strict=True):
-            now = first if session is sessions[0] else bundle.moment(session, settled_chunks=False)
-            yield Chapter(
-                heading,
-                session_facts(now, with_zone=True),
-                _cards(now, infos, headings),
-                partial(_picture, bundle, session),
-            )
+        for member in members:
+            family = {listed[one][0].key: listed[one] for one in member.family}
+            for one in member.family:
+                now = first if one is sessions[0] else bundle.moment(one, settled_chunks=False)
+                yield Chapter(listed[one][1], now, family, partial(_pictures, bundle, one, now))
 
     if len(members) == 1:
         return Document(first.info.label, note, [], chapters())
     title = tr_count("{count:,} session", "{count:,} sessions", len(members))
-    return Document(title, note, listed, chapters())
+    return Document(title, note, headings, chapters())
 
 
 def _headings(members: list[Member], infos: list[SessionInfo]) -> Iterator[Heading]:
@@ -86,19 +109,10 @@ def _headings(members: list[Member], infos: list[SessionInfo]) -> Iterator[Headi
             yield Heading(text, is_subagent=True)
 
 
-def _cards(
-    now: Moment, infos: list[SessionInfo], headings: dict[str, Heading]
-) -> Iterator[tuple[Card, Heading | None]]:
-    for item in now.timeline:
-        is_link = len(infos) > 1 and names_a_session(item)
-        target = session_of(item, now.info, infos) if is_link else None
-        yield describe(item, now), headings[target.key] if target else None
-
-
-def _picture(bundle: Bundle, session: Member, part: Part) -> str | None:
-    image = part.attachment
-    if image is None or image.kind != "image":
-        return None
-    pieces = bundle.content_of(image, session)
-    media_type = image.media_type if image.media_type in _PICTURE_TYPES else "image/png"
-    return f"data:{media_type};base64,{b64encode(b''.join(pieces)).decode()}" if pieces else None
+def _pictures(bundle: Bundle, session: Member, now: Moment) -> dict[Attachment, str]:
+    urls = {}
+    for image in dict.fromkeys(attachments_in(chain(now.rows, now.findings.stranded))):
+        if image.kind == "image" and (pieces := bundle.content_of(image, session)):
+            media_type = image.media_type if image.media_type in _PICTURE_TYPES else "image/png"
+            urls[image] = f"data:{media_type};base64,{b64encode(b''.join(pieces)).decode()}"
+    return urls

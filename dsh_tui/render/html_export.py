@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from rich.style import Style
 from rich.text import Text
 
+from ..core.transcript.attachments import Attachment
 from .cards import Card, Part, Span
 from .code import code_spans, unrolled
 from .document import Chapter, Document, Heading
@@ -26,6 +28,13 @@ _POLICY = (
 )
 _PLACEHOLDER = re.compile(r"‹masked-[a-z-]+[0-9]+›")
 _ANSI_INKS = ("faint", "bad", "good", "warn", "accent", "keyword", "literal", "muted")
+_MOST_CARDS_IN_COLOUR = 10_000
+"""Highlighting takes a third of the time, and makes a page of more cards heavy for a browser."""
+
+
+class _Page(Struct, frozen=True):
+    pictures: dict[Attachment, str]
+    highlights: bool
 
 
 def _line(text: str) -> str:
@@ -54,7 +63,7 @@ def _styled(text: Text) -> str:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(highlights: bool) -> "MarkdownIt":
     def highlight(code: str, language: str, _: str) -> str:
         return "\n".join(map(_spans, code_spans(code.removesuffix("\n"), language)))
 
@@ -62,7 +71,7 @@ def _parser() -> "MarkdownIt":
         return _line(f"▣ {tokens[index].content} ({tokens[index].attrs['src']})")
 
     parser = markdown_parser()
-    parser.options["highlight"] = highlight
+    parser.options["highlight"] = highlight if highlights else None
     parser.add_render_rule("image", image)
     # Other schemes can start programs, and a relative link would point into the reader's disk.
     parser.validateLink = lambda url: url.startswith(("https://", "http://"))  # type: ignore[method-assign]
@@ -78,12 +87,12 @@ def _spans(spans: list[Span]) -> str:
     )
 
 
-def _lines(part: Part) -> str:
+def _lines(part: Part, page: _Page) -> str:
     """The commonest parts go straight to HTML, which is several times as fast as through Rich."""
     if part.form == "output" and "\x1b" not in part.text:
         return f'<div class="{part.style}">{escape(safe_text(unrolled(part.text)))}</div>'
     if part.form == "code":
-        lines = map(_spans, code_spans(part.text, part.language))
+        lines = map(_spans, code_spans(part.text, part.language if page.highlights else ""))
         if part.first_line:
             numbered = enumerate(lines, part.first_line)
             return "\n".join([f'<u class="faint">{at:>4} </u>{line}' for at, line in numbered])
@@ -97,25 +106,26 @@ def _lines(part: Part) -> str:
     )
 
 
-def _part(part: Part, chapter: Chapter) -> str:
+def _part(part: Part, page: _Page) -> str:
     if part.form == "markdown" and needs_parsing(part.text):
-        return f'<div class="prose">{safe_text(_parser().render(part.plain()))}</div>'
+        prose = _parser(page.highlights).render(part.plain())
+        return f'<div class="prose">{safe_text(prose)}</div>'
     if part.form in ("markdown", "text"):
-        picture = chapter.picture(part)
+        picture = part.attachment and page.pictures.get(part.attachment)
         image = f'<img src="{escape(picture)}" alt="">' if picture else ""
         return f'<div class="text {part.style}">{escape(part.plain())}{image}</div>'
-    return f'<div class="lines">{_lines(part)}</div>'
+    return f'<div class="lines">{_lines(part, page)}</div>'
 
 
 def _link(heading: Heading) -> str:
     return f'<a href="#{_line(heading.anchor)}">{_line(heading.text)}</a>'
 
 
-def _card(card: Card, target: Heading | None, chapter: Chapter) -> str:
+def _card(card: Card, target: Heading | None, page: _Page) -> str:
     facts = "".join(f'<i class="{style}">{_line(fact)}</i>' for fact, style in card.marked_facts())
     label = f'<b class="{card.style}">{_line(card.label)}</b>'
     head = f'{label}<span class="gist">{_line(card.summary)}</span>{facts}'
-    body = "".join(_part(trimmed(part), chapter) for part in card.parts if part.text.strip())
+    body = "".join(_part(trimmed(part), page) for part in card.parts if part.text.strip())
     marks = {"nested": card.nested, "shadowed": card.shadowed, "stranded": card.stranded}
     classes = " ".join([f"card is-{card.role}", *(name for name in marks if marks[name])])
     link = f'<p class="leads-to">→ {_link(target)}</p>' if target else ""
@@ -126,15 +136,15 @@ def _card(card: Card, target: Heading | None, chapter: Chapter) -> str:
         tag = "h2" if card.role == "rule" else "header"
         head = f"<{tag}>{head}</{tag}>" if card.label or facts else ""
         html = f'<section class="{classes}">{head}{body}</section>'
-    return _PLACEHOLDER.sub(r"<mark>\g<0></mark>", html) + link + "\n"
+    return _PLACEHOLDER.sub(lambda found: f"<mark>{found[0]}</mark>", html) + link + "\n"
 
 
 def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
     heading = chapter.heading
     yield f'<h1 id="{_line(heading.anchor)}">{_line(heading.text)}</h1>\n'
     yield f'<p class="muted">{_line(" · ".join(chapter.facts))}</p>\n{note}'
-    for card, target in chapter.cards:
-        yield _card(card, target, chapter)
+    page = _Page(chapter.pictures(), len(chapter.now.timeline) <= _MOST_CARDS_IN_COLOUR)
+    yield from chapter.written(partial(_card, page=page))
 
 
 def html_document(document: Document) -> Iterator[str]:

@@ -70,15 +70,18 @@ def _link(heading: Heading) -> str:
     return f"[{_escaped(heading.text)}](#{heading.anchor})"
 
 
+def _card(card: Card, target: Heading | None) -> str:
+    blocks = [_head(card)]
+    blocks += (_part(trimmed(part), card) for part in card.parts if part.text.strip())
+    if target:
+        blocks.append(f"→ {_link(target)}")
+    return safe_text("\n" + "\n\n".join(blocks) + "\n")
+
+
 def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
     yield f"# {_escaped(chapter.heading.text)}\n\n{' · '.join(map(_escaped, chapter.facts))}\n"
     yield note
-    for card, target in chapter.cards:
-        blocks = [_head(card)]
-        blocks += (_part(trimmed(part), card) for part in card.parts if part.text.strip())
-        if target:
-            blocks.append(f"→ {_link(target)}")
-        yield safe_text("\n" + "\n\n".join(blocks) + "\n")
+    yield from chapter.written(_card)
 
 
 def markdown_document(document: Document) -> Iterator[str]:

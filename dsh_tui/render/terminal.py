@@ -1,6 +1,7 @@
 """A conversation printed once, or bit by bit as its session goes on."""
 
 from collections.abc import Container, Hashable, Iterator
+from itertools import groupby
 
 from rich.color import ColorSystem
 from rich.text import Text
@@ -8,12 +9,13 @@ from rich.text import Text
 from ..core.transcript.items import Call, Item
 from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
-from .cards import FULL, HIDDEN
+from .cards import FULL, HIDDEN, Card
 from .describe import describe
 from .export import rewrite_notice, session_facts
 from .layout import Layout, stands_apart
 from .message_cards import message_of
 from .palette import painter
+from .parallel import rendered
 from .plain import plain_rows
 from .safe import safe_line, safe_text
 
@@ -41,25 +43,25 @@ class Printer:
         label, facts = safe_line(now.info.label), safe_line(" · ".join(session_facts(now)))
         return self._paint(Text.assemble((label, "bold"), "\n", (facts, "muted"))) + "\n\n"
 
-    def news(self, now: Moment, seqs: Container[int] | None = None) -> Iterator[str]:
-        """What has not been printed yet. A running call is printed again with its result.
+    def whole(self, now: Moment, seqs: Container[int] | None = None) -> Iterator[str]:
+        """For a printer that prints once, and so need not remember what it printed."""
+        if now.running:
+            return self.news(now, seqs)
+        items = _showing(list(now.timeline), seqs)
+        return self._items(items, now) if items else iter(())
 
-        With `seqs`, only the items that show one of those events.
-        """
+    def news(self, now: Moment, seqs: Container[int] | None = None) -> Iterator[str]:
+        """What has not been printed yet. A running call is printed again with its result."""
         timeline, start = now.timeline, self._open_from
         items = [timeline[index] for index in range(start, len(timeline))]
         turn_starts = [at for at, item in enumerate(items, start) if item.kind == "turn"]
         self._open_from = turn_starts[-1] if turn_starts else start
-        if seqs is not None:
-            items = [item for item in items if any(seq in seqs for seq in _seqs_of(item))]
-        news = [item for item in items if self._is_new(item, now)]
+        news = [item for item in _showing(items, seqs) if self._is_new(item, now)]
         if self._streamed:
             yield from self._end_stream(news)
-        for item in news:
-            if item.kind == "stream" and now.running:
-                yield self._stream(item)
-            else:
-                yield self._gap(item) + self._item(item, now)
+        for is_arriving, run in groupby(news, lambda item: now.running and item.kind == "stream"):
+            items = list(run)
+            yield from map(self._stream, items) if is_arriving else self._items(items, now)
 
     def rewind(self, seq: int) -> str:
         """Forget what was printed from `seq` on, and give a line that says so."""
@@ -73,7 +75,9 @@ class Printer:
             return True
         if now.running and (item.kind == "queued" or _is_waiting(item)):
             return False
-        key = item.identity, isinstance(item, Call) and item.result is not None
+        # A call in the background has its result long before it ends.
+        progress = (item.result is None, item.ending.outcome) if isinstance(item, Call) else None
+        key = item.identity, progress
         if key in self._printed:
             return False
         self._printed[key] = _seqs_of(item)[-1]
@@ -81,7 +85,9 @@ class Printer:
 
     def _stream(self, item: Item) -> str:
         text = "\n".join(one.text for one in streamed_blocks(item.events) if one.type == "text")
-        start = self._gap(item) + "  ● " if text and not self._streamed else ""
+        start = ""
+        if text and not self._streamed:
+            start, self._last = _gap(self._last, item) + "  ● ", item
         return start + self._continue(text)
 
     def _continue(self, text: str) -> str:
@@ -100,12 +106,20 @@ class Printer:
         self._streamed = ""
         yield "\n"
 
-    def _gap(self, item: Item) -> str:
-        before, self._last = self._last, item
-        return "\n" if before and stands_apart(before, item) else ""
+    def _items(self, items: list[Item], now: Moment) -> Iterator[str]:
+        before, self._last = [self._last, *items], items[-1]
 
-    def _item(self, item: Item, now: Moment) -> str:
-        card = describe(item, now)
+        def text_of(indexes: range) -> str:
+            # All the cards and then all their rows is a sixth faster than one of each in turn.
+            cards = [describe(items[at], now) for at in indexes]
+            return "".join(
+                _gap(before[at], items[at]) + self._card(card, items[at])
+                for at, card in zip(indexes, cards, strict=True)
+            )
+
+        return rendered(text_of, len(items))
+
+    def _card(self, card: Card, item: Item) -> str:
         detail, gutter = self._details.get(item.kind, HIDDEN), "┆ " if card.shadowed else "  "
         if self._painter is None and not self._width:
             return "".join([(gutter + row).rstrip() + "\n" for row in plain_rows(card, detail)])
@@ -125,8 +139,19 @@ class Printer:
         )
 
 
+def _gap(before: Item | None, item: Item) -> str:
+    return "\n" if before and stands_apart(before, item) else ""
+
+
 def _is_waiting(item: Item) -> bool:
     return isinstance(item, Call) and not (item.started or item.result)
+
+
+def _showing(items: list[Item], seqs: Container[int] | None) -> list[Item]:
+    """The items that show any of these events; all, without `seqs`."""
+    if seqs is None:
+        return items
+    return [item for item in items if any(seq in seqs for seq in _seqs_of(item))]
 
 
 def _seqs_of(item: Item) -> list[int]:

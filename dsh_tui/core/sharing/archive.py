@@ -9,7 +9,7 @@ from itertools import chain
 from ..log.encoding import header_line, row_line
 from ..transcript.attachments import Attachment
 from .attachments import attachments_in, file_pieces
-from .bundle import Bundle, Member, StoredLog
+from .bundle import Bundle, Member, LogCopy
 
 _MISSING_LIST = "attachments-missing.txt"
 _BYTES_PER_PIECE = 2**16
@@ -62,7 +62,7 @@ def _entries(bundle: Bundle, members: list[Member]) -> Iterator[tuple[str, Itera
         yield _MISSING_LIST, (line.encode() for line in missing)
 
 
-def _lines(log: StoredLog) -> Iterator[bytes]:
+def _lines(log: LogCopy) -> Iterator[bytes]:
     """Stranded rows follow the readable ones, so that they are stranded again when it is read."""
     rows = map(row_line, chain(log.rows, log.findings.stranded))
     return chain([header_line(log.header)] if log.header else [], rows)

@@ -11,7 +11,7 @@ from ..catalog.family import Families
 from ..catalog.lookup import SessionLookupError, find_session
 from ..language import tr
 from ..log.model import Event, Header
-from ..stores.discovery import leaves
+from ..stores.discovery import list_each
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store
 from ..transcript.attachments import Attachment
@@ -19,6 +19,7 @@ from ..transcript.session import Moment, OpenSession
 from .attachments import content_of
 from .masker import MaskedValue
 from .masking import EventMasker, SecretFinder, without_settled_chunks
+from .notices import notices_about
 from .secret import SecretKind
 
 
@@ -35,7 +36,7 @@ class Member(Struct, eq=False):
         return [self, *self.subagents]
 
 
-class StoredLog(Struct, frozen=True):
+class LogCopy(Struct, frozen=True):
     """A log's rows, of which nothing has been made yet."""
 
     entry: Entry
@@ -71,7 +72,7 @@ class Bundle:
         self._masker: EventMasker | None = None
         self._scanned: dict[str, object] = {}
         """By key: how far each log was scanned. It may have grown when it is read again."""
-        self._latest: StoredLog | None = None
+        self._latest: LogCopy | None = None
         self._reads_chunks = False
         """Settled streams are passed over until a format needs them."""
 
@@ -136,7 +137,7 @@ class Bundle:
         """For text about the sessions, such as a file's name."""
         return text if self.exact else self._ready_masker().masker.mask(text, may_be_cut=may_be_cut)
 
-    def log(self, member: Member, *, settled_chunks: bool = True) -> StoredLog:
+    def log(self, member: Member, *, settled_chunks: bool = True) -> LogCopy:
         """Masked. Without `settled_chunks` its seqs may have gaps, but it is quicker."""
         if settled_chunks and not self._reads_chunks:
             self._reads_chunks, self._latest, self._masker = True, None, None
@@ -153,7 +154,7 @@ class Bundle:
         )
         header = log.header and msgspec.convert(masker.mask_value(log.header.to_dict()), Header)
         key, path, name = map(self.mask, (log.entry.key, log.entry.path, log.entry.name))
-        return StoredLog(
+        return LogCopy(
             replace(log.entry, key=key, path=path, name=name, folder=None, home=None),
             header,
             masked[: len(rows)],
@@ -165,7 +166,7 @@ class Bundle:
         log = self.log(member, settled_chunks=settled_chunks)
         return OpenSession.read(_CopyStore(member, log), log.entry).now
 
-    def _original(self, member: Member) -> StoredLog:
+    def _original(self, member: Member) -> LogCopy:
         """Not masked. Only the latest log is kept, so that many fit in little memory."""
         for _ in self._read(member):
             pass
@@ -186,28 +187,9 @@ class Bundle:
             yield from self._finder.read_rows([*log.rows, *log.findings.stranded])
             self._scanned[log.entry.key] = extent
         self._latest = log
-        self._note_damage(member, log)
-
-    def _note_damage(self, member: Member, log: StoredLog) -> None:
-        name = log.header.id if log.header else log.entry.name
-        # Under a live writer, a torn tail is only a write in progress.
-        if (damage := log.findings.damage) and not (
-            log.findings.verdict == "torn"
-            and log.header
-            and member.store.is_held(log.entry, log.header.version)
-        ):
-            self._note(
-                tr(
-                    "In {id}, reading stops at seq {seq}: {cause}; see `{program} inspect`.",
-                    id=name,
-                    seq=damage.seq,
-                    cause=damage.detail,
-                )
-            )
-        if log.findings.garbling:
-            self._note(
-                tr("Some of {id} is not UTF-8, and is garbled; see `{program} inspect`.", id=name)
-            )
+        is_written = bool(log.header and member.store.is_held(log.entry, log.header.version))
+        for notice in notices_about(log.entry, log.header, log.findings, is_written=is_written):
+            self._note(notice)
 
     def _ready_masker(self) -> EventMasker:
         if self._masker is None:
@@ -219,7 +201,7 @@ class Bundle:
 
 def _members_of(store: Store, keys: Iterable[str], subagents: bool) -> list[Member]:
     """The sessions with these keys, each once. A subagent goes below its chosen ancestor."""
-    listed = {entry.key: Member(one, entry) for one in leaves(store) for entry in one.entries()}
+    listed = {key: Member(*place) for key, place in list_each(store)[0].items()}
     chosen = {key: listed[key] for key in keys if key in listed}
     if not chosen:
         raise SessionLookupError(tr("There is no session to export. It may have been deleted."))
@@ -233,14 +215,14 @@ def _members_of(store: Store, keys: Iterable[str], subagents: bool) -> list[Memb
     return [member for member in chosen.values() if member not in below]
 
 
-def _read_log(member: Member) -> Generator[None, None, StoredLog]:
+def _read_log(member: Member) -> Generator[None, None, LogCopy]:
     header, rows = None, list[Event]()
     for batch in member.store.read(member.entry):
         if batch.fresh:
             header, rows = batch.header, []
         rows += batch.rows
         yield
-    return StoredLog(member.entry, header, rows, batch.findings or Findings(), batch.position)
+    return LogCopy(member.entry, header, rows, batch.findings or Findings(), batch.position)
 
 
 class _CopyStore(Store):
@@ -248,7 +230,7 @@ class _CopyStore(Store):
 
     transient = True
 
-    def __init__(self, original: Member, log: StoredLog) -> None:
+    def __init__(self, original: Member, log: LogCopy) -> None:
         self.location = log.entry.path
         self._original, self._log = original, log
 

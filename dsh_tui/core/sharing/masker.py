@@ -8,7 +8,7 @@ from itertools import pairwise
 from json.encoder import encode_basestring, encode_basestring_ascii
 from urllib.parse import quote, unquote
 
-from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 from msgspec import Struct
 
 from ..log.text import unescaped, without_escapes
@@ -20,8 +20,11 @@ _PIECE = 8
 """This much of a secret is masked wherever it stands, unless it reads as ordinary words."""
 _WORDY_PIECE = 16
 _SHORTEST_CUT_END = 4
+_MOST_FOR_A_TABLE = 10_000
+"""Up to this many patterns, the matcher's fastest form takes little memory."""
 _LINE_BREAK = 24
 """The most that may stand between two pieces of a wrapped secret: a margin, a line number."""
+_UNICODE_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}")
 _is_alphanumeric = re.compile(r"[A-Za-z0-9]").match
 _follows_an_escape = re.compile(r"(?<=\\[nrt])|(?<=%[0-9A-F]{2})").match
 
@@ -72,7 +75,10 @@ class Masker:
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
         texts = {*spellings, *self._pieces, *everyday}
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
-        self._find_stored = BytesAhoCorasick([text.encode() for text in stored])
+        self._find_stored = BytesAhoCorasick(
+            [text.encode() for text in stored],
+            implementation=Implementation.DFA if len(stored) < _MOST_FOR_A_TABLE else None,
+        )
 
     def may_be_in(self, stored: bytes) -> bool:
         """A quick test on undecoded JSON, which spares most events a closer look."""
@@ -111,7 +117,9 @@ class Masker:
             masked = self._replace(text)
             return masked if without_escapes(masked) == (bare := self._replace(bare)) else bare
         masked = self._replace(text)
-        if "\\u" in masked and (decoded := unescaped(masked)) != (again := self._replace(decoded)):
+        if _UNICODE_ESCAPE.search(masked) and (decoded := unescaped(masked)) != (
+            again := self._replace(decoded)
+        ):
             masked = again
         return self._mask_cut_end(masked) if may_be_cut else masked
 

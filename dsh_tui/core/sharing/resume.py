@@ -124,7 +124,7 @@ def _home_of(entry: Entry, header: Header) -> str:
     home = next(
         (one for one in homes if _is_same(os.path.join(one, SESSIONS_FOLDER, *parts), folder)), ""
     )
-    if entry.container == "segments" or _is_in_segment_store(root, header.id):
+    if entry.container == "segments" or entry.superseded or _is_in_segment_store(root, header.id):
         raise ResumeError(
             tr(
                 "This session has moved into the harness's SQLite store, and a default profile "

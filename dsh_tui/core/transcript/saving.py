@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from ..errors import DshError
 from ..language import tr
-from ..stores.discovery import leaves
+from ..stores.discovery import list_each
 from ..stores.guard import is_in_a_store
 from ..stores.jsonl.naming import named_version
 from ..stores.protocol import Store
 
-_PIECES_PER_SLICE = 10
+_BYTES_PER_SLICE = 2**16
 
 
 class FileExists(DshError):
@@ -29,9 +29,10 @@ def save(
         draft = os.path.join(os.path.dirname(target), f".dsh-tui-{os.urandom(8).hex()}.part")
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                for count, piece in enumerate(content, 1):
-                    file.write(piece)
-                    if not count % _PIECES_PER_SLICE:
+                written = 0
+                for piece in content:
+                    if (written := written + file.write(piece)) >= _BYTES_PER_SLICE:
+                        written = 0
                         yield
             _refuse_existing(target, overwrite)
             os.replace(draft, target)
@@ -62,7 +63,7 @@ def _holds_sessions(path: str, store: Store) -> bool:
         return False
     if named_version(os.path.basename(path)) is not None:
         return True
-    return any(path == entry.path for one in leaves(store) for entry in one.entries())
+    return any(path == entry.path for _, entry in list_each(store)[0].values())
 
 
 def _refuse_existing(path: str, overwrite: bool) -> None:
