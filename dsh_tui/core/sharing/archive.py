@@ -9,7 +9,7 @@ from itertools import chain
 from ..log.encoding import header_line, row_line
 from ..transcript.attachments import Attachment
 from .attachments import attachments_in, file_pieces
-from .bundle import Bundle, Member, LogCopy
+from .bundle import Bundle, LogCopy, Member
 
 _MISSING_LIST = "attachments-missing.txt"
 _BYTES_PER_PIECE = 2**16

@@ -10,6 +10,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, Label, Static
 from textual.worker import Worker, WorkerError
@@ -34,6 +35,13 @@ _VALUES_SHOWN = 200
 _VALUE_CHARS = 100
 
 
+class _TickBox(Checkbox):
+    """Textual's own tells on from off by colour alone."""
+
+    def render(self) -> Content:
+        return Content(f"[{'x' if self.value else ' '}] {self.label.plain}")
+
+
 class ExportScreen(ModalScreen[None]):
     DEFAULT_CSS = """
     ExportScreen {
@@ -47,6 +55,7 @@ class ExportScreen(ModalScreen[None]):
         #path, #choices, #counts { margin-top: 1; }
         Horizontal { height: 1; }
         Checkbox { margin-right: 3; background: $background; }
+        Checkbox:focus { text-style: reverse; }
         #word { width: 1fr; margin-left: 1; }
         #values { height: auto; max-height: 7; scrollbar-size-vertical: 1; }
         #values Static { text-wrap: nowrap; text-overflow: ellipsis; }
@@ -68,9 +77,9 @@ class ExportScreen(ModalScreen[None]):
         self._path = Input(id="path", compact=True, select_on_focus=False)
         self._word = Input(id="word", placeholder=tr("a word, then Enter"), compact=True)
         self._path.cursor_blink = self._word.cursor_blink = False
-        self._masks = Checkbox(tr("Mask secrets"), True, compact=True)
-        self._subagents = Checkbox(tr("Subagents"), compact=True)
-        self._images = Checkbox(tr("Images (not scanned)"), compact=True)
+        self._masks = _TickBox(tr("Mask secrets"), True, compact=True)
+        self._subagents = _TickBox(tr("Subagents"), compact=True)
+        self._images = _TickBox(tr("Images (not scanned)"), compact=True)
         self._counts, self._values = Static(id="counts"), Static()
         self._words: list[str] = []
         self._format = FORMATS[0]
