@@ -159,6 +159,21 @@ def test_an_archive_is_read_and_checked(segments):
     assert "archive" in logs_of(segments.root)["a"].findings.damage.detail
 
 
+def test_a_session_that_is_archived_in_mid_read_is_read_whole(segments, monkeypatch):
+    monkeypatch.setattr("dsh_tui.core.stores.sqlite.paging.PAGE_ROWS", 4)
+    session, store, log = (
+        segments.save(Session("a").turn("hi")),
+        open_store(segments.root),
+        SessionLog(),
+    )
+    reading = store.read(store.entries()[0])
+    log.absorb(next(reading))
+    segments.archive(session)
+    for batch in reading:
+        log.absorb(batch)
+    assert (stored(log), log.findings.verdict) == (session.events, "ok")
+
+
 @pytest.mark.parametrize(
     "sql",
     [

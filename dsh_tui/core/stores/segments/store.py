@@ -124,6 +124,9 @@ class SegmentStore(DatabaseStore):
         else:
             batches = super().read(entry, after)
         for batch in batches:
+            if batch.findings and batch.findings.damage and not archive and self._archive(entry):
+                yield from self.read(entry)  # the harness archived it in mid-read
+                return
             if batch.findings and batch.findings.verdict == "torn":
                 batch.findings.verdict = "corrupt"  # every write is whole, so there is no torn tail
             yield batch
