@@ -149,14 +149,19 @@ def _search(parser: ArgumentParser) -> None:
     """Search the sessions. The exit status is 1 if nothing is found."""
     add = parser.add_argument
     add(
-        "query", nargs="+", metavar="QUERY", help="plain text; put -- before one that starts with -"
+        "query",
+        nargs="+",
+        metavar="QUERY",
+        help='words, "a phrase", and the fields file: tool: is:failed in: not: project: since: '
+        "until: surface:; put -- before one that starts with -",
     )
     add("--session", metavar="ID", help="list every hit in this session")
     add(
         "--mode",
-        choices=("phrase", "words", "substring"),
-        default="words",
-        help="words in this order, words in any order (default), or any part of a word",
+        choices=("best", "words", "phrase", "substring"),
+        default="best",
+        help="best (default) forgives typos and missing words; the others take plain text "
+        "literally, as words in any order, words in this order, or any part of a word",
     )
     add(
         "--surface",

@@ -1,28 +1,34 @@
 """Words for a search hit."""
 
-from ..core.search.results import Hit
+from ..core.language import tr
+from ..core.search.results import Fit, Hit
 from .safe import safe_line, safe_text
-
-_ROLE_NAMES = {"context": "injected context", "tool-call": "call", "tool-result": "result"}
-_TYPE_NAMES = {"todo/write": "to-do list", "turn/end": "end of turn"}
 
 
 def hit_place(hit: Hit) -> str:
     """Such as "bash result, turn 4 · shadowed"."""
-    what = _ROLE_NAMES.get(hit.role, hit.role)
-    if hit.role in ("tool-call", "tool-result"):
-        what = f"{hit.tool or 'tool'} {what}"
-    elif hit.role == "other":
-        what = _TYPE_NAMES.get(hit.type, hit.type)
-    elif hit.type == "agent/inbox/spliced":
-        what = "undelivered prompt"
+    what = _what(hit)
+    notes = {
+        tr("{what}, turn {turn}", what=what, turn=hit.turn): hit.turn and hit.role != "title",
+        what: not hit.turn or hit.role == "title",
+        tr("shadowed"): hit.surface == "shadowed",
+        tr("inherited"): hit.inherited,
+        tr("not on disk"): hit.synthetic,
+        tr("beyond the damage"): hit.stranded,
+    }
+    return safe_line(" · ".join(note for note, applies in notes.items() if applies))
+
+
+def fit_note(fit: Fit) -> str:
+    """How a loose result differs from the query. Empty for a full match."""
     notes = [
-        f"{what}, turn {hit.turn}" if hit.turn else what,
-        hit.surface * (hit.surface != "current"),
-        "inherited" * hit.inherited,
-        "not on disk" * hit.synthetic,
+        tr("“{found}” for “{typed}”", found=found, typed=typed) for typed, found in fit.corrections
     ]
-    return safe_line(" · ".join(filter(None, notes)))
+    if fit.missing:
+        notes.append(tr("without {words}", words=", ".join(fit.missing)))
+    elif fit.scattered:
+        notes.append(tr("the words are far apart"))
+    return safe_line(" · ".join(notes))
 
 
 def snippet_pieces(hit: Hit) -> list[tuple[str, bool]]:
@@ -32,3 +38,22 @@ def snippet_pieces(hit: Hit) -> list[tuple[str, bool]]:
         (safe_text(hit.snippet[edges[at] : edges[at + 1]]), at % 2 == 1)
         for at in range(len(edges) - 1)
     ]
+
+
+def _what(hit: Hit) -> str:
+    by_type = {
+        "todo/write": tr("to-do list"),
+        "turn/end": tr("end of turn"),
+        "agent/inbox/spliced": tr("undelivered prompt"),
+        "command/run": tr("slash command"),
+    }
+    by_role = {
+        "prompt": tr("prompt"),
+        "reply": tr("reply"),
+        "reasoning": tr("reasoning"),
+        "title": tr("title"),
+        "context": tr("injected context"),
+        "tool-call": tr("{tool} call", tool=hit.tool or tr("tool")),
+        "tool-result": tr("{tool} result", tool=hit.tool or tr("tool")),
+    }
+    return by_type.get(hit.type) or by_role.get(hit.role, hit.type)

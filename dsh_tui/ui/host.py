@@ -15,7 +15,7 @@ from textual.signal import Signal
 from textual.widgets import Input
 
 from ..core.catalog.summary import SessionInfo
-from ..core.engine.engine import Engine, Snapshot
+from ..core.engine.engine import Engine, Report, Snapshot
 from ..core.engine.requests import Work
 from ..core.errors import DshError
 from ..core.language import tr
@@ -87,6 +87,10 @@ class Host(App[str]):
     async def request(self, work: Work[T]) -> T:
         """Like `ask`, with a `Cancel` that fires if the awaiting task is cancelled."""
         return await asyncio.wrap_future(self.engine.ask(work))
+
+    async def report(self, build: Report[T]) -> T:
+        """Like `request`, for work that reads the index."""
+        return await asyncio.wrap_future(self.engine.report(build))
 
     async def open(self, key: str) -> OpenSession:
         self.engine.ask(lambda _: load_renderers())

@@ -64,7 +64,10 @@ def test_list_gives_every_session_with_its_facts(home, monkeypatch):
         ("rounding --cwd /srv", ["orders"]),
         ("rounding --since 2026-05-29", ["orders"]),
         ("rounding --until 2026-05-28", ["session-cart"]),
-        ("rounding --session cart", ["session-cart", "session-cart"]),
+        ("rounding --session cart --mode words", ["session-cart", "session-cart"]),
+        ("rounding --session cart --cwd /srv", []),
+        ("ruonding project:订单", ["orders"]),
+        ("rounding project:订单 --mode words", []),
         ("缓存", ["orders"]),
         ("=>", ["session-cart"]),
         ("off totals", ["session-cart"]),
@@ -219,7 +222,7 @@ def test_a_filter_that_can_match_nothing_says_so(home, option, status, warning):
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(
-    ("text", "hint"), [("缓存问题", "words: 缓存 问题"), ("[cart] fix", "session-cart does: Fix")]
+    ("text", "hint"), [("oundin", "--mode substring"), ("session-ca", "session-cart does: Fix")]
 )
 def test_an_empty_search_tells_a_person_what_would_be_found(home, text, hint):
     with Terminal(*COMMAND, "search", text, "--store", home) as terminal:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
@@ -27,6 +27,8 @@ from .requests import RequestQueue, Work
 from .watch import Watcher
 
 T = TypeVar("T")
+
+Report = Callable[[SessionQuery, Cancel], T | Generator[Any, None, T]]
 
 _SLICE_SECONDS = 0.015
 _SHORT_SLICE_SECONDS = 0.003
@@ -66,9 +68,9 @@ Change = Snapshot | OpenSession | Exception
 
 class Engine:
     def __init__(self, store: Store, index: str | None = None) -> None:
-        """Open the index. From here on, only the engine's thread may use `store` and `query`."""
+        """Open the index. From here on, only the engine's thread may use `store`."""
         self.store = store
-        self.query = SessionQuery(store, index, max_limit=_ANY_PAGE_SIZE)
+        self._query = SessionQuery(store, index, max_limit=_ANY_PAGE_SIZE)
         self.snapshot = Snapshot()
         self._listener: Callable[[Change], object] = lambda _: None
         self._has_listener = threading.Event()
@@ -108,6 +110,10 @@ class Engine:
         self._wake.set()
         return future
 
+    def report(self, build: Report[T]) -> Future[T]:
+        """Like `ask`, for a function of `reports/`. It is the only way to the index."""
+        return self.ask(lambda cancel: build(self._query, cancel))
+
     def open(self, key: str) -> Future[OpenSession]:
         """The session, once its first slice is read. Each later change to it is posted."""
         return self.ask(lambda _: self._open_session(key))
@@ -133,14 +139,14 @@ class Engine:
         self._wake.set()
         self._has_listener.set()
         if self._thread.ident is None:
-            self.query.close()
+            self._query.close()
         else:
             self._thread.join()
 
     def _run(self) -> None:
         self._watcher = Watcher(self.store, self._wake.set)
         try:
-            with closing(self.query), closing(self._watcher):
+            with closing(self._query), closing(self._watcher):
                 while not self._stopping:
                     self._turn()
         except Exception as error:
@@ -159,7 +165,7 @@ class Engine:
         polled = False
         if not self._watcher.seconds_left():
             changed, started = self._watcher.take(), time.thread_time()
-            self.query.refresh(changed)
+            self._query.refresh(changed)
             if polled := changed is None:
                 self._watcher.polled(time.thread_time() - started)
         if not self.snapshot.listed:
@@ -168,7 +174,7 @@ class Engine:
             return
         if self._loading:
             self._load_slice()
-        self._busy = self.query.work(_SHORT_SLICE_SECONDS if self._loading else _SLICE_SECONDS)
+        self._busy = self._query.work(_SHORT_SLICE_SECONDS if self._loading else _SLICE_SECONDS)
         if not self._busy or time.monotonic() - self._posted_at > _BACKLOG_POST_SECONDS:
             self._publish()
         if not (self._busy or self._loading or self._requests or self._stopping):
@@ -176,9 +182,9 @@ class Engine:
 
     def _read_newest(self) -> None:
         """Until the first batch is in, so that the first screen has titles."""
-        deadline, before = time.monotonic() + _HEAD_START_SECONDS, self.query.progress.done
-        while self.query.progress.done == before and time.monotonic() < deadline:
-            if not self.query.work(_SHORT_SLICE_SECONDS):
+        deadline, before = time.monotonic() + _HEAD_START_SECONDS, self._query.progress.done
+        while self._query.progress.done == before and time.monotonic() < deadline:
+            if not self._query.work(_SHORT_SLICE_SECONDS):
                 return
 
     def _rest(self, *, aim: bool) -> None:
@@ -189,12 +195,12 @@ class Engine:
             self._watcher.aim(len(self.snapshot.sessions))
         if self._refusals.is_due:
             self._refusals.work()
-        elif not self.query.tidy():
+        elif not self._query.tidy():
             self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
 
     def _publish(self) -> None:
         self._posted_at = time.monotonic()
-        listing, old, progress = self.query.listing(), self.snapshot, self.query.progress
+        listing, old, progress = self._query.listing(), self.snapshot, self._query.progress
         sessions, running, attention = listing.sessions, old.running, old.attention
         if listing is not self._listing:
             self._listing = listing
@@ -208,11 +214,11 @@ class Engine:
             True,
             progress.done,
             progress.total,
-            self.query.generation,
+            self._query.generation,
             running,
             attention,
             refused,
-            (*self.query.problems, *self.query.warnings, *self._loss(sessions)),
+            (*self._query.problems, *self._query.warnings, *self._loss(sessions)),
             listing.families,
         )
         if new != old:
@@ -235,7 +241,7 @@ class Engine:
         session = self._open.get(key)
         if session is None:
             try:
-                info, store = self.query.listing().everything[key], self.query.store_of(key)
+                info, store = self._query.listing().everything[key], self._query.store_of(key)
             except KeyError:
                 raise DshError("that session is no longer in the store") from None
             self._open[key] = session = OpenSession(store, info.entry)
@@ -262,7 +268,7 @@ class Engine:
     def _catch_up(self, session: OpenSession, info: SessionInfo) -> Iterator[None]:
         # A hosted session moves between memory and the database as it is opened and closed.
         with suppress(StoreBusyError, KeyError):
-            session.store = self.query.store_of(info.key)
+            session.store = self._query.store_of(info.key)
             grew_at = unix_ms() if info.state == "running" else 0
             yield from session.catch_up(info.entry, grew_at)
             self._caught_up[info.key] = info

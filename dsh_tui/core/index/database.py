@@ -107,6 +107,7 @@ class IndexDatabase:
         counters: dict[str, Any] = {"occurrences": attrgetter("inst_count"), "spans": _count_spans}
         for name, counter in counters.items():
             db.register_fts5_function(name, counter)
+        db.execute("CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab(main, words, row)")
 
     def select(self, sql: str, values: Any = ()) -> list[Any]:
         return self.db.execute(sql, values).fetchall()
@@ -118,6 +119,10 @@ class IndexDatabase:
     def was_replaced(self) -> bool:
         """Whether another process has cleared or rebuilt the file."""
         return self._file != file_id(self.path)
+
+    def state(self) -> tuple[int, int]:
+        """Differs after each write, by this process or another."""
+        return self.db.execute("PRAGMA data_version").get, self.db.total_changes()
 
     def reload(self) -> set[str]:
         """Take in what other processes have committed. Returns the keys whose rows differ."""
@@ -173,8 +178,11 @@ class IndexDatabase:
             update.summary,
             update.digest,
         )
-        sql = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
-        self.db.execute(sql, (path_bytes(entry.key), old.number if old else None, *values))
+        key = path_bytes(entry.key)
+        # Not REPLACE: that statement would take a savepoint, at which FTS writes out a segment.
+        self.db.execute("DELETE FROM sessions WHERE key = ?", (key,))
+        sql = "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
+        self.db.execute(sql, (key, old.number if old else None, *values))
         row = self._uncommitted[entry.key] = SessionRow(self.db.last_insert_rowid(), *values)
         self.db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (row.number, update.checkpoint))
         return row

@@ -1,6 +1,6 @@
 """Turns a log's events into documents: the pieces of text that a search can hit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, get_args
 
 from msgspec import Struct, field
@@ -13,8 +13,12 @@ from ..log.inbox import Queued
 from ..log.model import Event
 from ..log.state import FoldedEvent, LogState
 from ..log.text import block_parts, join_parts, searchable_text, unescaped, without_escapes
+from ..log.versions import decode_as, interpret
+from .identifiers import identifier_words
 
-Role = Literal["prompt", "reply", "tool-call", "tool-result", "reasoning", "context", "other"]
+Role = Literal[
+    "prompt", "reply", "tool-call", "tool-result", "reasoning", "context", "other", "title"
+]
 ROLES: tuple[Role, ...] = get_args(Role)
 TYPES = (
     "assistant/message",
@@ -29,6 +33,9 @@ TYPES = (
     "tool/ptc-dispatch-start",
     "tool/code-dispatch",
     "tool/code-dispatch-start",
+    "session/title",
+    "subagent/descriptor",
+    "command/run",
 )
 """The event types that can have text."""
 
@@ -53,6 +60,13 @@ ESCAPED = 6
 """A call or result with escapes, which glue themselves to the next word: `\\nimport`."""
 UNESCAPED = 7
 """The same as a person reads it."""
+BEST_ONLY = 8
+"""Titles, slash commands, names of attachments, and JSON results with their escapes resolved."""
+IDENTIFIERS = 9
+"""The words inside the identifiers of the document before it. Only `best` looks at it."""
+NOT_IN_BEST = 16
+"""Added to the layer of a JSON result that has a readable twin in BEST_ONLY."""
+_READ_BY_PEOPLE = frozenset((PLAIN, SPLIT_REPLY, EXTRA, UNESCAPED, BEST_ONLY))
 
 
 class DocumentRow(Struct, array_like=True, gc=False):
@@ -68,10 +82,21 @@ class DocumentRow(Struct, array_like=True, gc=False):
     role: int
     turn: int
     tool: str
+    failed: bool = False
+    """It is the end of a turn that failed. The `calls` table knows which calls did."""
+    stranded: int | None = None
+    """Its place among the events that lie beyond the log's damage."""
+    traits: int = 0
+    """Set when the log has been read, since only then is it known what was inherited."""
 
 
 class Document(DocumentRow, array_like=True, gc=False):
-    text: str
+    text: str = ""
+
+
+class _SlashCommand(p.Payload):
+    name: str = ""
+    args: str = ""
 
 
 class Extractor(Struct, omit_defaults=True):
@@ -90,6 +115,11 @@ class Extractor(Struct, omit_defaults=True):
         for step in steps:
             payload = step.payload
             if payload is None:
+                if step.event.type == "command/run":
+                    command = decode_as(step.event.raw, _SlashCommand)
+                    found.append(
+                        self._document(step, BEST_ONLY, "prompt", f"/{command.name} {command.args}")
+                    )
                 continue
             if step.shadows:
                 for call in self.unstarted.values():
@@ -103,19 +133,33 @@ class Extractor(Struct, omit_defaults=True):
             elif type(payload) is p.ToolResult:
                 tool = self.tools.get(payload.message.source.call_id, "")
                 found += _both_forms(self._plain(step, "tool-result", tool), without_escapes)
+                found += _with_json_resolved(found.pop())
             elif type(payload) is p.StepStart:
                 found += self.unstarted.values()
                 self.tools, self.unstarted = {}, {}
             elif type(payload) is p.Message:
-                found.append(self._plain(step, "prompt" if payload.is_prompt else "context"))
+                role: Role = "prompt" if payload.is_prompt else "context"
+                names = (
+                    block.attachment.get("name") for block in payload.content if block.attachment
+                )
+                uploads = join_parts(name for name in names if isinstance(name, str))
+                found += self._plain(step, role), self._document(step, BEST_ONLY, role, uploads)
             elif type(payload) is p.TurnStart:
                 self.turn = min(max(payload.turn, 0), MAX_SAFE_INTEGER)
             elif type(payload) is p.NestedCall:
                 found += self._nested(step, payload)
             elif type(payload) is p.InboxSplice:
                 self.queued_at[step.event.seq] = step.event.time
-            elif type(payload) is p.Todos or type(payload) is p.TurnEnd:
+            elif type(payload) is p.Todos:
                 found.append(self._plain(step, "other"))
+            elif type(payload) is p.TurnEnd:
+                found.append(
+                    replace(self._plain(step, "other"), failed=payload.reason.kind == "error")
+                )
+            elif type(payload) is p.Title:
+                found.append(self._document(step, BEST_ONLY, "title", payload.title))
+            elif type(payload) is p.Descriptor:
+                found.append(self._document(step, BEST_ONLY, "title", payload.label))
         return [document for document in found if document.text]
 
     def provisional(self, log: LogState) -> list[Document]:
@@ -147,7 +191,7 @@ class Extractor(Struct, omit_defaults=True):
             ROLE_CODES[role],
             self.turn,
             tool,
-            text,
+            text=text,
         )
 
     def _reply(self, step: FoldedEvent, reply: p.Reply) -> list[Document]:
@@ -177,7 +221,43 @@ class Extractor(Struct, omit_defaults=True):
             text = join_parts((call.name, unescaped(arguments)))
             found.append(self._document(step, EXTRA, "tool-call", text, call.name))
         output = without_escapes(join_parts(block_parts(call.content or ())))
-        return [*found, self._document(step, EXTRA, "tool-result", output, call.name)]
+        result = self._document(step, EXTRA, "tool-result", output, call.name)
+        return [*found, *_with_json_resolved(result)]
+
+
+def stranded_documents(events: Iterable[Event]) -> list[Document]:
+    """Of the events beyond a log's damage, which the harness does not search."""
+    extractor, found = Extractor(), []
+    for place, event in enumerate(events):
+        for document in extractor.documents([FoldedEvent(event, interpret(event))]):
+            if document.layer % NOT_IN_BEST in _READ_BY_PEOPLE:
+                layer = (
+                    BEST_ONLY
+                    if document.layer == BEST_ONLY
+                    else EXTRA + (document.layer & NOT_IN_BEST)
+                )
+                found.append(replace(document, layer=layer, stranded=place))
+    return found
+
+
+def with_identifiers(documents: Iterable[Document]) -> Iterator[Document]:
+    """Each document, and after it the words inside its identifiers, if it has any."""
+    for document in documents:
+        words = identifier_words(document.text) if document.layer in _READ_BY_PEOPLE else ""
+        yield document
+        if words:
+            yield replace(document, layer=IDENTIFIERS, text=words)
+
+
+def _with_json_resolved(result: Document) -> list[Document]:
+    is_json = result.text.startswith(("{", "[", '"')) and "\\" in result.text
+    text = unescaped(result.text) if is_json else result.text
+    if text == result.text:
+        return [result]
+    return [
+        replace(result, layer=result.layer + NOT_IN_BEST),
+        replace(result, layer=BEST_ONLY, text=text),
+    ]
 
 
 def _both_forms(logged: Document, read: Callable[[str], str]) -> tuple[Document, ...]:
@@ -189,4 +269,4 @@ def _both_forms(logged: Document, read: Callable[[str], str]) -> tuple[Document,
 def _queued_prompt(queued: Queued, time: int) -> Document:
     text = searchable_text(queued.message)
     kind, role = TYPE_CODES["agent/inbox/spliced"], ROLE_CODES["prompt"]
-    return Document(queued.seq, LOG_ONLY, EXTRA, len(text), time, kind, role, 0, "", text)
+    return Document(queued.seq, LOG_ONLY, EXTRA, len(text), time, kind, role, 0, "", text=text)

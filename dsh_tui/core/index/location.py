@@ -6,10 +6,13 @@ from contextlib import closing, suppress
 import apsw
 
 from ..errors import QueryError
+from ..language import tr
 from ..stores.sqlite.access import MEMORY, database_uri
 from .schema import ALL_TABLES, APPLICATION_ID
 
 _APPLICATION_ID_BYTES = slice(68, 72)
+_SHARING_VIOLATION = 32
+"""Windows deletes no file that is open."""
 _LIST_TABLES = """
     SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
 """
@@ -69,5 +72,11 @@ def clear_index(path: str) -> None:
             with suppress(FileNotFoundError):
                 os.remove(path + suffix)
     except (OSError, apsw.Error) as error:
-        message = f"cannot remove the index {path}: {error}; check its permissions"
+        message = tr(
+            "cannot remove the index {path}: {cause}; check its permissions", path=path, cause=error
+        )
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            message = tr(
+                "another {program} has the index {path} open; quit it, then try again", path=path
+            )
         raise QueryError("INDEX_FAILED", message) from error

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from ..errors import UnusableIndexError
 from ..log.text import WHITESPACE
-from .documents import Document
+from .documents import Document, with_identifiers
 from .tokens import flatten, without_reserved
 
 SEPARATOR = b"\0"
@@ -103,7 +103,7 @@ class Packing:
         self._compress = compress
 
     def add(self, documents: list[Document]) -> None:
-        for one in documents:
+        for one in with_identifiers(documents):
             text, *rest = _parts(without_reserved(one.text))
             for part in (text, *rest):
                 self.digest = crc32(part, self.digest)

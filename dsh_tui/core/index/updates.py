@@ -16,9 +16,10 @@ from ..log.state import LogState
 from ..log.usage import RequestFacts
 from ..stores.findings import Damage, Findings, Quirk
 from ..stores.protocol import Entry, Position, Store
-from .documents import SHADOWED, Extractor
+from .documents import SHADOWED, Extractor, stranded_documents
 from .facts import CallRow, RequestRow
 from .packing import Block, Packing, text_compressor
+from .traits import traits_of
 
 
 class Checkpoint(Struct):
@@ -133,11 +134,12 @@ class _Draft:
     def finish(self, entry: Entry, findings: Findings) -> Update:
         at, packing, inherited = self.at, self._packing, self.at.log.inherited
         at.digest = packing.digest
-        packing.end(at.extractor.provisional(at.log))
+        packing.end(at.extractor.provisional(at.log) + stranded_documents(findings.stranded))
         if garbling := at.garbling or findings.garbling:
             at.garbling, findings = garbling, replace(findings, quirks=[garbling])
         for document in packing.documents:
-            if document.seq in self._shadowed:
+            document.traits = traits_of(document, inherited)
+            if document.seq in self._shadowed and document.stranded is None:
                 document.surface = SHADOWED
         unsettled = at.calls.unsettled(running=False)
         calls = [CallRow.of(call, inherited, provisional=False) for call in self._calls]

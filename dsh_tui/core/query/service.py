@@ -15,7 +15,7 @@ from ..index.keeper import IndexKeeper
 from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..search.cursors import Paging
 from ..search.facts import Facts
-from ..search.filters import Clause, Filters, admits_session, check_budget
+from ..search.filters import Filters
 from ..search.request import SearchOptions, SearchRequest
 from ..search.results import Counts, EventPage, SessionPage
 from ..search.searcher import Searcher
@@ -120,7 +120,7 @@ class SessionQuery(ExactReads):
         size = self._page_size(limit)
 
         def answer(sync: Sync, stop: Cancel) -> SessionPage:
-            paging = Paging(cursor, size, (self._instance, request.canonical()), self.generation)
+            paging = Paging(cursor, size, (self._instance, request.identity), self.generation)
             return self._searcher(request, sync, stop).sessions(paging, self._snippet_chars)
 
         return self._index.read(answer, wait, cancel)
@@ -148,9 +148,15 @@ class SessionQuery(ExactReads):
             session, logs = self._session(session_id), sync.indexer.logs
             row = logs[session.entry.key].row
             state = row and (row.number, row.writes), session.info.state, session.persisted
-            paging = Paging(cursor, size, (self._instance, session_id, request.canonical()), state)
-            check_budget(request.event_clauses, one_session=True)
-            searcher = Searcher(request, Selection([session], logs), sync.behind(), stop)
+            paging = Paging(cursor, size, (self._instance, session_id, request.identity), state)
+            request.check_budget(one_session=True)
+            # `best` weighs a word by how rare it is among all sessions.
+            selection = (
+                self._selection(request, sync) if request.pattern.is_ranked_loosely else None
+            )
+            if not (selection and session.entry.key in selection):
+                selection = Selection([session], logs)
+            searcher = Searcher(request, selection, sync.behind(), stop)
             return searcher.events(session, paging, self._snippet_chars)
 
         return self._index.read(answer, wait, cancel, session_id)
@@ -217,7 +223,7 @@ class SessionQuery(ExactReads):
         needle, deadline = request.pattern.needle, time.monotonic() + seconds
 
         def answer(sync: Sync, stop: Cancel) -> bool:
-            with (selection := self._selection(request.session_clauses, sync)).reading(stop):
+            with (selection := self._selection(request, sync)).reading(stop):
                 return any(
                     time.monotonic() > deadline
                     for scope in selection.scopes
@@ -296,21 +302,16 @@ class SessionQuery(ExactReads):
         return whole_number(failing("INVALID_LIMIT"), "limit", limit, 1, self._max_limit)
 
     def _searcher(self, request: SearchRequest, sync: Sync, cancel: Cancel) -> Searcher:
-        check_budget(request.session_clauses + request.event_clauses, one_session=False)
-        return Searcher(
-            request, self._selection(request.session_clauses, sync), sync.behind(), cancel
-        )
+        request.check_budget(one_session=False)
+        return Searcher(request, self._selection(request, sync), sync.behind(), cancel)
 
-    def _selection(self, clauses: list[Clause], sync: Sync) -> Selection:
+    def _selection(self, request: SearchRequest, sync: Sync) -> Selection:
         """The last one is kept, since each keystroke of a search asks for the same."""
-        wanted = self.generation, sync, clauses
-        if self._selected is None or self._selected[0] != wanted:
-            listing, names_keys = self.listing(), any(one.kind == "key" for one in clauses)
-            keys = listing.everything if names_keys else listing.sessions
-            sessions = [self._catalog.sessions[key] for key in keys]
-            if clauses:
-                sessions = [s for s in sessions if admits_session(clauses, s.record(s.info.header))]
-            self._selected = wanted, Selection(sessions, sync.indexer.logs)
+        fields = request.typed.values
+        choice = request.session_clauses, fields.get("project", []), fields.get("session", [])
+        if self._selected is None or self._selected[0] != (self.generation, sync, choice):
+            selection = Selection.of(self._catalog, sync.indexer.logs, *choice)
+            self._selected = (self.generation, sync, choice), selection
         return self._selected[1]
 
 

@@ -1,76 +1,84 @@
 """A search as people put it, for the search screen and the command line."""
 
-from collections.abc import Generator, Iterable, Iterator
-from itertools import combinations, pairwise
-from typing import Any
+import time
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ..cancel import Cancel
+from ..catalog.lookup import id_starts_with
 from ..catalog.summary import SessionInfo
-from ..index.tokens import is_unspaced
-from ..log.surface import SURFACES, Surface
+from ..errors import QueryError
 from ..query.service import SessionQuery
+from ..search.fields import TypedQuery, with_field
 from ..search.patterns import Mode
 from ..search.request import SearchOrder
-from ..search.results import Counts, EventPage, SessionPage
-from .listing import matches
+from ..search.results import Counts, EventPage, Hit, SessionPage
 
-_OFFERS = 3
+Widening = Literal["filters", "best", "reasoning", "substring"]
+
+_OFFERS, _SHORTEST_ID = 3, 4
 _SCAN_SECONDS = 0.015
-_MOST_CHARS_TO_PART = 12
 
 
 class Search(Struct, frozen=True):
+    """The browser sets only `text` and `typing`. The rest are the command line's options."""
+
     text: str = ""
-    mode: Mode = "words"
+    """In the mode `best` it may have fields, and `mode:` is one of them."""
+    mode: Mode = "best"
     order: SearchOrder = "relevance"
     typing: bool = False
     """The last word may be unfinished."""
-    surfaces: tuple[Surface, ...] = SURFACES
-    role: str | None = None
-    types: tuple[str, ...] = ()
+    surfaces: tuple[str, ...] | None = None
+    types: tuple[str, ...] | None = None
     reasoning: bool = False
     projects: tuple[str, ...] | None = None
     since: int | None = None
     until: int | None = None
-    session: str | None = None
-    """The key of the only session to search."""
+
+    @property
+    def typed(self) -> TypedQuery:
+        return TypedQuery.parse(self.text) if self.mode == "best" else TypedQuery(self.text)
+
+    def in_mode(self, mode: Mode) -> "Search":
+        if self.mode != "best":
+            return replace(self, mode=mode)
+        return replace(self, text=with_field(self.text, "mode", [] if mode == "best" else [mode]))
 
     def unfiltered(self) -> "Search":
-        return Search(self.text, self.mode, self.order, self.typing, reasoning=self.reasoning)
+        text, typed = self.text, self.typed
+        for name in typed.values.keys() - {"mode", "sort"}:
+            text = with_field(text, name, [])
+        return Search(text, self.mode, self.order, self.typing, reasoning=self.reasoning)
 
     def event_filters(self) -> list[dict[str, Any]]:
-        lists = {
-            "surface": None if set(self.surfaces) == set(SURFACES) else self.surfaces,
-            "role": (self.role,) if self.role else None,
-            "type": self.types or None,
-        }
-        filters = _list_filters(lists)
+        lists = {"surface": self.surfaces, "type": self.types}
+        filters: list[dict[str, Any]] = [
+            {"kind": kind, "values": list(values)} for kind, values in lists.items() if values
+        ]
         bounds = {"from": self.since, "to": self.until}
         if bounds := {end: at for end, at in bounds.items() if at is not None}:
             filters.append({"kind": "time", **bounds})
         return filters
 
     def session_filters(self) -> list[dict[str, Any]]:
-        keys = (self.session,) if self.session else None
-        return _list_filters({"cwd": self.projects, "key": keys})
+        return [] if self.projects is None else [{"kind": "cwd", "values": list(self.projects)}]
 
     def options(self, cancel: Cancel | None) -> dict[str, Any]:
-        """For every call to the query service. The caller has brought the index up to date."""
+        """For every call to `SessionQuery`. The caller has brought the index up to date."""
         return {
             "mode": self.mode,
+            "order": self.order,
             "prefix": self.typing and not self.text[-1:].isspace(),
             "extended": True,
             "reasoning": self.reasoning,
             "wait": False,
             "cancel": cancel,
         }
-
-
-def _list_filters(lists: dict[str, Any]) -> list[dict[str, Any]]:
-    return [{"kind": kind, "values": list(one)} for kind, one in lists.items() if one is not None]
 
 
 def best_hits(
@@ -82,7 +90,6 @@ def best_hits(
         session_filters=search.session_filters(),
         event_filters=search.event_filters(),
         limit=limit,
-        order=search.order,
         **search.options(cancel),
     )
 
@@ -90,14 +97,8 @@ def best_hits(
 def session_hits(
     query: SessionQuery, search: Search, key: str, limit: int, cancel: Cancel | None = None
 ) -> EventPage:
-    return query.search_events(
-        key,
-        search.text,
-        filters=search.event_filters(),
-        limit=limit,
-        order=search.order,
-        **search.options(cancel),
-    )
+    filters, options = search.event_filters(), search.options(cancel)
+    return query.search_events(key, search.text, filters=filters, limit=limit, **options)
 
 
 def count_hits(query: SessionQuery, search: Search, cancel: Cancel | None = None) -> Counts:
@@ -109,51 +110,101 @@ def count_hits(query: SessionQuery, search: Search, cancel: Cancel | None = None
     )
 
 
-def offered_sessions(sessions: Iterable[SessionInfo], search: Search) -> list[SessionInfo]:
-    """The newest sessions whose id or title the text names."""
-    words = search.text.casefold().split()
-    if search.session or not words or (search.text.isascii() and len(search.text.strip()) < 3):
+def hit_record(hit: Hit, info: SessionInfo, hits: int | None) -> dict[str, Any]:
+    """For `search --json`. `hits` is how many its session has."""
+    return {
+        "sessionId": hit.session_id,
+        "path": hit.path,
+        "seq": hit.seq,
+        "type": hit.type,
+        "time": hit.time,
+        "surface": hit.surface,
+        "snippet": hit.snippet,
+        "highlights": hit.highlights,
+        "title": info.summary.title if info.summary else None,
+        "cwd": info.cwd,
+        "turn": hit.turn,
+        "inherited": hit.inherited,
+        "synthetic": hit.synthetic,
+        "stranded": hit.stranded,
+        "match": hit.fit.match,
+        "missing": hit.fit.missing,
+        "corrections": dict(hit.fit.corrections),
+        **({} if hits is None else {"hits": hits}),
+    }
+
+
+class ResultRow(Struct, frozen=True):
+    kind: Literal["offer", "session", "hit", "more"]
+    """A session named by the query; a session with its best hit; one hit; the rest of them."""
+    info: SessionInfo
+    hit: Hit | None = None
+    hits: int | None = None
+    """How many the session has, if that is known yet."""
+    unfolded: bool = False
+
+
+class SearchResults(Struct, frozen=True):
+    rows: list[ResultRow] = field(default_factory=list)
+    page: SessionPage | None = None
+    ms: float = 0
+
+
+def search_results(
+    query: SessionQuery, search: Search, limit: int, unfolded: Mapping[str, int], cancel: Cancel
+) -> SearchResults:
+    """The first `limit` sessions. `unfolded` has, by key, how many hits to list under some.
+
+    Every page is asked for again from the start, so no cursor can go stale under a writer.
+    """
+    started = time.perf_counter()
+    page, sessions = best_hits(query, search, limit, cancel), query.listing().sessions
+    rows = [ResultRow("offer", info) for info in sessions_by_id(sessions.values(), search.text)]
+    for item in page.items:
+        info, hits = sessions[item.key], None
+        if count := unfolded.get(item.key):
+            with suppress(QueryError):  # deleted meanwhile
+                hits = session_hits(query, search, item.key, count, cancel)
+        rows.append(
+            ResultRow("session", info, item.best_match, item.hits, bool(hits and hits.items))
+        )
+        rows += [ResultRow("hit", info, hit) for hit in (hits.items if hits else ())]
+        if hits and hits.next_cursor:
+            rows.append(ResultRow("more", info))
+    return SearchResults(rows, page, (time.perf_counter() - started) * 1000)
+
+
+def sessions_by_id(sessions: Iterable[SessionInfo], text: str) -> list[SessionInfo]:
+    """The newest few whose id starts with this text."""
+    if (
+        len(text := text.strip().casefold()) < _SHORTEST_ID
+        or " " in text
+        or "session".startswith(text)
+    ):
         return []
-    found = [
-        info
-        for info in sessions
-        if matches(info, words, info.summary.label if info.summary else "")
-        and (search.projects is None or info.cwd in search.projects)
-    ]
+    found = [info for info in sessions if id_starts_with(info.id.casefold(), text)]
     return sorted(found, key=lambda info: -info.updated_at)[:_OFFERS]
 
 
 def helpful_changes(
     query: SessionQuery, search: Search, cancel: Cancel | None = None
-) -> Generator[None, None, dict[str, Search]]:
+) -> Generator[None, None, list[Widening]]:
     """Which changes would make a search that finds nothing find something. Works in slices."""
-    wider = [
-        ("filters", search.unfiltered()),
-        ("words", replace(search, mode="words")),
-        ("reasoning", replace(search, role=search.role or "reasoning")),
-        ("substring", replace(search, mode="substring")),
-        *(("spaces", replace(search, mode="words", text=text)) for text in _spacings(search.text)),
-    ]
-    helpful: dict[str, Search] = {}
-    for change, other in wider:
-        if other == search or change in helpful:
-            continue
-        while other.mode == "substring" and query.scan(
-            other.text, _SCAN_SECONDS, other.session_filters(), cancel
+    if not (words := search.typed.text.strip()):
+        return []
+    wider: dict[Widening, Search] = {
+        "filters": search.unfiltered(),
+        "best": search.in_mode("best"),
+        "reasoning": replace(search, reasoning=True),
+        "substring": search.in_mode("substring"),
+    }
+    helpful: list[Widening] = []
+    for change, other in wider.items():
+        while change == "substring" and query.scan(
+            words, _SCAN_SECONDS, other.session_filters(), cancel
         ):
             yield
-        if best_hits(query, other, 1, cancel).items:
-            helpful[change] = other
+        if other != search and best_hits(query, other, 1, cancel).items:
+            helpful.append(change)
         yield
     return helpful
-
-
-def _spacings(text: str) -> Iterator[str]:
-    """Ways to part Chinese that was typed without spaces: once, then twice, into likely words."""
-    if len(text) > _MOST_CHARS_TO_PART:
-        return
-    gaps = [at for at in range(2, len(text) - 1) if any(map(is_unspaced, text[at - 1 : at + 1]))]
-    for cuts in (*combinations(gaps, 1), *combinations(gaps, 2)):
-        words = [text[start:end].strip() for start, end in pairwise((0, *cuts, len(text)))]
-        if min(map(len, words)) > 1:
-            yield " ".join(words)

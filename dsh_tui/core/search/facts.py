@@ -1,5 +1,6 @@
 """Calls and requests, looked up in the index."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..log.calls import CallFacts
 from ..log.outcomes import RUNNING
 from ..log.paths import ends_with, is_absolute, last_part, path_key
 from ..log.payloads import Usage
-from .selection import Scope, Selection, in_scope
+from .selection import DatabaseScope, Selection, in_scope
 
 _EVER = 2**62
 
@@ -64,6 +65,19 @@ class Facts:
         found.sort(key=lambda one: (-one[1].time, -one[1].seq, -one[1].part, one[0].key))
         return found[: limit or None]
 
+    def tools(self) -> list[str]:
+        """Their names, the most used first."""
+        uses = Counter[str]()
+        for scope in self._scopes:
+            uses.update(dict(select_calls(scope, "tool, count(*)", CallFilter(), "GROUP BY tool")))
+        return [name for name, _ in uses.most_common() if name]
+
+    def paths(self) -> Iterator[str]:
+        """The `path_key` of a file, once for each call that touched it."""
+        for scope in self._scopes:
+            for (paths,) in select_calls(scope, "paths", CallFilter(), "AND paths NOT NULL"):
+                yield from paths.split("\n")
+
     def requests(
         self, since: int | None = None, until: int | None = None
     ) -> Iterator[tuple[SessionInfo, RequestRow]]:
@@ -91,7 +105,7 @@ class Facts:
                 yield scope.sessions[number].info, summed
 
 
-def select_calls(scope: Scope, columns: str, only: CallFilter, rest: str = "") -> list[Any]:
+def select_calls(scope: DatabaseScope, columns: str, only: CallFilter, rest: str = "") -> list[Any]:
     tests = [in_scope("session"), "time BETWEEN :since AND :until"]
     if scope.is_single:
         tests.append("session = :first")

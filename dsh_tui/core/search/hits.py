@@ -1,21 +1,39 @@
-"""Turns the ranked documents of a page into hits."""
+"""Turns the documents of a page into hits."""
 
-from ..index.documents import CLOSER, ROLES, TYPES
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from ..catalog.catalog import ListedSession
+from ..catalog.loaded import STRANDED
+from ..index.database import IndexDatabase
+from ..index.documents import CLOSER, ROLES, TYPES, DocumentRow
+from ..index.packing import LazyText
 from ..log.surface import SURFACES
-from .patterns import Pattern
-from .ranking import Ranked
-from .results import Hit
-from .snippets import snippet_of
+from .patterns import Span
+from .results import FULL_FIT, Fit, Hit
+
+Snipper = Callable[[DocumentRow, LazyText], tuple[str, tuple[Span, ...]]]
+"""Gives a document's snippet and its highlights."""
 
 
-def hits_of(page: list[Ranked], pattern: Pattern, snippet_chars: int) -> list[Hit]:
+class FoundDocument(Struct, frozen=True, gc=False):
+    database: IndexDatabase
+    id: int
+    session: ListedSession
+    fit: Fit = FULL_FIT
+    hits: int | None = None
+    """In its whole session, if ranking has counted them anyway."""
+
+
+def hits_of(page: Sequence[FoundDocument], snip: Snipper) -> list[Hit]:
     hits: dict[int, Hit] = {}
-    for scope in {one.scope for one in page}:
-        places = [at for at, one in enumerate(page) if one.scope is scope]
-        documents = scope.database.documents([page[at].id for at in places])
+    for database in {one.database for one in page}:
+        places = [at for at, one in enumerate(page) if one.database is database]
+        documents = database.documents([page[at].id for at in places])
         for (row, text), at in zip(documents, places, strict=True):
-            info = page[at].session.info
-            snippet, highlights = snippet_of(text, pattern, snippet_chars)
+            info, is_stranded = page[at].session.info, row.stranded is not None
+            snippet, highlights = snip(row, text)
             hits[at] = Hit(
                 session_id=info.id,
                 seq=row.seq,
@@ -31,5 +49,8 @@ def hits_of(page: list[Ranked], pattern: Pattern, snippet_chars: int) -> list[Hi
                 turn=row.turn,
                 inherited=info.summary is not None and row.seq < info.summary.inherited,
                 synthetic=row.layer == CLOSER,
+                stranded=is_stranded,
+                address=row.seq if row.stranded is None else STRANDED + row.stranded,
+                fit=page[at].fit,
             )
     return [hits[at] for at in range(len(page))]

@@ -18,10 +18,12 @@ from ..index.tokens import (
 )
 from ..limits import MAX_QUERY_CHARS
 
-Mode = Literal["words", "phrase", "substring"]
+Mode = Literal["best", "words", "phrase", "substring"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 Span = tuple[int, int]
 
+MOST_PHRASE_TOKENS = 64
+"""FTS needs memory for each token of a query, so it is asked for no more than these."""
 _PREFIX_CHARS = 3
 
 
@@ -34,6 +36,10 @@ class Phrase:
         self.expression = f'"{" ".join(tokens)}"{" *" if prefix else ""}'
         self.can_overlap = any(tokens[0].startswith(token) for token in tokens[1:])
         """Whether one occurrence might begin inside another."""
+
+    @property
+    def is_unspaced(self) -> bool:
+        return is_unspaced(self.tokens[-1][0])
 
     def spans(self, folded: str, reach: int) -> list[Span]:
         """The first match, and those that end within `reach` of its start."""
@@ -100,13 +106,13 @@ def _goes_on(folded: str, at: int) -> bool:
 
 
 class Pattern:
-    def __init__(self, query: object, mode: Mode, *, prefix: bool, lenient: bool) -> None:
-        """With `lenient`, a query without any token is taken as a substring."""
-        self.text = _normal_query(query)
+    def __init__(self, text: str, mode: Mode, *, prefix: bool, lenient: bool) -> None:
+        """With `lenient`, text without any token is taken as a substring. It may be empty."""
+        self.text, self.prefix = text, False
         if mode not in MODES:
             raise QueryError("INVALID_QUERY", f"mode must be one of {MODES}, not {mode!r}")
         tokens = [] if mode == "substring" else tokens_of(self.text)
-        self.mode: Mode = "substring" if lenient and not tokens else mode
+        self.mode: Mode = "substring" if lenient and text and not tokens else mode
         self.needle = fold_case(self.text)
         self.fold = fold_case if self.mode == "substring" else fold_tokens
         self.phrases: list[Phrase] = []
@@ -115,6 +121,7 @@ class Pattern:
         if not tokens:
             return
         prefix = prefix and len(tokens[-1]) >= _PREFIX_CHARS and fold_tokens(self.text[-1]) != " "
+        self.prefix = prefix
         pieces = list(filter(None, map(tokens_of, self.text.split(" "))))
         closed_up = [token for piece in pieces for token in piece]
         self.phrases = [Phrase(tokens, prefix)]
@@ -123,6 +130,10 @@ class Pattern:
         if mode == "words" and len(pieces) > 1:
             words = [Phrase(piece, prefix and piece is pieces[-1]) for piece in pieces]
             self.words = list({word.expression: word for word in words}.values())
+
+    @property
+    def is_ranked_loosely(self) -> bool:
+        return self.mode == "best" and bool(self.text)
 
     @cached_property
     def finders(self) -> "Finders":
@@ -147,7 +158,8 @@ class Substring:
 Finders = list[Phrase] | list[Substring]
 
 
-def _normal_query(query: object) -> str:
+def checked_query(query: object) -> str:
+    """Trimmed, and with single spaces."""
     if not isinstance(query, str) or "\0" in query:
         raise QueryError("INVALID_QUERY", "the query must be text without a NUL character")
     if len(query) > MAX_QUERY_CHARS:

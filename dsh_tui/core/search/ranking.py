@@ -1,4 +1,4 @@
-"""Orders the matches of one database as the harness does."""
+"""The modes that take a query literally. They order their matches as the harness does."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,9 +7,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..cancel import Cancel
 from ..catalog.catalog import ListedSession
-from .matches import Conditions, Matches, listed
-from .selection import Scope
+from ..index.documents import DocumentRow
+from ..index.packing import LazyText
+from .hits import FoundDocument
+from .matches import Matches, Target, listed, matches_of
+from .passages import passage_of
+from .patterns import Span
+from .request import SearchRequest
+from .snippets import snippet_of
 
 _ROWS_PER_SESSION = 8
 """A guess at how many of the best rows it takes to meet one more session."""
@@ -17,24 +24,46 @@ _SPARE_ROWS = 16
 _GROWTH = 8
 
 
+class LiteralMethod:
+    def __init__(self, request: SearchRequest, targets: list[Target], cancel: Cancel) -> None:
+        self._pattern, self._targets, self._cancel = request.pattern, targets, cancel
+        self._by_time = request.order == "newest" or not request.pattern.text
+
+    def sessions(self, count: int) -> list[FoundDocument]:
+        return self._first(count, per_session=True)
+
+    def documents(self, session: ListedSession, count: int) -> list[FoundDocument]:
+        """The targets hold no other session."""
+        return self._first(count, per_session=False)
+
+    def counted(self) -> Iterator[tuple[Target, Matches]]:
+        for target in self._targets:
+            for matches in matches_of(target.scope, self._pattern, self._cancel)[-1:]:
+                yield target, matches
+
+    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[Span, ...]]:
+        if self._pattern.text:
+            return snippet_of(text, self._pattern, size)
+        return passage_of(row, text, [], size)
+
+    def _first(self, count: int, *, per_session: bool) -> list[FoundDocument]:
+        found = []
+        for target in self._targets:
+            ranking = Ranking(target, per_session=per_session, by_time=self._by_time)
+            found += ranking.first(matches_of(target.scope, self._pattern, self._cancel), count)
+        return [one.document for one in sorted(found, key=attrgetter("rank"))[:count]]
+
+
 class Ranked(Struct, gc=False):
     rank: tuple[Any, ...]
-    scope: Scope
-    number: int
-    id: int
-
-    @property
-    def session(self) -> ListedSession:
-        return self.scope.sessions[self.number]
+    document: FoundDocument
 
 
 class Ranking:
     """SQLite keeps only the best rows, and Python settles their ties."""
 
-    def __init__(
-        self, scope: Scope, conditions: Conditions, *, per_session: bool, by_time: bool
-    ) -> None:
-        self._scope, self._conditions = scope, conditions
+    def __init__(self, target: Target, *, per_session: bool, by_time: bool) -> None:
+        self._target, self._scope = target, target.scope
         self._per_session, self._by_time = per_session, by_time
         self._found: dict[int, Ranked] = {}
         """By session number, or by document id."""
@@ -71,9 +100,8 @@ class Ranking:
         more = True
         while more and len(self._found) < count:
             rows = matches.select(
-                self._scope,
+                self._target,
                 f"{keys}, -time, seq, session, d.id",
-                self._conditions,
                 f"ORDER BY 1, 2, 3 LIMIT {size}",
                 without=self._found if self._per_session else (),
             )
@@ -92,7 +120,7 @@ class Ranking:
             for *_, seq, number, id in tied:
                 other = found.get(unit := number if self._per_session else id)
                 if other is None or other.rank[:2] == (tier, merit):
-                    info = self._scope.sessions[number].info
-                    rank = tier, merit, info.id, info.key, -seq, id
+                    session = self._scope.sessions[number]
+                    rank = tier, merit, session.info.id, session.entry.key, -seq, id
                     if other is None or rank < other.rank:
-                        found[unit] = Ranked(rank, self._scope, number, id)
+                        found[unit] = Ranked(rank, FoundDocument(self._scope.database, id, session))

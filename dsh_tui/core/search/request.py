@@ -1,13 +1,19 @@
-"""One search, with its arguments checked."""
+"""One search, with its arguments checked and the fields of its query applied."""
 
-from typing import Literal, TypedDict, Unpack, get_args
+import math
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..errors import QueryError
-from .filters import EVENT_KINDS, SESSION_KINDS, Clause, Filters, parse_filters
-from .matches import Conditions
-from .patterns import Mode, Pattern
+from ..index.tokens import tokens_of
+from .facts import CallFilter, select_calls
+from .fields import ROLES_BY_WORD, TypedQuery
+from .filters import EVENT_KINDS, SESSION_KINDS, Clause, Filters, check_budget, parse_filters
+from .matches import Conditions, Target, indexed
+from .patterns import MOST_PHRASE_TOKENS, Mode, Pattern, Phrase, checked_query
+from .selection import DatabaseScope, Selection
 
 SearchOrder = Literal["relevance", "newest"]
 
@@ -24,8 +30,10 @@ class SearchOptions(TypedDict, total=False):
 
 class SearchRequest(Struct, frozen=True):
     pattern: Pattern
+    typed: TypedQuery
     session_clauses: list[Clause]
     event_clauses: list[Clause]
+    """As the caller gave them, without those of the fields."""
     extended: bool
     reasoning: bool
     order: SearchOrder
@@ -45,24 +53,95 @@ class SearchRequest(Struct, frozen=True):
         events = parse_filters(event_filters, EVENT_KINDS)
         if not isinstance(cursor, str | None):
             raise QueryError("INVALID_CURSOR", "pass the next_cursor of a page, or None")
-        extended, order = bool(options.get("extended")), options.get("order", "relevance")
-        mode, prefix = options.get("mode", "phrase"), bool(options.get("prefix"))
-        pattern = Pattern(query, mode, prefix=prefix, lenient=extended)
+        text, has_fields = checked_query(query), options.get("mode") == "best"
+        typed = TypedQuery.parse(text) if has_fields else TypedQuery(text)
+        mode: Any = typed.last("mode") or options.get("mode", "phrase")
+        order: Any = typed.last("sort") or options.get("order", "relevance")
+        extended = has_fields or bool(options.get("extended"))
+        prefix = bool(options.get("prefix")) and text.endswith(typed.text)
+        pattern = Pattern(typed.text.strip(), mode, prefix=prefix, lenient=extended)
         if order not in get_args(SearchOrder):
             raise QueryError("INVALID_QUERY", f"order must be relevance or newest, not {order!r}")
-        asks_for_reasoning = any(one.kind == "role" and one.admits("reasoning") for one in events)
-        reasoning = bool(options.get("reasoning")) or asks_for_reasoning
-        return cls(pattern, sessions, events, extended, reasoning, order)
+        reasoning = bool(options.get("reasoning"))
+        return cls(pattern, typed, sessions, events, extended, reasoning, order)
 
-    def conditions(self, without: str = "") -> Conditions:
-        """`without` names a kind of clause to leave out."""
-        clauses = [clause for clause in self.event_clauses if clause.kind != without]
-        return Conditions(clauses, extended=self.extended, reasoning=self.reasoning)
+    @property
+    def filtering(self) -> object:
+        """Equal for requests that look at the same documents."""
+        lists = self.session_clauses, self.event_clauses
+        clauses = [sorted(clause.canonical() for clause in some) for some in lists]
+        return clauses, self.typed.values, self.extended, self.reasoning
 
-    def canonical(self) -> object:
+    @property
+    def identity(self) -> object:
         """Equal for requests that mean the same."""
-        lists = (self.session_clauses, self.event_clauses)
-        filters = [sorted(clause.canonical() for clause in clauses) for clauses in lists]
-        pattern = self.pattern
-        terms = pattern.text, pattern.mode, [one.prefix for one in pattern.phrases]
-        return terms, filters, self.extended, self.reasoning, self.order
+        return self.filtering, self.pattern.text, self.pattern.mode, self.pattern.prefix, self.order
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing is left to search for, as when its only field has a bad value."""
+        return not (self.pattern.text or self.typed.values.keys() - {"mode", "sort"})
+
+    def check_budget(self, *, one_session: bool) -> None:
+        check_budget(self.session_clauses + self.event_clauses, one_session=one_session)
+
+    def targets(self, selection: Selection) -> list[Target]:
+        """Where to look in each database."""
+        narrowed = (self._narrowed(scope) for scope in selection.scopes)
+        return [Target(scope, self._conditions(scope)) for scope in narrowed if scope]
+
+    def on_every_surface(self) -> "SearchRequest":
+        fields = {name: values for name, values in self.typed.values.items() if name != "surface"}
+        clauses = [clause for clause in self.event_clauses if clause.kind != "surface"]
+        return replace(self, typed=replace(self.typed, values=fields), event_clauses=clauses)
+
+    def _clauses(self) -> list[Clause]:
+        typed, clauses = self.typed, self.event_clauses.copy()
+        if words := typed.values.get("in"):
+            roles = frozenset(role for word in words for role in ROLES_BY_WORD[word])
+            clauses.append(Clause("role", roles))
+        if surfaces := typed.values.get("surface"):
+            clauses.append(Clause("surface", frozenset(surfaces)))
+        since, until = typed.time("since"), typed.time("until")
+        if since is not None or until is not None:
+            clauses.append(Clause("time", None, since or -math.inf, until or math.inf))
+        return clauses
+
+    def _conditions(self, scope: DatabaseScope) -> Conditions:
+        clauses, fields = self._clauses(), self.typed.values
+        asks_for_reasoning = any(one.kind == "role" and one.admits("reasoning") for one in clauses)
+        conditions = Conditions(
+            clauses,
+            extended=self.extended,
+            reasoning=self.reasoning or asks_for_reasoning,
+            loose=self.pattern.mode == "best",
+            has_words=bool(self.pattern.text),
+        )
+        tools, failed = fields.get("tool", []), "is" in fields
+        files = fields.get("file", []) if tools or failed or not self.pattern.text else []
+        if files or failed:
+            only = CallFilter(tools=tools, files=files, failed=failed, inherited=True)
+            calls = select_calls(scope, "session, seq, result_seq", only)
+            conditions.require_calls(calls, or_failed_turns=not (tools or files))
+        elif tools:
+            conditions.require_tools(tools)
+        if (tools or files or failed) and not self.pattern.text and "in" not in fields:
+            conditions.leave_out_results()
+        return conditions
+
+    def _narrowed(self, scope: DatabaseScope) -> DatabaseScope | None:
+        """To the sessions that touched a `file:`, and that have no word of a `not:`."""
+        files, unwanted = self.typed.values.get("file"), self.typed.values.get("not", [])
+        phrases = [tokens[:MOST_PHRASE_TOKENS] for tokens in map(tokens_of, unwanted) if tokens]
+        if not (files or phrases):
+            return scope
+        numbers = set(scope.sessions)
+        if files:
+            touching = select_calls(scope, "session", CallFilter(files=files, inherited=True))
+            numbers = {number for (number,) in touching}
+        if phrases:
+            expression = " OR ".join(Phrase(tokens, False).expression for tokens in phrases)
+            target = Target(scope, self._conditions(scope))
+            having = indexed(scope, expression, "0").select(target, "DISTINCT d.session")
+            numbers -= {number for (number,) in having}
+        return scope.only(numbers)

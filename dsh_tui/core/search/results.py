@@ -1,5 +1,7 @@
 """What searches return."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from ..catalog.catalog import SessionRecord
@@ -9,6 +11,8 @@ from ..log.model import Header
 from ..log.surface import Surface
 from .patterns import Mode, Span
 
+Match = Literal["all", "some", "corrected"]
+
 
 class EventRecord(Struct, frozen=True):
     session_id: str
@@ -16,6 +20,21 @@ class EventRecord(Struct, frozen=True):
     type: str
     time: int
     surface: Surface
+
+
+class Fit(Struct, frozen=True):
+    """How a session falls short of the query. Only the mode `best` finds any that do."""
+
+    match: Match
+    missing: tuple[str, ...] = ()
+    """Words that it does not have."""
+    scattered: bool = False
+    """It has every word of a sentence, but far apart, and so ranks below some that lack one."""
+    corrections: tuple[tuple[str, str], ...] = ()
+    """Each a word as typed, and what was found instead."""
+
+
+FULL_FIT = Fit("all")
 
 
 class Hit(EventRecord, frozen=True):
@@ -31,10 +50,18 @@ class Hit(EventRecord, frozen=True):
     """Copied from the session's parent."""
     synthetic: bool
     """A closer, which is not on disk."""
+    stranded: bool
+    """It lies beyond the log's damage."""
+    address: int
+    """What the reader goes to: the seq, unless it is stranded."""
+    fit: Fit
+    """Of its session."""
 
 
 class SessionMatch(SessionRecord, frozen=True):
     best_match: Hit
+    hits: int | None
+    """How many it has. Only `best` tells; for the other modes there is `count_matches`."""
 
 
 class Page(Struct, frozen=True, kw_only=True):
@@ -43,6 +70,8 @@ class Page(Struct, frozen=True, kw_only=True):
     """The mode that answered."""
     incomplete: tuple[SessionInfo, ...]
     """Sessions that are damaged, or not yet read to their end."""
+    hints: tuple[str, ...]
+    """Sentences about fields of the query that have a bad value."""
 
 
 class SessionPage(Page, frozen=True):

@@ -1,20 +1,38 @@
 """Answers a search from the index as it stands."""
 
-from collections.abc import Set
-from operator import attrgetter
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from typing import Any, Protocol
 
 from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import ListedSession
+from ..index.documents import IDENTIFIERS, DocumentRow
+from ..index.packing import LazyText
 from ..log.surface import SURFACES
 from .cursors import Paging
-from .hits import hits_of
-from .matches import Conditions, Matches, matches_of
-from .ranking import Ranked, Ranking
+from .hits import FoundDocument, hits_of
+from .matches import Matches, Target
+from .patterns import Span
+from .ranking import LiteralMethod
 from .request import SearchRequest
 from .results import Counts, EventPage, SessionMatch, SessionPage
-from .selection import Scope, Selection
+from .selection import Selection
+
+
+class Method(Protocol):
+    """What differs between `best` and the modes that take a query literally."""
+
+    def sessions(self, count: int) -> list[FoundDocument]:
+        """The first so many sessions, each by its best document."""
+
+    def documents(self, session: ListedSession, count: int) -> list[FoundDocument]: ...
+
+    def counted(self) -> Iterator[tuple[Target, Matches]]:
+        """All the documents that are hits."""
+
+    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[Span, ...]]: ...
 
 
 class Searcher:
@@ -24,62 +42,70 @@ class Searcher:
         self, request: SearchRequest, selection: Selection, behind: Set[str], cancel: Cancel
     ) -> None:
         self._request, self._selection, self._cancel = request, selection, cancel
-        self._incomplete = selection.incomplete(behind)
+        self._about: dict[str, Any] = {
+            "mode": request.pattern.mode,
+            "incomplete": selection.incomplete(behind),
+            "hints": (*request.typed.hints, *selection.hints),
+        }
 
-    def sessions(self, paging: Paging, snippet_chars: int) -> SessionPage:
-        pattern = self._request.pattern
-        with self._selection.reading(self._cancel):
-            found, cursor = paging.cut(self._ranked(paging.wanted, per_session=True))
-            hits = hits_of(found, pattern, snippet_chars)
-        records = (one.session.record(one.session.info.header) for one in found)
+    def sessions(self, paging: Paging, size: int) -> SessionPage:
+        """`size` is that of a snippet."""
+        with self._method(self._request) as method:
+            found, cursor = paging.cut(method.sessions(paging.wanted))
+            hits = hits_of(found, lambda row, text: method.snip(row, text, size))
         items = [
-            SessionMatch(**asdict(one), best_match=hit)
-            for one, hit in zip(records, hits, strict=True)
+            SessionMatch(
+                **asdict(one.session.record(one.session.info.header)), best_match=hit, hits=one.hits
+            )
+            for one, hit in zip(found, hits, strict=True)
         ]
-        return SessionPage(
-            items, next_cursor=cursor, mode=pattern.mode, incomplete=self._incomplete
-        )
+        return SessionPage(items, next_cursor=cursor, **self._about)
 
-    def events(self, session: ListedSession, paging: Paging, snippet_chars: int) -> EventPage:
-        pattern, header = self._request.pattern, session.record(session.info.header).header
-        with self._selection.reading(self._cancel):
-            found, cursor = paging.cut(self._ranked(paging.wanted, per_session=False))
-            hits = hits_of(found, pattern, snippet_chars)
-        return EventPage(
-            header, hits, next_cursor=cursor, mode=pattern.mode, incomplete=self._incomplete
-        )
+    def events(self, session: ListedSession, paging: Paging, size: int) -> EventPage:
+        with self._method(self._request) as method:
+            found, cursor = paging.cut(method.documents(session, paging.wanted))
+            hits = hits_of(found, lambda row, text: method.snip(row, text, size))
+        header = session.record(session.info.header).header
+        return EventPage(header, hits, next_cursor=cursor, **self._about)
 
     def counts(self) -> Counts:
-        request, by_session, by_surface = (
-            self._request,
-            dict[str, int](),
-            dict.fromkeys(SURFACES, 0),
-        )
-        filtered = request.conditions()
-        has_surface_filter = any(clause.kind == "surface" for clause in request.event_clauses)
-        with self._selection.reading(self._cancel):
-            for scope in self._selection.scopes:
-                for matches in matches_of(scope, request.pattern, self._cancel)[-1:]:
-                    tallies = [shown := _tally(matches, scope, filtered)]
-                    by_session |= {scope.sessions[row[0]].entry.key: sum(row[1:]) for row in shown}
-                    if has_surface_filter:
-                        tallies.append(_tally(matches, scope, request.conditions("surface")))
-                    for column, surface in enumerate(SURFACES, 1):
-                        sums = (sum(row[column] for row in rows) for rows in tallies)
-                        by_surface[surface] += max(sums)
+        shown, wider = self._hits_by_session(self._request), self._request.on_every_surface()
+        tallies = [shown] if wider == self._request else [shown, self._hits_by_session(wider)]
+        by_surface = {
+            surface: max(sum(hits[at] for hits in tally.values()) for tally in tallies)
+            for at, surface in enumerate(SURFACES)
+        }
+        by_session = {key: sum(hits) for key, hits in shown.items()}
         return Counts(len(by_session), sum(by_session.values()), by_surface, by_session)
 
-    def _ranked(self, count: int, *, per_session: bool) -> list[Ranked]:
-        """The first `count` hits, or sessions by their best hit."""
-        request, found = self._request, []
-        by_time, conditions = request.order == "newest", request.conditions()
-        for scope in self._selection.scopes:
-            ranking = Ranking(scope, conditions, per_session=per_session, by_time=by_time)
-            found += ranking.first(matches_of(scope, request.pattern, self._cancel), count)
-        return sorted(found, key=attrgetter("rank"))[:count]
+    def _hits_by_session(self, request: SearchRequest) -> dict[str, list[int]]:
+        """On each surface."""
+        with self._method(request) as method:
+            return {
+                target.scope.sessions[number].entry.key: hits
+                for target, matches in method.counted()
+                for number, *hits in self._tally(matches, target)
+            }
 
+    @contextmanager
+    def _method(self, request: SearchRequest) -> Iterator[Method]:
+        selection = self._selection
+        with selection.reading(self._cancel):
+            if request.pattern.is_ranked_loosely:
+                from .best_method import best_method
 
-def _tally(matches: Matches, scope: Scope, conditions: Conditions) -> list[tuple[int, ...]]:
-    """Each session's number, and its hits on each surface."""
-    hits = ", ".join(f"sum(surface = {code})" for code in range(len(SURFACES)))
-    return matches.select(scope, f"d.session, {hits}", conditions, "GROUP BY 1")
+                yield best_method(request, selection)
+            else:
+                targets = [] if self._request.is_empty else request.targets(selection)
+                yield LiteralMethod(request, targets, self._cancel)
+
+    def _tally(self, matches: Matches, target: Target) -> list[tuple[int, ...]]:
+        """Each session's number, and its hits on each surface."""
+        hits = [f"sum(surface = {code})" for code in range(len(SURFACES))]
+        if IDENTIFIERS in target.conditions.layers:  # they count as the document before them
+            document = f"d.id - (layer = {IDENTIFIERS})"
+            hits = [
+                f"count(DISTINCT {document}) FILTER (WHERE surface = {code})"
+                for code in range(len(SURFACES))
+            ]
+        return matches.select(target, f"d.session, {', '.join(hits)}", "GROUP BY 1")

@@ -1,25 +1,31 @@
 """The sessions that a search covers, and the index databases that hold them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from ..cancel import Cancel
-from ..catalog.catalog import ListedSession
+from ..catalog.catalog import Catalog, ListedSession
+from ..catalog.lookup import id_starts_with
+from ..catalog.scope import Scope
 from ..catalog.summary import SessionInfo
 from ..index.backlog import TrackedLog
 from ..index.database import IndexDatabase
+from ..language import tr
+from .filters import Clause, admits_session
+
+T = TypeVar("T")
 
 HIDDEN, WITHOUT_CLOSERS, WHOLE = range(3)
 """How much of a session a search looks at."""
 
 
 def in_scope(column: str, above: str = f"x'{HIDDEN:02}'") -> str:
-    """SQL that tests the session number in this column, for `Scope.select`."""
+    """SQL that tests the session number in this column, for `DatabaseScope.select`."""
     return f"{column} >= :first AND substr(:shown, {column} - :first + 1, 1) > {above}"
 
 
-class Scope:
+class DatabaseScope:
     """The sessions to search in one database."""
 
     def __init__(self, database: IndexDatabase, sessions: dict[int, ListedSession]) -> None:
@@ -32,6 +38,11 @@ class Scope:
         for number, session in sessions.items():
             is_running = session.info.state == "running"
             self._shown[number - self._first] = WITHOUT_CLOSERS if is_running else WHOLE
+
+    def only(self, numbers: Iterable[int]) -> "DatabaseScope | None":
+        """None if no session is left."""
+        sessions = {number: self.sessions[number] for number in numbers}
+        return DatabaseScope(self.database, sessions) if sessions else None
 
     def select(
         self, sql: str, values: Mapping[str, Any], without: Collection[int] = ()
@@ -46,7 +57,14 @@ class Scope:
 
 
 class Selection:
-    def __init__(self, sessions: Iterable[ListedSession], logs: Mapping[str, TrackedLog]) -> None:
+    def __init__(
+        self,
+        sessions: Iterable[ListedSession],
+        logs: Mapping[str, TrackedLog],
+        hints: Sequence[str] = (),
+    ) -> None:
+        self.hints = hints
+        self._remembered: dict[str, tuple[object, Any]] = {}
         self._sessions = {session.entry.key: session for session in sessions}
         self._damaged = set()
         by_database: dict[IndexDatabase, dict[int, ListedSession]] = {}
@@ -55,7 +73,46 @@ class Selection:
                 by_database.setdefault(logs[key].database, {})[row.number] = session
                 if summary.garbled or (summary.damage and session.info.state != "running"):
                     self._damaged.add(key)
-        self.scopes = [Scope(database, some) for database, some in by_database.items()]
+        self.scopes = [DatabaseScope(database, some) for database, some in by_database.items()]
+
+    @classmethod
+    def of(
+        cls,
+        catalog: Catalog,
+        logs: Mapping[str, TrackedLog],
+        clauses: list[Clause],
+        projects: Sequence[str],
+        ids: Sequence[str],
+    ) -> "Selection":
+        """`projects` and `ids` are the values of `project:` and `session:`."""
+        listing, hints = catalog.listing(), []
+        names_keys = any(clause.kind == "key" for clause in clauses)
+        infos = list((listing.everything if names_keys else listing.sessions).values())
+        if projects:
+            found = {name: Scope(name).in_projects(infos) for name in projects}
+            infos = [info for some in found.values() for info in some]
+            for name in (name for name, some in found.items() if not some):
+                hints.append(tr("No session was started in the project {name}.", name=name))
+        if ids:
+            infos = [one for one in infos if one.id in ids] or [
+                one for one in infos if any(id_starts_with(one.id, id) for id in ids)
+            ]
+            if not infos:
+                hints.append(tr("No session has the id {id}.", id=ids[0]))
+        sessions = [catalog.sessions[info.entry.key] for info in infos]
+        if clauses:
+            sessions = [s for s in sessions if admits_session(clauses, s.record(s.info.header))]
+        return cls(sessions, logs, hints)
+
+    def remembered(self, name: str, inputs: object, make: Callable[[], T]) -> T:
+        """What `make` returned the last time for this name, if the inputs are still equal."""
+        if name not in self._remembered or self._remembered[name][0] != inputs:
+            self._remembered[name] = inputs, make()
+        value: T = self._remembered[name][1]
+        return value
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._sessions
 
     def incomplete(self, behind: Set[str]) -> tuple[SessionInfo, ...]:
         """The damaged sessions, and those among the keys `behind`."""

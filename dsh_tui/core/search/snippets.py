@@ -24,7 +24,7 @@ def snippet_of(document: LazyText, pattern: Pattern, size: int) -> tuple[str, tu
     start, stop = _window(len(text), spans[0][0] if spans else 0, size)
     lead = "…" if start else ""
     tail = "…" if len(lead) + stop - start < size and stop < len(text) else ""
-    return f"{lead}{text[start:stop]}{tail}", _marks(spans, stop, len(lead) - start)
+    return f"{lead}{text[start:stop]}{tail}", highlights_in(spans, stop, len(lead) - start)
 
 
 def _spans(finders: Finders, folded: str, reach: int) -> list[Span]:
@@ -35,7 +35,7 @@ def _spans(finders: Finders, folded: str, reach: int) -> list[Span]:
     return spans
 
 
-def _marks(spans: list[Span], stop: int, shift: int) -> tuple[Span, ...]:
+def highlights_in(spans: list[Span], stop: int, shift: int) -> tuple[Span, ...]:
     """Cut off at `stop`, and joined where they overlap."""
     marks: list[Span] = []
     for low, high in spans:

@@ -1,40 +1,50 @@
 """What the results pane says when it has no results."""
 
-from textwrap import wrap
+from collections.abc import Sequence
 
+from rich.cells import set_cell_size
 from rich.text import Text
 
-from ...core.reports.search import Search
+from ...core.language import tr
+from ...core.reports.search import Widening
 from ...render.safe import safe_line
 
-EMPTY_BOX = [
-    Text("Type to search prompts, replies and tool output."),
-    Text(),
-    Text("words      every word, in any order", "dim"),
-    Text("phrase     these words, in this order", "dim"),
-    Text("substring  any part of a word, punctuation too", "dim"),
-    Text(),
-    Text("A session's id or title finds that session.", "dim"),
-]
-_WHERE = {
-    "filters": "without the filters: ^l drops them",
-    "words": "as words in any order: ^r changes the mode",
-    "substring": "as a substring: ^r changes the mode",
-    "reasoning": "in the model's reasoning: ^n changes the kind",
-    "spaces": "with spaces between the words: {}",
-}
+
+def field_examples() -> dict[str, str]:
+    """An example of each field, and what it does."""
+    return {
+        "file:cart.py": tr("Sessions that read or changed a file"),
+        "tool:bash": tr("Calls of one tool, and their results"),
+        "is:failed": tr("Calls and turns that failed"),
+        "in:prompt": tr("One kind of text, such as prompt or output"),
+        "project:shop": tr("One project"),
+        "since:2w": tr("From a time on"),
+        "until:yesterday": tr("Up to a time"),
+        "not:word": tr("Sessions without a word"),
+        "surface:shadowed": tr("What the model sees, or no longer does"),
+        "sort:newest": tr("The newest first"),
+        "mode:substring": tr("Exactly as typed, also inside words"),
+    }
 
 
-def advice_lines(search: Search, helpful: dict[str, Search] | None) -> list[Text]:
+def welcome_lines() -> list[Text]:
+    examples = {tr('"exact phrase"'): tr("These words, in this order"), **field_examples()}
+    return [
+        Text(tr("Type what you remember: a few words, a sentence or an error.")),
+        Text(),
+        *(Text.assemble(set_cell_size(it, 18), (what, "dim")) for it, what in examples.items()),
+    ]
+
+
+def advice_lines(text: str, helpful: Sequence[Widening] | None) -> list[Text]:
     """`helpful` names the changes that would find something; None while those are tried."""
-    lines = [Text(f"Nothing matches “{safe_line(search.text)}”."), Text()]
-    if helpful:
-        ways = (_WHERE[change].format(safe_line(other.text)) for change, other in helpful.items())
-        return [*lines, Text("It is found"), *(Text(f"  {way}") for way in ways)]
-    if helpful is not None:
-        lines.append(Text("Other modes find nothing either. Try fewer words.", "dim"))
-    return lines
-
-
-def error_lines(error: Exception) -> list[Text]:
-    return [Text(line) for line in wrap(safe_line(str(error)), 50)]
+    advice = {
+        "filters": tr("It is found without the filters."),
+        "best": tr("It is found without mode:, which takes it literally."),
+        "substring": tr("It is found inside a word: add mode:substring."),
+        "reasoning": tr("It is found in the model's reasoning: add in:reasoning."),
+    }
+    lines = [Text(tr("Nothing matches “{query}”.", query=safe_line(text.strip()))), Text()]
+    if helpful == []:
+        lines.append(Text(tr("Try other words, or fewer."), "dim"))
+    return lines + [Text(advice[change]) for change in helpful or ()]

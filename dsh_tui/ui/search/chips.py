@@ -1,86 +1,67 @@
-"""The row of toggles and filters under the search box."""
+"""The row under the search box: the surface filters or, while a field is typed, help with it."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Container, Horizontal, VerticalGroup
+from textual.containers import HorizontalGroup
 from textual.content import Content
 from textual.widgets import Static
 
+from ...core.language import tr
 from ...core.log.surface import SURFACES, Surface
-from ...core.reports.search import Search
 from ...render.safe import safe_line
-
-ROLES = {
-    None: "all kinds",
-    "prompt": "prompts",
-    "reply": "replies",
-    "tool-call": "tool calls",
-    "tool-result": "tool results",
-    "reasoning": "reasoning",
-}
-PERIODS = {"any time": 0, "past hour": 1, "past day": 24, "past week": 168, "past month": 744}
-"""In hours."""
-_MEANINGS = ("the model sees it", "compacted away", "never sent to it")
-_FILTER_KEYS = {
-    "mode": "^r",
-    "order": "^o",
-    "role": "^n",
-    "project": "^g",
-    "period": "^t",
-    "scope": "^s",
-}
-
-
-def period_start(period: str) -> int | None:
-    hours = PERIODS[period]
-    return int((time.time() - hours * 3600) * 1000) if hours else None
+from ...render.units import amount
 
 
 class Chip(Static):
     ALLOW_SELECT = False
 
-    def __init__(self, key: str, action: str) -> None:
+    def __init__(self, action: str) -> None:
         super().__init__()
-        self._key, self._action = key, action
-
-    def label(self, text: Content, *, layout: bool = True) -> None:
-        content = Content.assemble((self._key, "bold $text-accent"), " ", text)
-        if not (isinstance(self.content, Content) and content.is_same(self.content)):
-            self.update(content, layout=layout)
+        self._action = action
 
     async def on_click(self) -> None:
         await self.screen.run_action(self._action)
 
 
-class Chips(VerticalGroup):
+class FilterRow(HorizontalGroup):
     def __init__(self) -> None:
         super().__init__()
-        self._surfaces = [Chip(f"F{n}", f"surface({n - 2})") for n in range(2, 2 + len(SURFACES))]
-        self._filters = {action: Chip(key, action) for action, key in _FILTER_KEYS.items()}
+        self._chips = [Chip(f"surface({at})") for at in range(len(SURFACES))]
+        self._help = Static()
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(*self._surfaces, id="surfaces")
-        yield Container(*self._filters.values(), id="filters")
+        yield from self._chips
+        yield self._help
 
-    def show(
-        self, search: Search, period: str, project: str, counts: Mapping[Surface, int]
-    ) -> None:
-        for chip, surface, meaning in zip(self._surfaces, SURFACES, _MEANINGS, strict=True):
-            on = surface in search.surfaces
-            count = f" {counts.get(surface, 0):,}" if counts else ""
-            name = (f"{'[x]' if on else '[ ]'} {surface}", "" if on else "$foreground-muted")
-            notes = (count, "bold"), (f"\n       {meaning}", "$foreground-muted")
-            chip.label(Content.assemble(name, *notes), layout=False)
-        labels = {
-            "mode": (search.mode, search.mode != "words"),
-            "order": (f"by {search.order}", search.order != "relevance"),
-            "role": (ROLES[search.role], search.role),
-            "project": (safe_line(project)[:20] or "all projects", search.projects),
-            "period": (period, search.since),
-            "scope": ("this session" if search.session else "all sessions", search.session),
-        }
-        for action, (text, changed) in labels.items():
-            style = "bold underline $text-primary" if changed else ""
-            self._filters[action].label(Content.styled(text, style))
+    def show_surfaces(self, chosen: Collection[str], counts: Mapping[Surface, int]) -> None:
+        labels = tr("model sees"), tr("compacted away"), tr("log only")
+        for key, (chip, surface, label) in enumerate(
+            zip(self._chips, SURFACES, labels, strict=True), 2
+        ):
+            is_on = surface in chosen
+            content = Content.assemble(
+                (f"F{key} ", "bold $text-accent"),
+                (f"{'[x]' if is_on else '[ ]'} {label}", "" if is_on else "$foreground-muted"),
+                (f" {amount(counts.get(surface, 0)) if counts else '':<4}", "bold"),
+            )
+            _show(chip, content)
+
+    def show_help(self, values: list[str], hint: str) -> None:
+        """With neither, the surfaces show again."""
+        content = Content.styled(safe_line(hint), "$text-warning")
+        if values:
+            first, *others = map(safe_line, values[:20])
+            rest = (f"  {'  '.join(others)}", "$foreground-muted")
+            content = Content.assemble(("tab ", "bold $text-accent"), first, rest)
+        _show(self._help, content)
+        self.set_class(bool(values or hint), "-helping")
+
+
+def _show(widget: Static, content: Content) -> None:
+    """An update repaints the widget, changed or not, and a layout repaints the whole screen."""
+    old = widget.content if isinstance(widget.content, Content) else Content()
+    if not content.is_same(old):
+        widget.update(
+            content, layout=isinstance(widget, Chip) and old.cell_length != content.cell_length
+        )

@@ -2,24 +2,26 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
+from textwrap import wrap
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 
 from ...core.errors import DshError
-from ...core.reports.search import Search, count_hits, helpful_changes
+from ...core.reports import search as searching
+from ...core.reports.search import Search, SearchResults
 from ...core.search.results import Counts
+from ...render.safe import safe_line
 from ..host import host
 from ..refresher import Refresher
-from .advice import EMPTY_BOX, advice_lines, error_lines
-from .fetch import Found, fetch
+from .advice import advice_lines, welcome_lines
 from .results import ResultList
 
-PAGE = 20
-_ROWS_AHEAD = 6
-_COUNT_DELAY_SECONDS = 0.1
+PAGE = 12
+_ROWS_AHEAD = 4
+_COUNT_DELAY_SECONDS = 0.15
 """Rows are painted first, and the next keystroke may make counting needless."""
 
 
@@ -30,32 +32,26 @@ class Finder(Vertical):
     def __init__(self) -> None:
         super().__init__(id="results-box")
         self.search = Search(typing=True)
-        self.found = Found()
+        self.found = SearchResults()
         self.counts: Counts | None = None
+        self.is_current = True
+        """Whether the rows answer the query as it stands."""
         self.results = ResultList()
         self.results.add_class("-driven")
-        self.results.placeholder = EMPTY_BOX
-        self._groups = PAGE
+        self.results.placeholder = welcome_lines()
+        self._limit = PAGE
         self._unfolded: dict[str, int] = {}
         self._generation = -1
-        self._from_top = False
-        self._searching, self._counting = (
-            Refresher(self, self._search),
-            Refresher(self, self._count),
-        )
+        self._searching = Refresher(self, self._search)
+        self._counting = Refresher(self, self._count)
 
     def compose(self) -> ComposeResult:
         yield self.results
 
-    @property
-    def is_current(self) -> bool:
-        """Whether the rows answer the query as it stands."""
-        return not self._from_top
-
     def ask(self, search: Search) -> None:
         """Drop the running search for this one."""
-        self.search, self._groups, self._from_top = search, PAGE, True
-        self._unfolded = {search.session: PAGE} if search.session else {}
+        self.search, self.is_current, self._unfolded = search, False, {}
+        self._limit = max(PAGE, self.results.rows_on_screen + _ROWS_AHEAD + 1)
         self._counting.cancel()
         self._restart()
 
@@ -70,7 +66,7 @@ class Finder(Vertical):
             return
         if self._unfolded.pop(row.info.key, None) is None:
             self._unfolded[row.info.key] = PAGE
-        self.results.move_to(self.results.index_of(("group", row.info.key, None)) or 0)
+        self.results.move_to(self.results.index_of(("session", row.info.key, None)) or 0)
         self._restart()
 
     def on_result_list_folded(self) -> None:
@@ -80,20 +76,27 @@ class Finder(Vertical):
         self._load_ahead()
 
     def on_mount(self) -> None:
-        self.watch(self.results, "scroll_y", self._load_ahead, init=False)
+        self.watch(self.results, "scroll_y", self._scrolled, init=False)
+
+    def _scrolled(self) -> None:
+        self._load_ahead()
+        self.post_message(self.Updated())
 
     def _load_ahead(self) -> None:
-        results, rows = self.results, self.results.rows
-        if not self.is_current:
+        results, rows, page = self.results, self.results.rows, self.found.page
+        if not self.is_current or page is None:
             return
         last = max(results.cursor, results.last_visible) + _ROWS_AHEAD
-        wanted = self._groups, dict(self._unfolded)
-        for row in rows[max(0, last - 2 * PAGE) : last]:
-            if row.kind == "more" and row.info.key in self._unfolded:
-                self._unfolded[row.info.key] = _next_size(row.shown)
-        if self.found.more and last >= len(rows):
-            self._groups = _next_size(self.found.groups)
-        if wanted != (self._groups, self._unfolded):
+        wanted = self._limit, dict(self._unfolded)
+        for key in (
+            row.info.key for row in rows[max(0, last - 4 * PAGE) : last] if row.kind == "more"
+        ):
+            if key in self._unfolded:
+                shown = sum(row.kind == "hit" and row.info.key == key for row in rows)
+                self._unfolded[key] = _next_size(shown)
+        if page.next_cursor and last >= len(rows):
+            self._limit = _next_size(len(page.items))
+        if wanted != (self._limit, self._unfolded):
             self._restart()
 
     def _restart(self) -> None:
@@ -101,20 +104,22 @@ class Finder(Vertical):
         self._searching.request()
 
     async def _search(self) -> None:
-        app, search, unfolded = host(self), self.search, dict(self._unfolded)
-        groups, self._generation, found = self._groups, app.snapshot.generation, Found()
+        app, search, limit, unfolded = host(self), self.search, self._limit, dict(self._unfolded)
+        self._generation, found, typed = app.snapshot.generation, SearchResults(), search.typed
         try:
-            if search.text.strip():
-                found = await app.request(
-                    lambda stop: fetch(app.engine, search, groups, unfolded, stop)
+            if typed.text.strip() or typed.hints or typed.values.keys() - {"mode", "sort"}:
+                found = await app.report(
+                    lambda query, stop: searching.search_results(
+                        query, search, limit, unfolded, stop
+                    )
                 )
-                if self._from_top:
-                    self.results.placeholder = advice_lines(search, None)
+                if not self.is_current:
+                    self.results.placeholder = advice_lines(search.text, None)
                 self._counting.request()
             else:
-                self.results.placeholder = EMPTY_BOX
+                self.results.placeholder = welcome_lines()
         except DshError as error:
-            self.results.placeholder = error_lines(error)
+            self.results.placeholder = [Text(line) for line in wrap(safe_line(str(error)), 50)]
         self._show(found)
 
     async def _count(self) -> None:
@@ -122,27 +127,26 @@ class Finder(Vertical):
         app, search = host(self), self.search
         await asyncio.sleep(_COUNT_DELAY_SECONDS)
         with suppress(DshError):  # the search meets it too, and shows it
-            self.counts = await app.request(lambda stop: count_hits(app.engine.query, search, stop))
-            if self.results.hit_counts != self.counts.by_session:
-                self.results.hit_counts = self.counts.by_session
-                self.results.redraw()
+            self.counts = await app.report(
+                lambda query, stop: searching.count_hits(query, search, stop)
+            )
+            self.results.show_counts(self.counts.by_session)
             self.post_message(self.Updated())
             if not self.found.rows:
-                helpful: dict[str, Search] = await app.request(
-                    partial(helpful_changes, app.engine.query, search)
+                helpful: list[searching.Widening] = await app.report(
+                    lambda query, stop: searching.helpful_changes(query, search, stop)
                 )
-                self.results.placeholder = advice_lines(search, helpful)
+                self.results.placeholder = advice_lines(search.text, helpful)
                 self.results.redraw()
 
-    def _show(self, found: Found) -> None:
-        from_top, self._from_top, self.found = self._from_top, False, found
-        if from_top:
-            self.counts, self.results.hit_counts = None, {}
-            self.results.redraw()
-        self.results.set_rows(found.rows, from_top=from_top)
-        if from_top and found.groups:  # past the sessions offered by title
-            self.results.move_to(sum(row.kind == "offer" for row in found.rows))
+    def _show(self, found: SearchResults) -> None:
+        is_new_query, self.is_current, self.found = not self.is_current, True, found
+        if is_new_query:
+            self.counts = None
+        self.results.show(found.rows, is_new_query=is_new_query)
         self.post_message(self.Updated())
+        if is_new_query and "session" in self.search.typed.values and len(found.rows) == 1:
+            self.fold()
         self._load_ahead()
 
 

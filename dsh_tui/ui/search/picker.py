@@ -9,11 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.widgets import OptionList
 
+from ...core.language import tr
+
 
 class Picker(ModalScreen[int]):
     """Is dismissed with the index of the choice, or with None."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", tr("Cancel"))]
 
     def __init__(self, title: str, choices: Sequence[Text]) -> None:
         super().__init__()

@@ -1,50 +1,75 @@
 """The rows of the search results."""
 
-from collections.abc import Hashable, Mapping
-from typing import Literal
+from collections.abc import Hashable, Mapping, Sequence
 
-from msgspec import Struct
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.message import Message
 
-from ...core.catalog.summary import SessionInfo
+from ...core.language import tr, tr_count
+from ...core.reports.search import ResultRow
 from ...core.search.results import Hit
-from ...render.hits import hit_place, snippet_pieces
+from ...render.hits import fit_note, hit_place, snippet_pieces
 from ...render.safe import safe_line
-from ...render.units import age, counted
+from ...render.units import age
 from ..widgets.row_list import RowList, spread
 
-_SNIPPET_LINES = 2
+_TALL_LINES = 30
+"""A pane this tall has room for a second line of each snippet."""
+_WORD_CELLS = 12
 
 
-class Result(Struct, frozen=True):
-    kind: Literal["offer", "group", "hit", "more"]
-    """A session named by the query; a session with its best hit; one hit; the rest of them."""
-    info: SessionInfo
-    hit: Hit | None = None
-    unfolded: bool = False
-    shown: int = 0
-
-
-class ResultList(RowList[Result], can_focus=False):
+class ResultList(RowList[ResultRow], can_focus=False):
     class Folded(Message):
         pass
 
-    hit_counts: Mapping[str, int] = {}
-    """By session. They follow the rows."""
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: Mapping[str, int] = {}
+        self._seen: set[Hashable] = set()
+        self._snippet_lines = 1
 
-    def hits_of(self, row: Result) -> int:
-        return self.hit_counts.get(row.info.key, 0)
+    @property
+    def rows_on_screen(self) -> int:
+        return self.size.height // (self._snippet_lines + 2) + 1
 
-    def row_key(self, row: Result) -> Hashable:
+    def show(self, rows: Sequence[ResultRow], *, is_new_query: bool) -> None:
+        """A user who has not moved stays at the top. Any other keeps their place."""
+        if is_new_query:
+            self._counts, self._seen = {}, set()
+            self.redraw()
+        self.set_rows(rows, from_top=is_new_query or not (self.moved or self.scroll_offset.y))
+        self._seen.update(map(_news_key, rows[self.first_visible :]))
+
+    def show_counts(self, by_session: Mapping[str, int]) -> None:
+        if by_session != self._counts:
+            self._counts = by_session
+            self.redraw()
+
+    def new_above(self) -> int:
+        """How many results have come in above the top, where the user has not seen them."""
+        self._seen.update(map(_news_key, self.rows[self.first_visible : self.last_visible + 1]))
+        return sum(_news_key(row) not in self._seen for row in self.rows[: self.first_visible])
+
+    def hits_of(self, row: ResultRow) -> int:
+        return row.hits or self._counts.get(row.info.key, 0)
+
+    def row_key(self, row: ResultRow) -> Hashable:
         hit = row.hit if row.kind == "hit" else None
         return row.kind, row.info.key, (hit.seq, hit.role, hit.snippet) if hit else None
 
-    def row_height(self, row: Result) -> int:
-        if row.kind in ("offer", "more") or row.unfolded:
+    def row_height(self, row: ResultRow) -> int:
+        if row.unfolded:
             return 1
-        return 1 + (row.kind == "group") + _SNIPPET_LINES
+        return 1 + self._snippet_lines + 1 if row.hit else 2
+
+    def row_gap(self, row: ResultRow) -> int:
+        return 0 if row.unfolded else 1
+
+    def on_resize(self) -> None:
+        if self._snippet_lines != (lines := 2 if self.size.height >= _TALL_LINES else 1):
+            self._snippet_lines = lines
+            self.set_rows(self.rows)
 
     def clicked(self, x: int, times: int) -> None:
         if x <= 2:
@@ -52,44 +77,69 @@ class ResultList(RowList[Result], can_focus=False):
         else:
             super().clicked(x, times)
 
-    def draw(self, row: Result, width: int) -> list[Text]:
+    def draw(self, row: ResultRow, width: int) -> list[Text]:
         muted = self.ink("muted")
         if row.kind == "more":
-            return [Text.assemble(("  … more hits", muted))]
-        lines = [] if row.kind == "hit" else [self._heading(row, width)]
-        if row.hit and not row.unfolded:
-            place = Text.assemble("  ", (hit_place(row.hit), self.ink("bar")))
-            lines.append(spread(place, Text.assemble((age(row.hit.time), muted)), width))
-            lines += [Text("  ") + line for line in self._snippet(row.hit, max(2, width - 2))]
-        return lines
+            return [Text.assemble("  ", (tr("… more hits"), muted))]
+        if row.hit is None or row.unfolded:
+            return [self._heading(row, width)]
+        place = Text.assemble((hit_place(row.hit), self.ink("bar")))
+        if row.kind == "hit":
+            first = spread(Text("  ") + place, Text.assemble((age(row.hit.time), muted)), width)
+            lead = Text()
+        else:
+            first, lead = self._heading(row, width), place + "  "
+            lead.truncate(width // 2, overflow="ellipsis")
+        return [
+            first,
+            *(Text("  ") + line for line in self._snippet(lead, row.hit, max(2, width - 2))),
+        ]
 
-    def _heading(self, row: Result, width: int) -> Text:
-        count = self.hits_of(row)
+    def _heading(self, row: ResultRow, width: int) -> Text:
+        count, muted = self.hits_of(row), self.ink("muted")
         fold = "→" if row.kind == "offer" else "▾" if row.unfolded else " " if count == 1 else "▸"
         title = Text.assemble(
-            (fold, self.ink("bar")),
-            " ",
-            (safe_line(row.info.label[:200]), "bold"),
-            (f"  {safe_line(row.info.project)}", self.ink("muted")),
+            (fold, self.ink("bar")), " ", (safe_line(row.info.label[:200]), "bold")
         )
-        note = "session" if row.kind == "offer" else counted(count, "hit") if count else ""
-        return spread(title, Text.assemble((note, self.ink("muted"))), width)
+        hits = tr_count("{count:,} hit", "{count:,} hits", count) if count > 1 else ""
+        facts = [
+            safe_line(row.info.project[:24]),
+            hits,
+            age(row.hit.time) if row.hit else tr("by its id"),
+        ]
+        right = Text.assemble((" · ".join(filter(None, facts)), muted))
+        if note := row.hit and fit_note(row.hit.fit):
+            loose = Text.assemble((f"≈ {note}", self.ink("warn")))
+            loose.truncate(width // 3 + 4, overflow="ellipsis")
+            right = Text.assemble(loose, (f"  {facts[0]} · {facts[2]}", muted))
+        return spread(title, right, width)
 
-    def _snippet(self, hit: Hit, width: int) -> list[Text]:
-        """As much as fits, starting late enough for the first match to show."""
-        pieces = snippet_pieces(hit)
-        lead, room = pieces[0][0], width * _SNIPPET_LINES
-        if len(pieces) > 1 and cell_len(hit.snippet) > room and cell_len(lead) > room // 3:
-            pieces[0] = ("…" + chop_cells(lead[::-1], max(2, room // 3))[0][::-1], False)
-        text = Text.assemble(*((part, self.ink("match") if hot else "") for part, hot in pieces))
-        lines = list(text.wrap(self.app.console, width, overflow="fold"))
-        # Wrapping at spaces can push a match in a long unspaced run out of sight.
-        if len(lines) > _SNIPPET_LINES and not any(line.spans for line in lines[:_SNIPPET_LINES]):
-            cut = len(chop_cells(text.plain, width)[0])
-            lines = [text[:cut], text[cut:]]
-        elif len(lines) > _SNIPPET_LINES:
-            lines[_SNIPPET_LINES - 1].rstrip()
-            lines[_SNIPPET_LINES - 1].append(" …")
-        for line in lines:
-            line.truncate(width, overflow="ellipsis")
-        return lines[:_SNIPPET_LINES]
+    def _snippet(self, lead: Text, hit: Hit, width: int) -> list[Text]:
+        """As much as fits after `lead`, starting late enough for the first match to show."""
+        pieces, room = snippet_pieces(hit), width * self._snippet_lines - lead.cell_len
+        before = pieces[0][0]
+        if len(pieces) > 1 and cell_len(hit.snippet) > room and cell_len(before) > room // 3:
+            kept = chop_cells(before[::-1], max(2, room // 3))[0][::-1]
+            pieces[0] = "…" + kept[kept.find(" ", 0, _WORD_CELLS) + 1 :], False
+        match = self.ink("match")
+        text = Text.assemble(
+            lead, *((part, match if is_match else "") for part, is_match in pieces)
+        )
+        lines = []
+        for number in range(self._snippet_lines, 0, -1):
+            end = _line_end(text.plain, width - (number == 1))
+            is_cut = number == 1 and end < len(text)
+            lines.append(text[:end] + "…" if is_cut else text[:end])
+            text = text[end + text.plain.startswith(" ", end) :]
+        return lines
+
+
+def _line_end(text: str, cells: int) -> int:
+    """At a space, unless there is none near: Chinese and long paths have none."""
+    end = len(next(iter(chop_cells(text[: cells + 1], max(cells, 2))), ""))
+    gap = text.rfind(" ", max(end - _WORD_CELLS, 0), end + 1)
+    return end if end == len(text) or gap < 0 else gap
+
+
+def _news_key(row: ResultRow) -> Hashable:
+    return row.kind, row.info.key, row.hit.address if row.hit else None

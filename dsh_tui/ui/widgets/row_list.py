@@ -68,12 +68,20 @@ class RowList(ScrollView, Generic[R], can_focus=True):
     def row_height(self, row: R) -> int:
         raise NotImplementedError
 
+    def row_gap(self, row: R) -> int:
+        """How many of its last lines only part it from the next row."""
+        return 0
+
     def draw(self, row: R, width: int) -> list[Text]:
         raise NotImplementedError
 
     @property
     def current(self) -> R | None:
         return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def first_visible(self) -> int:
+        return self._index_at(self.scroll_offset.y)
 
     @property
     def last_visible(self) -> int:
@@ -188,7 +196,11 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         # The bar shows the cursor where there is no colour.
         bar = Text.assemble(("▌", self.ink("bar"))) if selected else Text(" ")
         lines = [*self.draw(row, max(1, width - 2)), *[Text()] * self.row_height(row)]
-        return [self._strip(bar + line, width, base) for line in lines[: self.row_height(row)]]
+        gap = [Strip.blank(width, self._base)] * self.row_gap(row)
+        return [
+            self._strip(bar + line, width, base)
+            for line in lines[: self.row_height(row) - len(gap)]
+        ] + gap
 
     def _strip(self, text: Text, width: int, base: Style) -> Strip:
         text.truncate(width, overflow="ellipsis")
@@ -196,7 +208,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         return strip.adjust_cell_length(width, base)
 
     def _in_view(self) -> object:
-        first = self._index_at(self.scroll_offset.y)
+        first = self.first_visible
         return first, self.cursor, self.rows[first : self.last_visible + 1]
 
     def _current_key(self) -> Hashable:

@@ -13,7 +13,7 @@ def test_advice_reads_in_slices_and_then_only_the_log_that_grew(tmp_path, monkey
     frames, read = Unpacking.frames, []
 
     def advise():
-        slices = search.helpful_changes(query, search.Search("serName"))
+        slices = search.helpful_changes(query, search.Search("serName", "phrase"))
         blocks_per_slice = []
         with monkeypatch.context() as patch:
             patch.setattr(search, "_SCAN_SECONDS", -1)
@@ -30,7 +30,7 @@ def test_advice_reads_in_slices_and_then_only_the_log_that_grew(tmp_path, monkey
         query.search_sessions("warm")
         assert advise() == ([], [1] * 12)
         assert advise() == ([], [])
-        sessions[3].turn("Call getUserName").save(tmp_path)
+        sessions[3].turn("Call getusername").save(tmp_path)
         query.search_sessions("warm")
         assert advise() == (["substring"], [2])
 
@@ -39,11 +39,11 @@ def test_advice_ends_though_every_log_grows_between_its_slices(tmp_path, monkeyp
     monkeypatch.setattr(search, "_SCAN_SECONDS", -1)
     sessions = [Session(f"s{number}").turn("Nothing here") for number in range(3)]
     with SessionQuery(open_store(tmp_path), ":memory:") as query:
-        slices = search.helpful_changes(query, search.Search("serName"))
+        slices = search.helpful_changes(query, search.Search("serName", "phrase"))
         with pytest.raises(StopIteration) as stop:
             for _ in range(20):
                 for session in sessions:
-                    session.turn("Call getUserName").save(tmp_path)
+                    session.turn("Call getusername").save(tmp_path)
                 query.search_sessions("warm")
                 next(slices)
     assert list(stop.value.value) == ["substring"]
@@ -64,5 +64,5 @@ def test_advice_is_cancelled_inside_a_log(tmp_path, monkeypatch):
             query.search_sessions("warm")
         monkeypatch.setattr(Unpacking, "frames", cancelling)
         with pytest.raises(QueryError, match="cancel"):
-            list(search.helpful_changes(query, search.Search("serName"), cancel))
+            list(search.helpful_changes(query, search.Search("serName", "phrase"), cancel))
     assert len(read) == 1

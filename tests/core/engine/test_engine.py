@@ -42,7 +42,7 @@ def engine_on(path, index=":memory:"):
 
 
 def found(engine, text):
-    page = engine.ask(lambda cancel: best_hits(engine.query, Search(text), 20, cancel))
+    page = engine.report(lambda query, cancel: best_hits(query, Search(text), 20, cancel))
     return [item.header.id for item in page.result(PATIENCE).items]
 
 
@@ -173,7 +173,7 @@ def test_a_request_goes_before_the_backlog_and_the_list_waits_only_for_the_newes
     for number in range(60):
         os.utime(Session(f"s{number}").turn("hi").save(tmp_path), (number, number))
     engine = Engine(open_store(tmp_path), ":memory:")
-    read_so_far = engine.ask(lambda _: engine.query.progress.done)
+    read_so_far = engine.report(lambda query, _: query.progress.done)
     posted = []
     engine.start(posted.append)
     engine.settle().result(PATIENCE)

@@ -29,7 +29,7 @@ async def search(pilot, text, *keys):
 
 def groups(finder):
     results = finder.results
-    return {row.info.id: results.hits_of(row) for row in results.rows if row.kind == "group"}
+    return {row.info.id: results.hits_of(row) for row in results.rows if row.kind == "session"}
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,13 @@ def groups(finder):
         ("cache", ["ctrl+g", "end", "enter"], {"orders": 1}),
         ("cache", ["ctrl+t"], {}),
         ("cache", ["ctrl+t", "f2", "ctrl+l"], {"session-c0ffee": 4, "orders": 1}),
-        ("stale cache", [], {"session-c0ffee": 1}),
-        ("stale cache", ["ctrl+r"], {}),
+        ("stale cache", [], {"session-c0ffee": 4, "orders": 1}),
+        ("stale cache", ["ctrl+r"], {"session-c0ffee": 1}),
+        ("stale cache", ["ctrl+r", "ctrl+r"], {}),
+        ("cache surface:shadowed", [], {"session-c0ffee": 2}),
+        ("cache surface:shadowed", ["f4"], {"session-c0ffee": 3}),
+        ("cahce project:订单", [], {"orders": 1}),
+        ("tool:ba", ["tab"], {"session-c0ffee": 1}),
         ("memoised", ["ctrl+n"] * 5, {"session-c0ffee": 1}),
     ],
 )
@@ -63,13 +68,13 @@ def test_each_surface_has_its_count_and_a_click_toggles_it(root):
     async def scenario():
         async with running(root, NARROW) as pilot:
             finder = await search(pilot, "cache")
-            await pilot.click("#surfaces Chip")
+            await pilot.click("Chip")
             await settle(pilot)
             assert groups(finder) == {"session-c0ffee": 3}
             for text in (
-                "[ ] current 2",
-                "[x] shadowed 2",
-                "[x] log-only 1",
+                "[ ] model sees 2",
+                "[x] compacted away 2",
+                "[x] log only 1",
                 "3 hits in 1 session",
             ):
                 assert text in screen_text(pilot.app)
@@ -80,13 +85,13 @@ def test_each_surface_has_its_count_and_a_click_toggles_it(root):
 @pytest.mark.parametrize(
     ("text", "keys", "advice"),
     [
-        ("lush", [], "as a substring"),
+        ("lus", [], "mode:substring"),
         ("memoised", [], "reasoning"),
         ("stale", ["f3"], "without the filters"),
-        ("stale cache", ["ctrl+r"], "in any order"),
-        ("缓存问题", [], "with spaces between the words: 缓存 问题"),
-        ("修复cache问题", [], "修复 cache 问题"),
-        ("[/x] absent", [], "Try fewer words"),
+        ("缓存问题", ["ctrl+r"], "without mode:"),
+        ("[/zz] absent", [], "Try other words"),
+        ("cache since:never ", [], "since:never was left out"),
+        ("in:re", [], "reply  reasoning"),
     ],
 )
 def test_an_empty_result_says_what_would_find_something(root, text, keys, advice):
@@ -150,9 +155,58 @@ def test_results_follow_a_writer_and_the_selection_stays(root):
         async with running(root) as pilot:
             finder = await search(pilot, "cache", "down")
             log = Session("new").turn("cache " * 9).save(root)
-            await until(pilot, lambda: list(groups(finder)) == ["new", "session-c0ffee", "orders"])
+            await until(pilot, lambda: list(groups(finder))[1:] == ["new", "orders"])
             assert finder.results.current.info.id == "orders"
             log.write_bytes(log.read_bytes() + b"\0" * 9)
             await until(pilot, lambda: "1 not fully searched" in screen_text(pilot.app))
+
+    asyncio.run(scenario())
+
+
+def test_filter_keys_the_menu_and_typing_edit_one_text(root):
+    async def scenario():
+        async with running(root) as pilot:
+            finder = await search(pilot, "cache", "f2", "ctrl+n")
+            assert finder.search.text == "in:prompt surface:shadowed,log-only cache"
+            await press(pilot, "ctrl+l", "shift+tab")
+            await press(pilot, "down", "enter")
+            await press(pilot, "tab")
+            assert finder.search.text == "cache tool:bash "
+            assert groups(finder) == {"session-c0ffee": 2}
+
+    asyncio.run(scenario())
+
+
+def test_six_results_fit_on_a_small_screen(tmp_path):
+    for number in range(9):
+        Session(f"s{number}").turn(f"Task {number}", "a needle " + "in hay " * 50).save(tmp_path)
+
+    async def scenario():
+        async with running(tmp_path, NARROW) as pilot:
+            await search(pilot, "needle")
+            assert screen_text(pilot.app).count("a needle in hay") == 6
+
+    asyncio.run(scenario())
+
+
+def test_new_hits_show_at_the_top_or_are_counted_for_a_user_who_has_moved(tmp_path):
+    def write(numbers):
+        for number in numbers:
+            Session(f"s{number}", time=START + number * HOUR).turn("go", "needle").save(tmp_path)
+
+    async def scenario():
+        write([0])
+        async with running(tmp_path, NARROW) as pilot:
+            results = (await search(pilot, "sort:newest needle")).results
+            for number in range(1, 14):
+                write([number])
+                await settle(pilot)
+                assert (results.current.info.id, results.first_visible) == (f"s{number}", 0)
+            await press(pilot, *["down"] * 8)
+            write([20, 21])
+            await until(pilot, lambda: "↑ 2 new" in screen_text(pilot.app))
+            assert results.current.info.id == "s5"
+            await press(pilot, "pageup", "pageup", "pageup")
+            assert "↑ 2 new" not in screen_text(pilot.app)
 
     asyncio.run(scenario())

@@ -1,1 +1,0 @@
-from ..core.when import parse_when as parse_when

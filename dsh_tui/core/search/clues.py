@@ -1,0 +1,106 @@
+"""Looks up the words of a query: with their other endings, their typos and their neighbours."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise, product
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..index.documents import IDENTIFIERS
+from .evidence import Evidence
+from .matches import Target
+from .patterns import Phrase
+from .terms import QueryTerms, Term
+from .vocabulary import Vocabulary
+
+_NEIGHBOURS_WEIGHT, _NEAR_TOKENS = 0.5, 2
+_RARE_DOCUMENTS = 6
+"""A word in no more documents may be a typo that someone has made before."""
+_MOST_CORRECTED_WORDS, _CHOICES_PER_WORD = 2, 3
+_REMEMBERED = 64
+
+
+class Clue(Struct, frozen=True, eq=False):
+    """Something that was looked for, and where it is."""
+
+    term: Term
+    evidence: Evidence
+    weight: float = 1
+
+
+class ClueFinder:
+    """For one state of the index. It remembers what it found, since typing changes one word."""
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        sessions = (one for target in targets for one in target.scope.sessions.values())
+        turns = sum(one.info.summary.turns or 1 for one in sessions if one.info.summary)
+        vocabulary = Vocabulary(target.scope.database for target in targets)
+
+        def evidence(expression: str, also: str = "") -> Evidence:
+            return Evidence(targets, expression, turns, also)
+
+        self._evidence = lru_cache(_REMEMBERED)(evidence)
+        self._forms = lru_cache(_REMEMBERED)(vocabulary.forms)
+        self._one_typo_from = lru_cache(_REMEMBERED)(vocabulary.one_typo_from)
+
+    def of(self, term: Term, weight: float = 1) -> Clue:
+        if word := term.plain_word:
+            [typed] = term.spellings
+            # An unfinished word covers the forms that go on from it.
+            covered = word if typed.prefix else None
+            forms = [
+                one for one in self._forms(word) if one != word and one[: len(word)] != covered
+            ]
+            term = replace(term, spellings=[typed, *(Phrase([one], False) for one in forms)])
+        return Clue(term, self._evidence(term.expression), weight)
+
+    def in_parts(self, clue: Clue, query: QueryTerms) -> list[Clue]:
+        """A `snake_case` name that is nowhere is sought word by word. It is never corrected."""
+        parts = [] if clue.evidence.ids else query.split(clue.term)
+        return [*map(self.of, parts)] or [clue]
+
+    def exact(self, query: QueryTerms) -> Clue:
+        """The whole query, word for word."""
+        expression = " AND ".join(phrase.expression for phrase in query.whole)
+        evidence = self._evidence(expression, f"AND layer != {IDENTIFIERS}")
+        return Clue(Term(query.whole, query.everything), evidence)
+
+    def corrections(self, typed: list[Clue]) -> list[Clue]:
+        """For the rarest words, commoner ones that are one typo away."""
+
+        def documents(clue: Clue) -> int:
+            """In all sessions, so that a filter does not make a known word look mistyped."""
+            return max(self._forms(clue.term.plain_word).total(), len(clue.evidence.ids))
+
+        doubtful = [
+            one for one in typed if one.term.may_be_mistyped and documents(one) <= _RARE_DOCUMENTS
+        ]
+        clues = []
+        for clue in sorted(doubtful, key=documents)[:_MOST_CORRECTED_WORDS]:
+            word = clue.term.plain_word
+            near = self._one_typo_from(word).most_common()
+            choices = [(other, count) for other, count in near if other not in self._forms(word)]
+            for other, count in choices[:_CHOICES_PER_WORD]:
+                if count > documents(clue):
+                    term = Term([Phrase([other], False)], clue.term.covers, other, correction=other)
+                    # Of two ways to correct a word, the commoner is the likelier.
+                    clues.append(self.of(term, (count / choices[0][1]) ** 0.25))
+        return clues
+
+    def neighbours(self, words: list[Clue]) -> list[Clue]:
+        """Neighbours in the query that stand close together in a text, or are written as one."""
+        spellings: dict[int, list[Phrase]] = {}
+        for clue in words:
+            some = spellings.setdefault(clue.term.covers, [])
+            if clue.evidence.ids and not clue.term.spellings[0].is_unspaced:
+                some += clue.term.spellings[:2]
+        clues = []
+        for (first, before), (second, after) in pairwise(spellings.items()):
+            if pairs := list(product(before[:3], after[:3])):
+                near = [f"NEAR({a.expression} {b.expression}, {_NEAR_TOKENS})" for a, b in pairs]
+                joined = [Phrase(["".join(a.tokens + b.tokens)], b.prefix) for a, b in pairs]
+                term = Term(joined, first | second)
+                evidence = self._evidence(" OR ".join((*near, term.expression)))
+                clues.append(Clue(term, evidence, _NEIGHBOURS_WEIGHT))
+        return clues

@@ -1,0 +1,183 @@
+"""What the mode `best` looks for: the words of a query, and the ways to spell each."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from msgspec import Struct
+
+from ..index.identifiers import words_of
+from ..index.tokens import is_unspaced, tokens_of
+from .patterns import MOST_PHRASE_TOKENS, Phrase
+
+_FUNCTION_WORDS_TEXT = """
+    a about after again all also although am an and any are as at be because been before being but
+    by can could did do does down even for from get gets got had has have he her here him his how i
+    if in instead into is it its just let like made make may me might must my no not of off on only
+    or other our out over rather she should so some something still such than that the their them
+    then there these they thing this those though to too up us very was we were what when where
+    whether which while who why will with without would you your
+"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS_TEXT.split())
+_CHINESE_FUNCTION_WORDS = re.compile(
+    "为什么|什么|怎么|怎样|如何|哪[个些里]?|多少|那个|这个|[的了吗呢吧啊是在和与把被谁]"
+)
+_PIECES = re.compile(r"""["“]([^"”]+)["”](?!\S)|\S+""")
+_PLAIN_WORD = re.compile(r"\(?([^\W\d_]+)(?:['’](?:s|t|ve|d|ll|re|m))?[,.?!;)，。？！]*")
+_SNAKE_CASE = re.compile("[a-z]+(?:_[a-z]+){1,7}")
+_HASH = re.compile("[0-9a-f]{7,}")
+_MOST_TERMS = 48
+
+
+class Term(Struct, frozen=True, eq=False):
+    spellings: list[Phrase]
+    """Any of them counts."""
+    covers: int
+    """A bit for each of the query's `words` that it stands for."""
+    plain_word: str = ""
+    """Set for an ordinary word, which may have other endings."""
+    may_be_mistyped: bool = False
+    is_quoted: bool = False
+    correction: str = ""
+    """Set if it stands in for a mistyped word."""
+
+    @property
+    def expression(self) -> str:
+        return " OR ".join(phrase.expression for phrase in self.spellings)
+
+
+class QueryTerms:
+    def __init__(self, text: str, *, prefix: bool) -> None:
+        """With `prefix`, the last word may go on."""
+        self.words: list[str] = []
+        """What a session must have to match in full. Each Chinese character is one."""
+        self.terms: list[Term] = []
+        self._joined_to_previous: set[int] = set()
+        pieces = list(_PIECES.finditer(text))
+        del pieces[_MOST_TERMS // 2 : -_MOST_TERMS // 2]  # pasted errors differ most at their ends
+        content = [piece for piece in pieces if not _is_function_word(piece[0])]
+        content = [piece for piece in content if tokens_of(piece[0])] or pieces
+        is_error_text = any(piece[0].endswith(":") for piece in pieces)
+        for piece in content:
+            goes_on = prefix and piece.end() == len(text)
+            if piece[1]:
+                self._add(piece[1], [Phrase(tokens_of(piece[1]), False)], is_quoted=True)
+                continue
+            for is_run, characters in groupby(piece[0], is_unspaced):
+                if is_run:
+                    self._add_unspaced("".join(characters))
+                else:
+                    self._add_word("".join(characters), goes_on, may_correct=not is_error_text)
+        del self.terms[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
+        self.everything = _union(term.covers for term in self.terms)
+        self.quoted = _union(term.covers for term in self.terms if term.is_quoted)
+        tokens = tokens_of(text)
+        head, tail = tokens[:MOST_PHRASE_TOKENS], tokens[-MOST_PHRASE_TOKENS:]
+        self.whole = (
+            [Phrase(tail, prefix)]
+            if head == tokens
+            else [Phrase(head, False), Phrase(tail, prefix)]
+        )
+        """The query word for word or, if it is long, both its ends."""
+        self.looks_pasted = len(tokens) > 3 or not all(term.plain_word for term in self.terms)
+        """Then a session that has the `whole` query, word for word, comes first."""
+        self.is_sentence = self.size(self.everything) > 6 or (
+            self.size(self.everything) > 4 and len(content) < len(pieces)
+        )
+
+    def is_enough(self, covered: int) -> bool:
+        """Whether a session with these words is worth showing."""
+        # Chinese has more function words than any list has.
+        share = 0.5 if "".join(self.words).isascii() else 0.3
+        return not self.quoted & ~covered and self.size(covered) >= share * self.size(
+            self.everything
+        )
+
+    def split(self, term: Term) -> list[Term]:
+        """Put the words of a `snake_case` name in its place. Any other term gives none."""
+        typed = self.named(term.covers)[0] if term.covers.bit_count() == 1 else ""
+        if term.is_quoted or not _SNAKE_CASE.fullmatch(typed):
+            return []
+        words, first = term.spellings[0].tokens, len(self.words)
+        self.words += words
+        parts = [Term([Phrase([word], False)], 1 << at) for at, word in enumerate(words, first)]
+        self.everything = self.everything & ~term.covers | _union(part.covers for part in parts)
+        return parts
+
+    @property
+    def bits(self) -> list[int]:
+        """One for each word that a full match has."""
+        return [1 << at for at in range(len(self.words)) if self.everything >> at & 1]
+
+    def size(self, covered: int) -> float:
+        """How many words these bits stand for. Two Chinese characters make about one."""
+        return sum(
+            0.5 if is_unspaced(word[0]) and len(word) == 1 else 1
+            for at, word in enumerate(self.words)
+            if covered >> at & 1
+        )
+
+    def named(self, covered: int) -> tuple[str, ...]:
+        """The words that these bits stand for, as they were typed."""
+        names: list[str] = []
+        for at, word in enumerate(self.words):
+            if covered >> at & 1:
+                is_joined = at in self._joined_to_previous and covered >> (at - 1) & 1
+                names.append(names.pop() + word if is_joined else word)
+        return tuple(names)
+
+    def _add(self, typed: str, spellings: list[Phrase], **kind: str | bool) -> None:
+        is_new = all(term.spellings[0].tokens != spellings[0].tokens for term in self.terms)
+        if spellings[0].tokens and is_new:
+            self.terms.append(Term(spellings, 1 << len(self.words), **kind))  # type: ignore[arg-type]
+            self.words.append(typed)
+
+    def _add_word(self, typed: str, goes_on: bool, *, may_correct: bool) -> None:
+        plain = _PLAIN_WORD.fullmatch(typed)
+        word = plain[1] if plain else typed
+        tokens = tokens_of(word)[:MOST_PHRASE_TOKENS]
+        is_hash = len(tokens) == 1 and _HASH.fullmatch(tokens[0]) is not None
+        spellings = [Phrase(tokens, goes_on or is_hash)]
+        if len(tokens) == 1 and plain and word[1:] == word[1:].lower():
+            may_correct = may_correct and not is_hash
+            self._add(word, spellings, plain_word=tokens[0], may_be_mistyped=may_correct)
+            return
+        # `userName`, `user_name` and `user-name` are all the same to someone who half remembers.
+        if word.isascii() and not is_hash:
+            apart, closed_up = words_of(word)[:MOST_PHRASE_TOKENS], ["".join(tokens)]
+            spellings += (
+                Phrase(one, goes_on) for one in (apart, closed_up) if one not in (tokens, [])
+            )
+        self._add(word, spellings)
+
+    def _add_unspaced(self, run: str) -> None:
+        """Where its words end is not known, so each two neighbours are tried as one."""
+        run = run[:_MOST_TERMS]
+        content = _CHINESE_FUNCTION_WORDS.sub(lambda found: " " * len(found[0]), run)
+        bits = []
+        for at, character in enumerate(content if len(content.replace(" ", "")) > 1 else run):
+            bits.append(0 if character == " " else 1 << len(self.words))
+            if bits[-1]:
+                self._joined_to_previous.update([len(self.words)] if at and bits[-2] else [])
+                self.words.append(character)
+        for character, before, bit, after in zip(
+            run, [0, *bits], bits, [*bits[1:], 0], strict=False
+        ):
+            if bit and not (before or after):
+                self.terms.append(Term([Phrase([character], False)], bit))
+        for pair, (first, second) in zip(pairwise(run), pairwise(bits), strict=True):
+            if first and second:
+                self.terms.append(Term([Phrase(list(pair), False)], first | second))
+
+
+def _is_function_word(piece: str) -> bool:
+    plain = _PLAIN_WORD.fullmatch(piece)
+    is_negation = piece.rstrip(",.?!").endswith(("n't", "n’t"))
+    return is_negation or (plain is not None and plain[1].lower() in FUNCTION_WORDS)
+
+
+def _union(bits: Iterator[int]) -> int:
+    union = 0
+    for one in bits:
+        union |= one
+    return union
