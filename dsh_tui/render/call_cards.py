@@ -39,6 +39,8 @@ def call_card(call: Call, _running: bool = False, *, project: str | None = None)
     arguments, output = arguments_of(call), output_of(call)
     summary = call.facts.summary if call.facts else summarise_call(call.name, arguments)
     card = Card("tool", call.name or tr("tool"), summary, nested=call.nested)
+    if not call.name and output:
+        card.label, card.summary = tr("result"), tr("of a call that is not in this part of the log")
     card.style = "failed" if call.failed else "tool"
     if tool_kind(call.name) == "shell":
         _describe_command(card, call, arguments, output)

@@ -39,7 +39,8 @@ def ending_card(event: Event) -> Card:
         causes = {"user": tr("by you"), "parent": tr("by the parent agent"), "legacy": "", "": ""}
         causes["disposed"] = tr("as the harness closed")
         card.summary = causes.get(cause, tr("by {cause}", cause=cause))
-        card.facts.append((reason.kind, "faint"))
+        if reason.kind not in words:  # the harness's own term, which a search finds
+            card.facts.append((reason.kind, "faint"))
     return card
 
 

@@ -148,3 +148,10 @@ def test_a_call_that_waits_for_approval_is_not_running(tmp_path):
     session = Session(version=0, time=int(time.time() * 1000) - 9000).begin("Go")
     session.call("c", "bash", {"command": "rm x"}).add("approval/asked", {"id": "a", "callId": "c"})
     assert "▸ bash rm x waiting for approval" in conversation(moment(session, tmp_path))
+
+
+def test_a_result_without_its_call_is_no_success(tmp_path):
+    session = Session().begin("Go")
+    session.call_seqs["lost"] = 0
+    card = cards_of(moment(session.result("lost", "[exit code: 1]").end(), tmp_path))[-1]
+    assert (card.label, card.facts) == ("result", [("? outcome unknown", "warn")])

@@ -50,8 +50,9 @@ class SessionLog:
             self._start(batch.header)
         steps = self.state.advance(batch.rows)
         for step in steps:
-            if step.shadows is not None:
-                self.messages.append(step.event)
+            if step.shadows is None:
+                continue
+            self.messages.append(step.event)
             if step.shadows:
                 self.replaced[step.event.seq] = step.shadows
                 self.replaced_by.update(dict.fromkeys(step.shadows, step.event.seq))

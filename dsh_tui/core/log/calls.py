@@ -176,6 +176,8 @@ class CallTracker(Struct, omit_defaults=True):
         call = self._take(event, call_id)
         kind, arguments = tool_kind(call.tool), parse_arguments(call.arguments)
         ending, worker = self._ending(call, output)
+        if not call.tool and ending.outcome == "ok":  # each tool words its failures its own way
+            ending = UNKNOWN
         files: tuple[FileFacts, ...] = ()
         if kind != "shell":
             edits = edits_of(call.tool, arguments, output, self.directory)

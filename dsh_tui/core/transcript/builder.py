@@ -95,7 +95,7 @@ class Transcript:
     def feed(self, events: Sequence[FoldedEvent]) -> None:
         for folded in events:
             event, payload = folded.event, folded.payload
-            if folded.request:
+            if folded.request is not None:
                 self._spend(folded.request)
             if event.type == CHUNK:
                 self._chunks.append(event)
@@ -160,14 +160,14 @@ class Transcript:
             self._last_sample = request
 
     def _turn_start(self, event: Event, start: p.TurnStart) -> None:
-        self._step_end()
+        self._step_end(event, start)
         self._turn = Turn("turn", event.seq, (event,), number=start.turn, last_time=event.time)
         self.items.append(self._turn)
         self.turns.append(self._turn)
         self._has_own_turn = True
 
     def _turn_end(self, event: Event, end: p.TurnEnd) -> None:
-        self._step_end()
+        self._step_end(event, end)
         self._place_context()
         self._turn.last_time = event.time
         if end.reason.kind == "completed":
@@ -178,7 +178,7 @@ class Transcript:
     def _step_start(self, event: Event, _: p.StepStart) -> None:
         self._asked_at = self._turn.last_time = event.time
 
-    def _step_end(self, *_: object) -> None:
+    def _step_end(self, _event: Event, _: p.Payload) -> None:
         self.open_calls.clear()
         if self._chunks:
             self._abandon_stream()
@@ -231,9 +231,10 @@ class Transcript:
 
     def _reply(self, event: Event, reply: p.Reply) -> None:
         self._place_context()
-        self._chunks = []
+        self._chunks.clear()
         turn, events = self._turn, (event,)
-        turn.model_ms += max(0, event.time - (self._asked_at or event.time))
+        if 0 < self._asked_at < event.time:
+            turn.model_ms += event.time - self._asked_at
         turn.last_time = event.time
         size = reply.usage.prompt_tokens if reply.usage else 0
         self.requests.append(AnsweredRequest(event.seq, reply.turn, reply.step, size))
@@ -245,9 +246,9 @@ class Transcript:
                 self.open_calls.setdefault(block.id, []).append(call)
                 self._unsettled[event.seq, part] = call, turn
             elif block.type == "reasoning":
-                thought = thought or bool(block.text.strip())
+                thought = thought or block.text.lstrip() != ""
             else:
-                spoke = spoke or block.type != "text" or bool(block.text.strip())
+                spoke = spoke or block.type != "text" or block.text.lstrip() != ""
         if thought:
             self.items.append(Item("reasoning", event.seq, events))
         if spoke:
