@@ -21,7 +21,7 @@ COMMANDS = (
 )
 
 _STORE_HELP = "a harness home, a sessions folder, a log, a SQLite store or an export ZIP"
-_ID_HELP = "a session's id, or a unique start of it"
+_ID_HELP = "a session's id, a unique start of it, or last"
 _WHEN_HELP = "a date or time (2026-03-01, 2026-03-01T14:30), today, yesterday, or an age (3d)"
 _STATES = (
     *("ok", "running", "interrupted", "torn", "corrupt", "unsupported", "refused", "garbled"),

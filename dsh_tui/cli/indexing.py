@@ -27,7 +27,7 @@ def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[St
             query.rebuild()
         query.refresh()
         _work_off_backlog(query)
-        if query.problems and (args.store or not query.sessions()):
+        if query.problems and not query.sessions():
             raise StoreError(query.problems[0])
         for message in (*query.problems, *query.warnings):
             warn(message)
