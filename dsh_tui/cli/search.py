@@ -13,7 +13,7 @@ from ..core.reports import search as searching
 from ..core.reports.search import Search
 from ..core.search.results import EventPage, Hit, SessionPage
 from ..core.slices import finish
-from ..render.hits import fit_note, hit_place, snippet_pieces
+from ..render.hits import correction_note, hit_place, shortfall_note, snippet_pieces
 from ..render.safe import safe_line
 from ..render.units import clock
 from .filters import scope_of, warn_of_unknown_project
@@ -123,7 +123,9 @@ def _print_hits(hits: Hits, sessions: dict[str, SessionInfo]) -> None:
         if hit.key != last_key:
             info = sessions[hit.key]
             print(("\n" if last_key else "") + _heading(info, ids[info.id], count))
-            if note := fit_note(hit.fit):
+            if note := " · ".join(
+                filter(None, (correction_note([hit.fit]), shortfall_note(hit.fit)))
+            ):
                 print(f"  ≈ {note}")
         last_key = hit.key
         print(styled(f"  {hit_place(hit)} · seq {hit.seq} · {clock(hit.time)}", DIM))

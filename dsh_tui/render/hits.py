@@ -1,5 +1,7 @@
 """Words for a search hit."""
 
+from collections.abc import Iterable
+
 from ..core.language import tr
 from ..core.search.results import Fit, Hit
 from .safe import safe_line, safe_text
@@ -19,16 +21,18 @@ def hit_place(hit: Hit) -> str:
     return safe_line(" · ".join(note for note, applies in notes.items() if applies))
 
 
-def fit_note(fit: Fit) -> str:
-    """How a loose result differs from the query. Empty for a full match."""
-    notes = [
-        tr("“{found}” for “{typed}”", found=found, typed=typed) for typed, found in fit.corrections
-    ]
+def correction_note(fits: Iterable[Fit]) -> str:
+    """What was found in place of mistyped words. Empty if nothing was."""
+    pairs = dict.fromkeys(pair for fit in fits for pair in fit.corrections)
+    notes = (tr("“{found}” for “{typed}”", found=found, typed=typed) for typed, found in pairs)
+    return safe_line(", ".join(notes))
+
+
+def shortfall_note(fit: Fit) -> str:
+    """What a partial match lacks. Empty for any other."""
     if fit.missing:
-        notes.append(tr("without {words}", words=", ".join(fit.missing)))
-    elif fit.scattered:
-        notes.append(tr("the words are far apart"))
-    return safe_line(" · ".join(notes))
+        return safe_line(tr("without {words}", words=", ".join(fit.missing)))
+    return tr("words far apart") if fit.scattered else ""
 
 
 def snippet_pieces(hit: Hit) -> list[tuple[str, bool]]:

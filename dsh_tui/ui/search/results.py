@@ -1,5 +1,6 @@
 """The rows of the search results."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 
 from rich.cells import cell_len, chop_cells
@@ -9,7 +10,7 @@ from textual.message import Message
 from ...core.language import tr, tr_count
 from ...core.reports.search import ResultRow
 from ...core.search.results import Hit
-from ...render.hits import fit_note, hit_place, snippet_pieces
+from ...render.hits import hit_place, shortfall_note, snippet_pieces
 from ...render.safe import safe_line
 from ...render.units import age
 from ..widgets.row_list import RowList, spread
@@ -17,6 +18,7 @@ from ..widgets.row_list import RowList, spread
 _TALL_LINES = 30
 """A pane this tall has room for a second line of each snippet."""
 _WORD_CELLS = 12
+_CUT_WORD = re.compile(r"\A[A-Za-z0-9]* ?")
 
 
 class ResultList(RowList[ResultRow], can_focus=False):
@@ -108,9 +110,9 @@ class ResultList(RowList[ResultRow], can_focus=False):
             age(row.hit.time) if row.hit else tr("by its id"),
         ]
         right = Text.assemble((" · ".join(filter(None, facts)), muted))
-        if note := row.hit and fit_note(row.hit.fit):
+        if note := row.hit and shortfall_note(row.hit.fit):
             loose = Text.assemble((f"≈ {note}", self.ink("warn")))
-            loose.truncate(width // 3 + 4, overflow="ellipsis")
+            loose.truncate(width // 3, overflow="ellipsis")
             right = Text.assemble(loose, (f"  {facts[0]} · {facts[2]}", muted))
         return spread(title, right, width)
 
@@ -120,7 +122,7 @@ class ResultList(RowList[ResultRow], can_focus=False):
         before = pieces[0][0]
         if len(pieces) > 1 and cell_len(hit.snippet) > room and cell_len(before) > room // 3:
             kept = chop_cells(before[::-1], max(2, room // 3))[0][::-1]
-            pieces[0] = "…" + kept[kept.find(" ", 0, _WORD_CELLS) + 1 :], False
+            pieces[0] = "…" + _CUT_WORD.sub("", kept), False
         match = self.ink("match")
         text = Text.assemble(
             lead, *((part, match if is_match else "") for part, is_match in pieces)

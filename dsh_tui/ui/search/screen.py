@@ -199,12 +199,15 @@ class SearchScreen(Page):
 
     @on(Input.Changed, "#query")
     def _search_for_text(self) -> None:
-        if self._box.value != self.finder.search.text:
+        text = self._box.value
+        if (field := open_field(text)) and text.endswith(":"):  # its value is yet to come
+            text = text.removesuffix(f"{field[0]}:")
+        if text != self.finder.search.text:
             self._asked_at = time.monotonic()
-            self.finder.ask(Search(self._box.value, typing=True))
-            if not self._box.value:  # the suggester is not asked about an empty box
-                self._offered = []
+            self.finder.ask(Search(text, typing=True))
             self._describe()
+        if not self._box.value:  # the suggester is not asked about an empty box
+            self._offer([])
 
     def _values(self, name: str) -> list[str]:
         return Search(self._box.value).typed.values.get(name, [])

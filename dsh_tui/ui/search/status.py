@@ -4,6 +4,7 @@ from textual.content import Content
 
 from ...core.engine.engine import Snapshot
 from ...core.language import tr, tr_count
+from ...render.hits import correction_note
 from ...render.safe import safe_line
 from ...render.units import duration
 from ..sessions.status_bar import indexing_progress
@@ -27,6 +28,9 @@ def totals(finder: Finder, snapshot: Snapshot) -> Content:
     if page and page.mode == "substring" and "mode" not in finder.search.typed.values:
         parts.append(tr("as a substring"))
     line = Content(" · ".join(filter(None, (*parts, indexing_progress(snapshot)))))
+    if note := correction_note(item.best_match.fit for item in (page.items if page else ())):
+        searched = tr("Searched {corrections}", corrections=note)
+        line = Content.assemble((f"≈ {searched}", "$text-warning"), " · " if line else "", line)
     if new := finder.results.new_above():
         news = tr("↑ {count:,} new", count=new)
         line = Content.assemble((news, "bold $text-accent"), " · " if line else "", line)
