@@ -14,6 +14,8 @@ from dsh_tui.render.values import outline
 from tests.builders import Session
 from tests.core.transcript.samples import kinds, moment
 from tests.render.looking import cards_of, conversation, overview, said
+from tests.ui.driving import press, screen_text
+from tests.ui.reader.steering import at_cursor, go_to, in_loop, reading
 
 
 def test_settings_and_context_share_one_line_below_the_prompt(tmp_path):
@@ -155,3 +157,14 @@ def test_a_result_without_its_call_is_no_success(tmp_path):
     session.call_seqs["lost"] = 0
     card = cards_of(moment(session.result("lost", "[exit code: 1]").end(), tmp_path))[-1]
     assert (card.label, card.facts) == ("result", [("? outcome unknown", "warn")])
+
+
+@in_loop
+async def test_the_reader_opens_at_a_stranded_event(tmp_path):
+    async with reading(tmp_path, two_writers()) as (pilot, _):
+        await go_to(pilot, "session-a", STRANDED + 5, ["quince"])
+        assert "quince" in at_cursor(pilot)
+        assert "stranded" in at_cursor(pilot)
+        for key in ("J", "escape", "m", "3", "4", "1", "[", "]", "x", "l", "o", "escape"):
+            await press(pilot, key)
+            assert str(STRANDED)[:12] not in screen_text(pilot.app)

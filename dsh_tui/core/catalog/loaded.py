@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 from operator import attrgetter
 
 from msgspec import Struct
 
-from ..log.model import ChunkRun, Event, Header, expand
+from ..log.model import Event, Header, expand
 from ..log.state import FoldedEvent, LogState
 from ..log.surface import Surface, fold
 from ..log.versions import surface_types
@@ -69,27 +69,6 @@ class SessionLog:
 
     def summary(self) -> Summary:
         return Summary.of(self.header, self.state, self.findings)
-
-    def row_index(self, seq: int) -> int:
-        """The index of the row that holds `seq`."""
-        return max(0, bisect_right(self.rows, seq, key=attrgetter("seq")) - 1)
-
-    def events(self, from_seq: int = 0) -> Iterator[Event]:
-        """The stored events from `from_seq` on, one per seq."""
-        rows = map(self.rows.__getitem__, range(self.row_index(from_seq), len(self.rows)))
-        return (event for event in expand(rows) if event.seq >= from_seq)
-
-    def event(self, seq: int) -> Event | None:
-        if not self.rows or not 0 <= seq < self.rows[-1].end:
-            return None
-        row = self.rows[self.row_index(seq)]
-        return next(islice(row.members(), seq - row.seq, None)) if type(row) is ChunkRun else row
-
-    def surface_of(self, event: Event) -> Surface:
-        """Also right for a closer."""
-        if event.type not in surface_types(self.state.version):
-            return "log-only"
-        return "shadowed" if event.seq in self.replaced_by else "current"
 
 
 class EventLinks(Struct, frozen=True):

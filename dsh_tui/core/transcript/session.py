@@ -107,10 +107,6 @@ class OpenSession:
         return session
 
     @property
-    def log(self) -> SessionLog:
-        return self.now.log
-
-    @property
     def info(self) -> SessionInfo:
         return self.now.info
 

@@ -93,7 +93,7 @@ def test_one_session_loses_its_cache_twice(logs):
 def test_a_compaction_shadows_words_that_search_can_find(logs):
     log = titled(logs, "Postmortem")
     hits = [row for row in log.rows if "thundering herd" in searchable_text(interpret(row))]
-    assert {log.surface_of(row) for row in hits} == {"shadowed"}
+    assert {row.seq in log.replaced_by for row in hits} == {True}
 
 
 def test_one_crash_is_fresh_and_one_was_repaired(logs):

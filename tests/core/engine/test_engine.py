@@ -67,9 +67,9 @@ def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_
         until(lambda: found(engine, "alpha") == ["a"])
         opened = engine.open(*engine.snapshot.sessions).result(PATIENCE)
         session.turn("beta").save(tmp_path)
-        until(lambda: found(engine, "beta") == ["a"] and opened.log.state.turns == 2)
+        until(lambda: found(engine, "beta") == ["a"] and opened.now.summary.turns == 2)
         log = Session("a", version=4).turn("gamma").save(tmp_path)
-        until(lambda: found(engine, "gamma") == ["a"] and opened.log.state.version == 4)
+        until(lambda: found(engine, "gamma") == ["a"] and opened.now.version == 4)
         assert found(engine, "beta") == []
         moved = log.parent.parent.rename(tmp_path / "--moved--")
         until(lambda: [*engine.snapshot.sessions] == [str(moved / "a")] and found(engine, "gamma"))
@@ -200,9 +200,9 @@ def test_follow_yields_after_each_change(tmp_path):
     session.save(tmp_path)
     store = open_store(tmp_path)
     with closing(follow(store, store.entries()[0])) as changes:
-        assert next(changes).log.state.turns == 1
+        assert next(changes).now.summary.turns == 1
         session.turn("two").save(tmp_path)
-        assert next(changes).log.state.turns == 2
+        assert next(changes).now.summary.turns == 2
 
 
 def test_the_segments_of_many_small_commits_are_merged_at_rest(tmp_path):

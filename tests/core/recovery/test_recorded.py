@@ -42,7 +42,7 @@ def without_notice(event):
 def test_closers_equal_those_that_the_harness_wrote(reference, store):
     twins, compared = reports(reference / f"corpus/{store}-repaired"), 0
     for id, report in reports(reference / f"corpus/{store}-crashed").items():
-        added = [event.to_dict() for event in twins[id].now.log.events(report.kept)]
+        added = [event.to_dict() for event in twins[id].now.events_from(report.kept)]
         written = added[: [event["type"] for event in added].index("session/end-seed")]
         ours = [without_notice(closer.to_dict()) for closer in report.closers]
         assert ours == [*map(without_notice, written)]

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from dsh_tui.core import open_store
 from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.log.model import expand
 from dsh_tui.core.stores.jsonl.reader import read_file
 from tests.builders import Session, frame, lines
 
@@ -51,4 +52,4 @@ def logs_of(path):
 
 
 def stored(log):
-    return [event.to_dict() for event in log.events()]
+    return [event.to_dict() for event in expand(log.rows)]

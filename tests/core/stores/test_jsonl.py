@@ -49,7 +49,7 @@ def test_packed_rows_expand(tmp_path):
 
 def test_ranges_expand(tmp_path):
     rows = [packed(0, list("abcdefghi")), row(9, sourceEventSeqs=[3, [5, 8]])]
-    assert read_bytes(tmp_path, HEADER + lines(rows)).event(9).source_event_seqs == [3, 5, 6, 7, 8]
+    assert read_bytes(tmp_path, HEADER + lines(rows)).rows[-1].source_event_seqs == [3, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_deepest_rows_can_be_shown(tmp_path):
     session.add("user/message", session.message("user", blocks, {}), surfaceOp="append")
     call = ("c", "bash", {"command": nested(800)})
     session.reply(calls=[call]).call(*call).add("approval/asked", nested(limits.MAX_NESTING - 1))
-    assert stored(exercise_file(session.save(tmp_path)).log) == session.events
+    assert stored(exercise_file(session.save(tmp_path))) == session.events
 
 
 @given(st.text('[]{}"\\a', max_size=12), st.integers(-2, 2))

@@ -10,6 +10,7 @@ import pytest
 from dsh_tui.core import open_store
 from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.catalog.summary import Summary
+from dsh_tui.core.log.model import expand
 from tests.builders import fingerprint
 
 
@@ -33,7 +34,7 @@ def test_every_announced_event_is_read_and_nothing_is_touched(reference):
         torn = "torn-crashed" in home.name
         assert {log.findings.verdict for log in logs.values()} == {"torn" if torn else "ok"}
         for expected in home.glob("expected/*/events.jsonl.gz"):
-            stored = [event.to_dict() for event in logs[unquote(expected.parent.name)].events()]
+            stored = [event.to_dict() for event in expand(logs[unquote(expected.parent.name)].rows)]
             for line in gzip.decompress(expected.read_bytes()).splitlines():
                 event = json.loads(line)
                 if event["seq"] < len(stored) or not torn:
