@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 import sqlite3
 from contextlib import closing
@@ -193,6 +194,15 @@ def test_damage_is_corruption_and_costs_no_other_session(segments, sql):
     other = segments.save(Session("other").turn("fine"))
     logs = logs_of(segments.root)
     assert (logs["fork"].findings.verdict, stored(logs["other"])) == ("corrupt", other.events)
+
+
+def test_flipped_bytes_give_a_result_or_a_problem(segments):
+    segments.save(fork(segments.save(Session("a").turn("hi")), "b", 3), "a", 3)
+    content, chance = segments.path.read_bytes(), random.Random(1)
+    for at in chance.sample([at for at, byte in enumerate(content) if byte and at >= 4096], 150):
+        segments.path.write_bytes(content[:at] + bytes([chance.randrange(256)]) + content[at + 1 :])
+        with closing(open_store(segments.root)) as store:
+            assert [SessionLog.read(store, entry) for entry in store.entries()] or store.problems()
 
 
 def test_a_truncated_database_is_rescued(segments):
