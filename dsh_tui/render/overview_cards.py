@@ -1,8 +1,11 @@
 """The overview of a session, as rows."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import groupby
+
+from msgspec import Struct
 
 from ..core.catalog.summary import SessionInfo
 from ..core.language import tr, tr_count
@@ -16,12 +19,12 @@ from .call_cards import file_change, part_read
 from .cards import Card, Span, cell, gist
 from .message_cards import message_of
 from .units import amount, clock, duration
+from .usage import column_block
 
 LinkedCard = tuple[Card, int | None]
 """With the seq that it leads to."""
 
 _PLOT_ROWS = 5
-_BARS = " ▁▂▃▄▅▆▇█"
 _WIDEST_BAR = 3
 _TOKEN_WIDTHS = (-8, -5, -5, -6, -13)
 _REQUEST_WIDTHS = (-4, -4, -5, -5, -6)
@@ -29,15 +32,24 @@ _REQUESTS_SHOWN = 10
 _TURN_WIDTHS = (-4, -11, -5, -5, -6, -5)
 
 
-def _row(*cells: Span, seq: int | None = None) -> LinkedCard:
+class CostRows(Struct, frozen=True):
+    """The parts of the overview that `usage_cards` makes."""
+
+    cost: Sequence[LinkedCard] = ()
+    context: Sequence[LinkedCard] = ()
+    lost_at: Sequence[int] = ()
+    """The seqs of the requests that lost the cache."""
+
+
+def row(*cells: Span, seq: int | None = None) -> LinkedCard:
     return Card("row", cells=list(cells)), seq
 
 
-def _heading(label: str, *facts: str) -> LinkedCard:
+def heading(label: str, *facts: str) -> LinkedCard:
     return Card("rule", label, style="bold", facts=[(fact, "muted") for fact in facts]), None
 
 
-def _share(part: int, whole: int) -> str:
+def share(part: int, whole: int) -> str:
     if whole <= 0:
         return ""
     return "<1%" if 0 < 100 * part < whole else f"{100 * part // whole}%"
@@ -47,7 +59,7 @@ def _in_out_cached(usage: Usage) -> tuple[str, str, str]:
     """Blank if nothing was reported."""
     if not usage.total_tokens:
         return "", "", ""
-    cached = _share(usage.cache_read_tokens, usage.prompt_tokens)
+    cached = share(usage.cache_read_tokens, usage.prompt_tokens)
     return amount(usage.prompt_tokens), amount(usage.output_tokens), cached
 
 
@@ -56,17 +68,24 @@ def _columns(values: Sequence[str], widths: Sequence[int], style: str) -> list[S
 
 
 def overview_rows(
-    overview: Overview, now: Moment, width: int, subagents: Sequence[SessionInfo] = ()
+    overview: Overview,
+    now: Moment,
+    width: int,
+    subagents: Sequence[SessionInfo] = (),
+    costs: CostRows | None = None,
 ) -> Iterator[LinkedCard]:
     """All that comes before the rows of the turns. `subagents` are those at any depth."""
+    costs = costs or CostRows()
     yield from _totals(overview, now)
     yield from _tokens(overview, now, subagents)
-    yield from _context(overview, now, width)
+    yield from costs.cost
+    yield from _context(overview, now, width, costs.lost_at)
     yield from _tools(overview)
     yield from _files(overview, now.info.cwd)
+    yield from costs.context
     yield from _requests(overview.requests)
     if now.turns:
-        yield _heading(tr("Turns"))
+        yield heading(tr("Turns"))
         yield turn_heads(), None
 
 
@@ -97,7 +116,7 @@ def _totals(overview: Overview, now: Moment) -> Iterator[LinkedCard]:
         )
     for name, fact in facts.items():
         if fact:
-            yield _row(cell(name, 7, "muted"), (fact, ""))
+            yield row(cell(name, 7, "muted"), (fact, ""))
 
 
 def _tokens(
@@ -106,7 +125,7 @@ def _tokens(
     unreported = sum(not one.prompt_tokens for one in now.requests if one.seq >= now.inherited)
     if not (overview.requests or subagents or unreported):
         return
-    yield _heading(tr("Tokens"))
+    yield heading(tr("Tokens"))
     heads = (tr("requests"), tr("in"), tr("out"), tr("cached"), tr("total"))
     yield _token_row("", heads, "faint")
     models, own = overview.spending_by("model"), now.summary.usage
@@ -130,7 +149,7 @@ def _tokens(
             "{count:,} replies have no usage in the log, so the true total is higher.",
             unreported,
         )
-        yield _row((words, "warn"))
+        yield row((words, "warn"))
 
 
 def _usage_row(name: str, requests: int | None, usage: Usage, style: str = "") -> LinkedCard:
@@ -139,7 +158,7 @@ def _usage_row(name: str, requests: int | None, usage: Usage, style: str = "") -
 
 
 def _token_row(name: str, values: Sequence[str], style: str) -> LinkedCard:
-    return _row(cell(name, 24, style), *_columns(values, _TOKEN_WIDTHS, style))
+    return row(cell(name, 24, style), *_columns(values, _TOKEN_WIDTHS, style))
 
 
 def _requests(requests: list[RequestFacts]) -> Iterator[LinkedCard]:
@@ -156,33 +175,37 @@ def _requests(requests: list[RequestFacts]) -> Iterator[LinkedCard]:
         shown=len(dearest),
         count=len(requests),
     )
-    yield _heading(tr("Requests"), choice if len(dearest) < len(requests) else "")
+    yield heading(tr("Requests"), choice if len(dearest) < len(requests) else "")
     heads = (tr("turn"), tr("step"), tr("in"), tr("out"), tr("cached"))
-    yield _row(*_columns(heads, _REQUEST_WIDTHS, "faint"), (tr("model"), "faint"))
+    yield row(*_columns(heads, _REQUEST_WIDTHS, "faint"), (tr("model"), "faint"))
     kinds = {"reply": "", "attempt": tr("failed"), "compaction": tr("compaction")}
     for request in sorted(dearest, key=lambda one: one.seq):
         values = (str(request.turn), str(request.step or ""), *_in_out_cached(request.usage))
         words = (f"{request.model}  ", "muted"), (kinds[request.kind], "warn")
-        yield _row(*_columns(values, _REQUEST_WIDTHS, "muted"), *words, seq=request.seq)
+        yield row(*_columns(values, _REQUEST_WIDTHS, "muted"), *words, seq=request.seq)
 
 
-def _context(overview: Overview, now: Moment, width: int) -> Iterator[LinkedCard]:
+def _context(
+    overview: Overview, now: Moment, width: int, lost_at: Sequence[int]
+) -> Iterator[LinkedCard]:
     if not (sizes := overview.context_sizes):
         return
     facts = [tr("last {amount} tok", amount=amount(sizes[-1]))]
     if window := now.context_window:
-        share = _share(sizes[-1], window)
-        facts.append(tr("{share} of the {size} window", share=share, size=amount(window)))
+        filled = share(sizes[-1], window)
+        facts.append(tr("{share} of the {size} window", share=filled, size=amount(window)))
     if count := len(overview.compactions):
         facts.append(tr_count("▲ {count:,} compaction", "▲ {count:,} compactions", count))
-    yield _heading(tr("Context size"), *facts)
+    yield heading(tr("Context size"), *facts)
     if len(sizes) > 1:
-        yield from _plot(sizes, overview.compactions, width)
+        seqs = [one.seq for one in now.requests if one.prompt_tokens and one.seq >= now.inherited]
+        marks = {"×": [bisect_left(seqs, seq) for seq in lost_at], "▲": overview.compactions}
+        yield from _plot(sizes, marks, width)
 
 
 def _tools(overview: Overview) -> Iterator[LinkedCard]:
     if overview.tools:
-        yield _heading(tr("Tools"))
+        yield heading(tr("Tools"))
     for name, use in sorted(overview.tools.items(), key=lambda pair: -pair[1].calls):
         cells = [
             cell(name or tr("tool"), 24, "tool"),
@@ -193,16 +216,16 @@ def _tools(overview: Overview) -> Iterator[LinkedCard]:
             cells.append((tr("✗ {count:,} failed", count=use.failures) + "  ", "bad"))
         if use.unknown:
             cells.append((tr("? {count:,} unknown", count=use.unknown), "warn"))
-        yield _row(*cells, seq=use.seq)
+        yield row(*cells, seq=use.seq)
 
 
 def _files(overview: Overview, folder: str | None) -> Iterator[LinkedCard]:
     if overview.files:
-        yield _heading(tr("Files changed"), tr("net, by the editing tools"))
+        yield heading(tr("Files changed"), tr("net, by the editing tools"))
     for _, file in sorted(overview.files.items()):
         added, removed = (file.added.total(), file.removed.total()) if file.is_exact else ("?", "?")
         source = file.moved_from and relative_path(file.moved_from, folder)
-        yield _row(
+        yield row(
             cell(f"+{added}", -6, "good"),
             cell(f"−{removed}", -6, "bad"),
             cell(tr_count("{count:,} edit", "{count:,} edits", file.edits), -10, "muted"),
@@ -210,27 +233,30 @@ def _files(overview: Overview, folder: str | None) -> Iterator[LinkedCard]:
             seq=file.seq,
         )
     if partly_read := [read for _, read in sorted(overview.partly_read.items()) if read]:
-        yield _heading(tr("Files read in part"))
+        yield heading(tr("Files read in part"))
     for read in partly_read:
         ranges = "; ".join(dict.fromkeys(map(part_read, read.ranges)))
-        yield _row((relative_path(read.path, folder) + "  ", ""), (ranges, "muted"), seq=read.seq)
+        yield row((relative_path(read.path, folder) + "  ", ""), (ranges, "muted"), seq=read.seq)
 
 
-def _plot(sizes: list[int], compactions: list[int], width: int) -> Iterator[LinkedCard]:
-    """A bar for each request, or for the largest of several."""
+def _plot(sizes: list[int], marks: dict[str, list[int]], width: int) -> Iterator[LinkedCard]:
+    """A bar for each request, or for the largest of several. `marks` go under these requests."""
     room, peak = max(width - 8, 1), max(*sizes, 1)
     count = min(room, len(sizes))
     thickness = min(room // count, _WIDEST_BAR)
     by_bar = groupby(enumerate(sizes), key=lambda pair: pair[0] * count // len(sizes))
     levels = [max(1, max(s for _, s in group) * _PLOT_ROWS * 8 // peak) for _, group in by_bar]
     gap = " " if thickness == _WIDEST_BAR else ""
-    for row in reversed(range(_PLOT_ROWS)):
-        bars = (_BARS[min(max(level - row * 8, 0), 8)] * (thickness - len(gap)) for level in levels)
-        label = amount(peak) if row == _PLOT_ROWS - 1 else "" if row else "0"
-        yield _row(cell(label, -5, "muted"), (gap.join(bars), "accent"))
-    if marked := {min(at * count // len(sizes), count - 1) for at in compactions}:
-        marks = "".join(("▲" if bar in marked else "").ljust(thickness) for bar in range(count))
-        yield _row(cell("", 5), (marks, "warn"))
+    for line in reversed(range(_PLOT_ROWS)):
+        bars = (column_block(level, line) * (thickness - len(gap)) for level in levels)
+        label = amount(peak) if line == _PLOT_ROWS - 1 else "" if line else "0"
+        yield row(cell(label, -5, "muted"), (gap.join(bars), "accent"))
+    marked = {
+        min(at * count // len(sizes), count - 1): mark for mark in marks for at in marks[mark]
+    }
+    if marked:
+        symbols = "".join(marked.get(bar, "").ljust(thickness) for bar in range(count))
+        yield row(cell("", 5), (symbols, "warn"))
 
 
 def turn_heads() -> Card:

@@ -12,7 +12,8 @@ from .units import amount
 _SYMBOLS = {"USD": "$", "CNY": "¥", "EUR": "€", "GBP": "£"}
 _SMALLEST = 0.0001
 _NAMED_MODELS = 3
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+_HEIGHTS = " ▁▂▃▄▅▆▇█"
+_WIDTHS = " ▏▎▍▌▋▊▉"
 
 
 def money(cost: float, currency: str) -> str:
@@ -58,7 +59,12 @@ def token_texts(usage: Usage) -> list[str]:
 def bar(share: float, cells: int) -> str:
     """Anything above nothing shows."""
     full, eighths = divmod(math.ceil(share * cells * 8), 8)
-    return ("█" * full + _EIGHTHS[eighths]).rstrip()
+    return ("█" * full + _WIDTHS[eighths]).rstrip()
+
+
+def column_block(eighths: int, line: int) -> str:
+    """What a column of this height shows in a line, counted from 0 at the bottom."""
+    return _HEIGHTS[min(max(eighths - line * 8, 0), 8)]
 
 
 def mostly_priced(total: Spend) -> bool:

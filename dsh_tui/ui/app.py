@@ -45,6 +45,7 @@ class Browser(Host):
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_CELLS, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
+        key("u", "usage", tr("Usage"), tr("Tokens and their cost, across sessions"), show=True),
         key("slash", "search", tr("Search"), tr("Search all sessions"), show=True),
         key(
             "i",
@@ -172,9 +173,11 @@ class Browser(Host):
             return not any(isinstance(screen, CommandPalette) for screen in self.screen_stack)
         if action == "stop":
             return os.name == "posix"
+        if action == "usage" and self.screen is not self.main:
+            return False
         if action == "search" and self.screen is self._search:
             return False
-        return bool(self.sessions) or action not in ("search", "inspect", "survey")
+        return bool(self.sessions) or action not in ("search", "inspect", "survey", "usage")
 
     def action_search(self) -> None:
         # Screens that not every run needs load on first use, which keeps start-up short.
@@ -186,6 +189,13 @@ class Browser(Host):
         self._back_to_main()
         self._search.come_from(self.main.shown)
         self.push_screen(self._search)
+
+    def action_usage(self) -> None:
+        from .usage.screen import UsageScreen
+
+        if not self.is_screen_installed("usage"):  # kept, so that it opens where it was left
+            self.install_screen(UsageScreen(), "usage")
+        self.push_screen("usage")
 
     def action_inspect(self) -> None:
         self._inspect(self.main.shown)

@@ -50,6 +50,15 @@ class Spend(Struct, gc=False):
         else:
             self.cost = (self.cost or 0.0) + cost
 
+    def __add__(self, other: "Spend") -> "Spend":
+        costs = [one.cost for one in (self, other) if one.cost is not None]
+        return Spend(
+            self.requests + other.requests,
+            self.usage + other.usage,
+            sum(costs) if costs else None,
+            self.unpriced_tokens + other.unpriced_tokens,
+        )
+
 
 class _PeakHours(Struct, frozen=True, forbid_unknown_fields=True):
     since: datetime

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Literal, get_args
 
@@ -17,6 +17,7 @@ from ..language import tr
 from ..log.model import Json
 from ..log.paths import path_key
 from ..query.service import SessionQuery
+from ..search.facts import RequestSum
 from .prices import Billable, Prices, Spend
 from .sessions import usage_record
 from .usage_periods import QUARTER_HOUR_MS, Period
@@ -70,16 +71,9 @@ def find_usage(
     if wait:  # the scope needs every session's header
         query.read_facts(lambda _: None, (), cancel=cancel)
     keys = [info.key for info in fullest_copies(scope.in_projects(query.sessions()))]
-    span_ms = math.gcd(QUARTER_HOUR_MS, prices.steady_ms)  # so each sum has one day and one price
-    sums = query.read_facts(
-        lambda facts: list(facts.request_sums(span_ms, scope.since, scope.until)),
-        keys,
-        wait=False,
-        cancel=cancel,
-    )
     groups: dict[GroupKey, UsageGroup] = {}
     total, unpriced = Spend(), Counter[tuple[str, str]]()
-    for info, one in sums:
+    for info, one in _request_sums(query, keys, scope, prices, cancel):
         if not is_within(info, one):
             continue
         key, cost = key_of(info, one), prices.cost(one)
@@ -91,6 +85,29 @@ def find_usage(
             unpriced[one.provider, one.model] += one.usage.total_tokens
     return UsageReport(
         by, sorted(groups.values(), key=_rank), total, dict(unpriced.most_common()), prices
+    )
+
+
+def total_spend(
+    query: SessionQuery, keys: Iterable[str], prices: Prices, cancel: Cancel | None = None
+) -> Spend:
+    """Of the sessions with these keys, from the index as it stands."""
+    total = Spend()
+    for _, one in _request_sums(query, keys, _EVERYTHING, prices, cancel):
+        total.add(one.usage, prices.cost(one), one.requests)
+    return total
+
+
+def _request_sums(
+    query: SessionQuery, keys: Iterable[str], scope: Scope, prices: Prices, cancel: Cancel | None
+) -> list[tuple[SessionInfo, RequestSum]]:
+    """Each lies within one local day, and has one price."""
+    span_ms = math.gcd(QUARTER_HOUR_MS, prices.steady_ms)
+    return query.read_facts(
+        lambda facts: list(facts.request_sums(span_ms, scope.since, scope.until)),
+        keys,
+        wait=False,
+        cancel=cancel,
     )
 
 

@@ -61,11 +61,15 @@ def _events(given: ViewInput) -> SlicedBuild:
 
 
 def _overview(given: ViewInput) -> SlicedBuild:
+    from ..usage.overview import gather_cost_rows  # on first use, which keeps start-up short
+
     overview = yield from overview_of(given.now)
     listed = given.engine.snapshot
-    keys = listed.families.descendants(given.now.info.key, subagents_only=True)
+    keys = list(listed.families.descendants(given.now.info.key, subagents_only=True))
     subagents = [listed.sessions[key] for key in keys if key in listed.sessions]
-    return Outline(given.now, list(overview_rows(overview, given.now, given.width, subagents)))
+    costs = yield from gather_cost_rows(given.now, keys, given.engine)
+    rows = overview_rows(overview, given.now, given.width, subagents, costs)
+    return Outline(given.now, list(rows))
 
 
 VIEWS = {
@@ -98,7 +102,7 @@ VIEWS = {
         ReaderView(
             "overview",
             tr("overview"),
-            tr("Totals, files and turns"),
+            tr("Totals, cost, files and turns"),
             _overview,
             has_columns=True,
             read_from_top=True,

@@ -1,0 +1,1 @@
+"""The Usage screen: tokens and their cost across sessions."""
