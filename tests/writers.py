@@ -1,12 +1,21 @@
 """Other processes that behave like a harness."""
 
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
 
-needs_lock_table = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/locks")
+# Elsewhere, and in a container, a lock that is not seen is unknown rather than free.
+SEES_ALL_LOCKS = sys.platform == "linux" and os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
+needs_lock_table = pytest.mark.skipif(not SEES_ALL_LOCKS, reason="needs the whole of /proc/locks")
+
+# While any process calls `stat` on a file, Wine lets others open it even after its deletion.
+# SQLite then takes the journal of a finished commit for a crash's, and rolls that commit back.
+needs_prompt_deletion = pytest.mark.skipif(
+    sys.platform == "win32" and "WINEPREFIX" in os.environ, reason="Wine revives a deleted journal"
+)
 
 _HOLD = """
 import fcntl, sys

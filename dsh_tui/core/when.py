@@ -28,7 +28,7 @@ def parse_when(text: str, *, end_of_day: bool = False) -> int:
             moment = datetime.combine(day, time(23, 59, 59, 999_000) if end_of_day else time.min)
         else:
             moment = datetime.fromisoformat(typed.upper())
-        return round(moment.timestamp() * 1000)
+        return _unix_ms(moment)
     except (ValueError, OverflowError, OSError):
         raise DshError(
             tr(
@@ -37,3 +37,10 @@ def parse_when(text: str, *, end_of_day: bool = False) -> int:
                 text=text,
             )
         ) from None
+
+
+def _unix_ms(moment: datetime) -> int:
+    try:
+        return round(moment.timestamp() * 1000)
+    except (ValueError, OverflowError, OSError):  # Windows has local time only from 1970 to 3000
+        return round(moment.replace(tzinfo=datetime.now().astimezone().tzinfo).timestamp() * 1000)

@@ -16,7 +16,7 @@ from dsh_tui.core.engine.file_events import FileEvents
 from dsh_tui.core.engine.follow import follow
 from dsh_tui.core.reports.search import Search, best_hits
 from tests.builders import Session, connect
-from tests.writers import holding_lock, needs_lock_table
+from tests.writers import holding_lock, needs_lock_table, needs_prompt_deletion
 
 PATIENCE = 60
 
@@ -78,6 +78,7 @@ def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_
         assert found(engine, "gamma") == []
 
 
+@needs_prompt_deletion
 def test_a_database_that_appears_and_grows_under_an_open_writer_shows(tmp_path, only):
     (tmp_path / "sessions").mkdir()
     with engine_on(tmp_path) as (engine, until):

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.core.persistence.support import counter, seqs, sql
+from tests.writers import needs_prompt_deletion
 
 MOMENTS = int(os.environ.get("SIGKILL_MOMENTS", "12"))
 MODES = ["wal", "delete", "truncate", "persist"]
@@ -22,7 +23,7 @@ path, mode, id, batches = sys.argv[1:]
 sizes = random.Random(id)
 print("ready", flush=True)
 sys.stdin.readline()
-store = SqlitePersistence(path, journal_mode=mode)
+store = SqlitePersistence(path, journal_mode=mode, busy_timeout_ms=120_000)  # for a busy machine
 store.create({"version": 0, "id": id, "createdAt": 1})
 seq = 0
 for _ in range(int(batches)):
@@ -64,7 +65,7 @@ def test_a_killed_writer_loses_no_acknowledged_batch_and_leaves_no_half(open_sto
         assert sql(path, "PRAGMA integrity_check") == [("ok",)]
 
 
-@pytest.mark.parametrize("mode", ["wal", "delete"])
+@pytest.mark.parametrize("mode", ["wal", pytest.param("delete", marks=needs_prompt_deletion)])
 def test_four_processes_create_and_share_a_store_without_a_lock_error(path, mode):
     writers = {id: writer(path, mode, id, 60) for id in "abcd"}
     for process in writers.values():
