@@ -5,15 +5,17 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
-from ..core.errors import StoreError
+from ..core.errors import DshError, StoreError
+from ..core.index.location import default_index_path
+from ..core.language import tr
 from ..core.query.service import SessionQuery
 from ..core.stores.discovery import default_locations
 from ..core.stores.protocol import Store
 from .output import stores_of, warn
 
-_PROGRESS_SECONDS = 0.2
+_PROGRESS_SECONDS, _PROGRESS_CELLS = 0.2, 50
 ALL = 10**9
 
 
@@ -36,12 +38,27 @@ def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[St
         yield store, query
 
 
+def erase_lost_text(index: str | None) -> None:
+    """For a command that needs no index: text that has left the disk must still leave that file."""
+    if os.path.isfile(os.path.expanduser(index or default_index_path())):
+        with suppress(DshError), SessionQuery(None, index) as query:
+            query.refresh()
+            _work_off_backlog(query)
+
+
 def _no_sessions(given: list[str] | None) -> str:
     if given:
-        advice = "give a harness home or its sessions folder, not a folder above them"
-        return f"found no sessions in {', '.join(given)}; {advice}"
-    places = (path + " (missing)" * (not os.path.exists(path)) for path in default_locations())
-    return f"found no sessions in {', '.join(places)}; name a store with --store PATH"
+        return tr(
+            "found no sessions in {paths}; give a harness home or its sessions folder",
+            paths=", ".join(given),
+        )
+    places = (
+        path if os.path.exists(path) else tr("{path} (missing)", path=path)
+        for path in default_locations()
+    )
+    return tr(
+        "found no sessions in {paths}; name a store with --store PATH", paths=", ".join(places)
+    )
 
 
 def _work_off_backlog(query: SessionQuery) -> None:
@@ -49,8 +66,12 @@ def _work_off_backlog(query: SessionQuery) -> None:
     try:
         while query.work(_PROGRESS_SECONDS):
             if sys.stderr.isatty() and time.monotonic() - started > _PROGRESS_SECONDS:
-                line = f"Indexing {query.progress.done:,} of {query.progress.total:,} sessions"
+                line = tr(
+                    "Indexing {done:,} of {total:,} sessions",
+                    done=query.progress.done,
+                    total=query.progress.total,
+                )
                 print(line, end="\r", file=sys.stderr, flush=True)
     finally:
         if line:
-            print(" " * len(line), end="\r", file=sys.stderr, flush=True)
+            print(" " * _PROGRESS_CELLS, end="\r", file=sys.stderr, flush=True)

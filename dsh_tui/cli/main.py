@@ -16,6 +16,7 @@ _ERROR_STATUS = 2
 """As with grep, 0 means "fine" and 1 "no match", so no failure may end with either."""
 _INTERRUPTED_STATUS = 130
 _OBJECTS_PER_COLLECTION = 100_000
+_WITHOUT_INDEX = ("show", "export", "resume")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -54,6 +55,10 @@ def _run(argv: list[str]) -> int:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
     status: int = import_module(f"{__package__}.{args.command}").run(args)
     sys.stdout.flush()
+    if args.command in _WITHOUT_INDEX:
+        from .indexing import erase_lost_text
+
+        erase_lost_text(args.index)
     gc.freeze()  # spares the collection at exit
     return status
 

@@ -19,7 +19,7 @@ _FUNCTION_WORDS_TEXT = """
     whether which while who why will with without would you your
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS_TEXT.split())
-_CHINESE_FUNCTION_WORDS = re.compile(
+_CHINESE_FUNCTION_WORDS = (
     "为什么|什么|怎么|怎样|如何|哪[个些里]?|多少|那个|这个|[的了吗呢吧啊是在和与把被谁]"
 )
 _PIECES = re.compile(r"""["“]([^"”]+)["”](?!\S)|\S+""")
@@ -153,7 +153,7 @@ class QueryTerms:
     def _add_unspaced(self, run: str) -> None:
         """Where its words end is not known, so each two neighbours are tried as one."""
         run = run[:_MOST_TERMS]
-        content = _CHINESE_FUNCTION_WORDS.sub(lambda found: " " * len(found[0]), run)
+        content = re.sub(_CHINESE_FUNCTION_WORDS, lambda found: " " * len(found[0]), run)
         bits = []
         for at, character in enumerate(content if len(content.replace(" ", "")) > 1 else run):
             bits.append(0 if character == " " else 1 << len(self.words))

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.core.index.documents import Extractor
+from tests.cli.running import COMMAND
 from tests.core.query.support import bytes_at, fails, ids, query_on, record_reads, saying
 
 SECRET = "0hunter2zyzzyva"
@@ -158,3 +160,13 @@ def test_a_verdict_is_kept_until_its_log_changes(tmp_path):
         query.keep_verdict(info.key, info.entry.revision, b"late", refused=True)
         query.work(60)
         assert (query.verdict(info.key), query.sessions()[0].refused) == (None, None)
+
+
+@pytest.mark.parametrize("command", ["show", "export"])
+def test_a_command_that_needs_no_index_still_erases_lost_text(tmp_path, command):
+    index, secret = tmp_path / "index.db", saying("a", SECRET)
+    with query_on(root := tmp_path / "s", secret, saying("b", "word"), index=index) as query:
+        ids(query, SECRET)
+    secret.path_in(root).unlink()
+    subprocess.check_output([*COMMAND, command, "b", "--store", root, "--index", index])
+    assert b"zyzzyva" not in bytes_at(index)
