@@ -2,8 +2,10 @@
 
 import ctypes
 import hashlib
+import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +42,23 @@ def test_clearing_an_index_that_is_open_says_what_to_close(tmp_path):
         assert (done.returncode, "quit it" in done.stderr) == (2, True)
         assert query.search_sessions("hello").items
     assert dsh_tui("index", "--clear").stdout.startswith("Removed")
+
+
+IN_A_CONSOLE = """
+import ctypes, msvcrt, sys
+from dsh_tui.cli.main import main
+
+def shows_colour():
+    mode = ctypes.c_ulong()
+    assert ctypes.windll.kernel32.GetConsoleMode(msvcrt.get_osfhandle(1), ctypes.byref(mode))
+    return bool(mode.value & 4)  # ENABLE_VIRTUAL_TERMINAL_PROCESSING
+
+seen = [shows_colour(), main(["list"]), shows_colour(), sys.stdout.isatty()]
+open("seen", "w").write(repr(seen))
+"""
+
+
+def test_colour_is_turned_on_in_a_console():
+    command = [sys.executable, "-c", IN_A_CONSOLE]
+    subprocess.run(command, creationflags=subprocess.CREATE_NO_WINDOW, check=True)
+    assert Path("seen").read_text() == "[False, 0, True, True]"
