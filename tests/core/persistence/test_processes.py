@@ -40,7 +40,7 @@ for _ in range(int(batches)):
 def writer(path, mode, id, batches):
     command = [sys.executable, "-c", WRITER, path, mode, id, str(batches)]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-    assert process.stdout.readline() == b"ready\n"
+    assert process.stdout.readline().strip() == b"ready"
     return process
 
 
@@ -56,7 +56,7 @@ def test_a_killed_writer_loses_no_acknowledged_batch_and_leaves_no_half(open_sto
         time.sleep(moments.uniform(0, 0.006 if early else 0.06))
         process.kill()
         acknowledged = [0, *map(int, (output + process.communicate()[0]).split())]
-        assert process.returncode not in (0, 1)
+        assert process.returncode == (1 if os.name == "nt" else -signal.SIGKILL)
         with open_store(path, journal_mode=mode) as store:
             events = store.load(id).events if store.read_stored_revision(id) else ()
         assert len(events) >= acknowledged[-1]
