@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import zstandard
@@ -148,7 +150,11 @@ class Session:
     def path_in(self, root, compressed=True):
         project = "--" + self.header.get("cwd", "/").strip("/").replace("/", "-") + "--"
         version = f".v{self.version}" if self.version else ""
-        return Path(root, project, self.id, f"session{version}.jsonl{'.zstd' * compressed}")
+        folders = [project, self.id]
+        if os.name == "nt":  # escaped as the harness does, where the system would refuse them
+            escape = partial(re.sub, r'[\x00-\x1f<>:"\\|?*]', lambda char: f"~{ord(char[0]):04X}")
+            folders = map(escape, folders)
+        return Path(root, *folders, f"session{version}.jsonl{'.zstd' * compressed}")
 
     def save(self, root, compressed=True):
         """Write the log under a sessions root, or append what is new. One frame per event."""
