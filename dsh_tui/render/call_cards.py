@@ -24,6 +24,7 @@ from ..core.transcript.calls import arguments_of, output_of
 from ..core.transcript.items import Call
 from .attachment_parts import attachment_parts
 from .cards import TODO_MARKS, Card, Form, Part, Span, gist
+from .prose import plain_prose
 from .units import duration
 from .values import fields_of, members_of, outline, words_of
 
@@ -90,6 +91,8 @@ def _describe_tool(
             # The summary and the diff say the others.
             if value not in (None, said) and not (asked and isinstance(value, str))
         }
+    if kind == "plan" and (plan := words_of(arguments, "plan")):
+        card.summary = gist(plain_prose(plan.partition("\n")[0])[0])  # its title
     answered = fields_of(parse_arguments(output.text())) if output and kind == "question" else {}
     card.parts += argument_parts(call.name, arguments, answered.get("answers"))
     _add_approval(card, call)

@@ -55,11 +55,11 @@ def _block_maths(state: StateBlock, first: int, stop: int, silent: bool) -> bool
     def line(number: int) -> str:
         return state.src[state.bMarks[number] : state.eMarks[number]].strip()
 
-    if not (closer := _MATHS_FENCES.get(line(first))):
+    if not (closer := _MATHS_FENCES.get(opener := line(first))):
         return False
     below = range(first + 1, min(stop, first + _LONGEST_FORMULA_LINES))
-    last = next((number for number in below if line(number).endswith(closer)), None)
-    if last is None:
+    last = next((number for number in below if line(number).endswith((closer, opener))), None)
+    if last is None or not line(last).endswith(closer):
         return False
     if not silent:
         formula = state.getLines(first, last + 1, state.sCount[first], True)

@@ -138,7 +138,9 @@ def _tokens(
     for kind, name in shares.items():
         if kind in kinds:
             yield _usage_row(name, kinds[kind].requests, kinds[kind].usage, "muted")
-    if subagents:
+    if not all(one.summary for one in subagents):
+        yield row((tr("Its subagents have not all been read yet."), "muted"))
+    elif subagents:
         theirs = sum((one.summary.usage for one in subagents if one.summary), Usage())
         name = tr_count("{count:,} subagent", "{count:,} subagents", len(subagents))
         yield _usage_row(name, None, theirs)

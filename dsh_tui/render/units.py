@@ -38,7 +38,10 @@ def duration(ms: float) -> str:
     if ms < 59_500:
         return f"{ms / 1000:.{1 if ms < 9_950 else 0}f} s"
     minutes, seconds = divmod(round(ms / 1000), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    if minutes < 60:
+        return f"{minutes} min {seconds} s" if seconds else f"{minutes} min"
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if minutes else f"{hours} h"
 
 
 def amount(number: int) -> str:
