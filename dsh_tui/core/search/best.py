@@ -38,6 +38,7 @@ class Candidate(Struct, gc=False):
 class BestSearch:
     def __init__(self, query: QueryTerms, finder: ClueFinder) -> None:
         self._query = query
+        finder.start_query()
         self._typed = typed = [finder.of(term) for term in query.terms]
         if query.everything not in _words_by_session(typed).values():
             self._typed = typed = [part for clue in typed for part in finder.in_parts(clue, query)]

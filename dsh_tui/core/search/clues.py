@@ -18,7 +18,7 @@ _NEIGHBOURS_WEIGHT, _NEAR_TOKENS = 0.5, 2
 _RARE_DOCUMENTS = 6
 """A word in no more documents may be a typo that someone has made before."""
 _MOST_CORRECTED_WORDS, _CHOICES_PER_WORD = 2, 3
-_REMEMBERED = 64
+_REMEMBERED_WORDS = 64
 
 
 class Clue(Struct, frozen=True, eq=False):
@@ -30,19 +30,20 @@ class Clue(Struct, frozen=True, eq=False):
 
 
 class ClueFinder:
-    """For one state of the index. It remembers what it found, since typing changes one word."""
+    """For one state of the index. It keeps the last query's evidence: typing changes one word."""
 
     def __init__(self, targets: Sequence[Target]) -> None:
         sessions = (one for target in targets for one in target.scope.sessions.values())
-        turns = sum(one.info.summary.turns or 1 for one in sessions if one.info.summary)
+        self._turns = sum(one.info.summary.turns or 1 for one in sessions if one.info.summary)
+        self._targets = targets
+        self._found: dict[tuple[str, str], Evidence] = {}
+        self._found_before: dict[tuple[str, str], Evidence] = {}
         vocabulary = Vocabulary(target.scope.database for target in targets)
+        self._forms = lru_cache(_REMEMBERED_WORDS)(vocabulary.forms)
+        self._one_typo_from = lru_cache(_REMEMBERED_WORDS)(vocabulary.one_typo_from)
 
-        def evidence(expression: str, also: str = "") -> Evidence:
-            return Evidence(targets, expression, turns, also)
-
-        self._evidence = lru_cache(_REMEMBERED)(evidence)
-        self._forms = lru_cache(_REMEMBERED)(vocabulary.forms)
-        self._one_typo_from = lru_cache(_REMEMBERED)(vocabulary.one_typo_from)
+    def start_query(self) -> None:
+        self._found_before, self._found = self._found, {}
 
     def of(self, term: Term, weight: float = 1) -> Clue:
         if word := term.plain_word:
@@ -104,3 +105,9 @@ class ClueFinder:
                 evidence = self._evidence(" OR ".join((*near, term.expression)))
                 clues.append(Clue(term, evidence, _NEIGHBOURS_WEIGHT))
         return clues
+
+    def _evidence(self, expression: str, also: str = "") -> Evidence:
+        key = expression, also
+        known = self._found.get(key) or self._found_before.get(key)
+        self._found[key] = known or Evidence(self._targets, expression, self._turns, also)
+        return self._found[key]
