@@ -50,7 +50,7 @@ def cost_rows(own: Spend, subagents: Spend, prices: Prices) -> Iterator[LinkedCa
     if subagents.requests:
         spends |= {tr("subagents"): subagents, tr("with subagents"): own + subagents}
     for name, spend in spends.items():
-        cells = [cell(name, _NAME_CELLS), cell(cost_text(spend, prices.currency), -9, "bold")]
+        cells = [cell(name, _NAME_CELLS), cell(cost_text(spend, prices.currency), -12, "bold")]
         if spend.unpriced_tokens:
             words = tr("{amount} tok have no known price", amount=amount(spend.unpriced_tokens))
             cells.append((words, "warn"))
@@ -70,7 +70,7 @@ def loss_rows(losses: list[CacheLoss], currency: str) -> Iterator[LinkedCard]:
     if extra := sum(loss.extra_cost or 0 for loss in losses):
         facts.append(tr("about {cost} extra", cost=money(extra, currency)))
     yield heading(tr("Cache lost"), *facts)
-    heads = (tr("turn"), -4), (tr("step"), -4), (tr("missed"), -6), (tr("extra"), -8)
+    heads = (tr("turn"), -4), (tr("step"), -4), (tr("missed"), -6), (tr("extra"), -10)
     yield row(*(cell(*head, "faint") for head in heads), (tr("what came before"), "faint"))
     dearest = nlargest(_LOSSES_SHOWN, losses, key=lambda one: (one.extra_cost or 0, one.tokens))
     for loss in sorted(dearest, key=lambda one: one.request.seq):
@@ -82,7 +82,7 @@ def loss_rows(losses: list[CacheLoss], currency: str) -> Iterator[LinkedCard]:
             cell(str(request.turn), -4, "muted"),
             cell(str(request.step), -4, "muted"),
             cell(amount(loss.tokens), -6),
-            cell(tr("unpriced") if cost is None else money(cost, currency), -8, "warn"),
+            cell(tr("unpriced") if cost is None else money(cost, currency), -10, "warn"),
             (" · ".join(causes), "") if causes else (tr("no cause in the log"), "muted"),
             seq=request.seq,
         )

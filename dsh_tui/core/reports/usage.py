@@ -71,6 +71,8 @@ def find_usage(
     if wait:  # the scope needs every session's header
         query.read_facts(lambda _: None, (), cancel=cancel)
     keys = [info.key for info in fullest_copies(scope.in_projects(query.sessions()))]
+    if within and "session" in within:  # spares the sums of all others
+        keys = [key for key in keys if key == within["session"]]
     groups: dict[GroupKey, UsageGroup] = {}
     total, unpriced = Spend(), Counter[tuple[str, str]]()
     for info, one in _request_sums(query, keys, scope, prices, cancel):

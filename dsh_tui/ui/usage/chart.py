@@ -12,7 +12,6 @@ from textual.widget import Widget
 from ...core.reports.usage_periods import Period
 from ...render.usage import column_block
 
-_SCALE_CELLS = 10
 _NARROWEST, _WIDEST = 2, 7
 """Cells for a bar and the gap after it."""
 
@@ -33,9 +32,11 @@ class UsageChart(Widget):
         self._current: Period | None = None
         self._shown: list[Period] = []
         self._cells = _NARROWEST
+        self._scale_cells = 0
 
     def show(self, sizes: Mapping[Period, float], describe: Callable[[float], str]) -> None:
         self._sizes, self._describe = sizes, describe
+        self._scale_cells = max((len(describe(size)) for size in sizes.values()), default=0) + 2
         self.refresh()
 
     def point_at(self, period: Period | None) -> None:
@@ -43,7 +44,7 @@ class UsageChart(Widget):
         self.refresh()
 
     def on_click(self, event: events.Click) -> None:
-        at = (event.x - _SCALE_CELLS) // self._cells
+        at = (event.x - self._scale_cells) // self._cells
         if 0 <= at < len(self._shown) and self._shown[at] in self._sizes:
             self.post_message(self.Picked(self._shown[at]))
 
@@ -63,7 +64,7 @@ class UsageChart(Widget):
         lines = []
         for row in reversed(range(height)):
             label = self._describe(peak) if row == height - 1 else "" if row else "0"
-            line = Text.assemble((f"{label} ".rjust(_SCALE_CELLS)[-_SCALE_CELLS:], scale))
+            line = Text.assemble((f"{label} ".rjust(self._scale_cells), scale))
             for period, level in eighths.items():
                 block = column_block(level, row)
                 style = current if period == self._current else bar
@@ -75,7 +76,7 @@ class UsageChart(Widget):
         """As many as fit, moved no further than it takes to show the current one."""
         numbers = [period.number for period in self._sizes]
         unit, first, last = next(iter(self._sizes)).unit, min(numbers), max(numbers)
-        room = max(self.size.width - _SCALE_CELLS, _WIDEST)
+        room = max(self.size.width - self._scale_cells, _WIDEST)
         self._cells = min(max(room // (last - first + 1), _NARROWEST), _WIDEST)
         count = min(room // self._cells, last - first + 1)
         end = self._shown[-1].number if self._shown and self._shown[-1].unit == unit else last
@@ -90,17 +91,17 @@ class UsageChart(Widget):
         labels = []
         if self._current and self._current in self._shown:
             name = self._current.name
-            x = _SCALE_CELLS + self._shown.index(self._current) * self._cells
+            x = self._scale_cells + self._shown.index(self._current) * self._cells
             x += (self._cells - 2) // 2
             fits = x + len(name) + 2 <= width
             labels.append((x, f"▲ {name}") if fits else (x - len(name) - 1, f"{name} ▲"))
         first, last = self._shown[0].name, self._shown[-1].name
         labels += [
-            (_SCALE_CELLS, first),
-            (_SCALE_CELLS + count * self._cells - 1 - len(last), last),
+            (self._scale_cells, first),
+            (self._scale_cells + count * self._cells - 1 - len(last), last),
         ]
         axis = " " * width
         for x, label in labels:
-            if x >= _SCALE_CELLS - 1 and axis[x - 1 : x + len(label) + 1].isspace():
+            if x >= self._scale_cells - 1 and axis[x - 1 : x + len(label) + 1].isspace():
                 axis = axis[:x] + label + axis[x + len(label) :]
         return axis

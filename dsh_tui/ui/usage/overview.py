@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 
-from ...core.config import Config, ConfigError
+from ...core.config import ConfigError
 from ...core.engine.engine import Engine
 from ...core.reports.cache_losses import cache_losses
 from ...core.reports.context_parts import context_parts
@@ -17,18 +17,17 @@ def gather_cost_rows(
     now: Moment, subagents: Sequence[str], engine: Engine
 ) -> Generator[None, None, CostRows]:
     """`subagents` are keys."""
+    context = list(context_rows((yield from context_parts(now))))
     try:
         prices = Prices()
     except ConfigError as error:
-        prices, rows = Prices(Config()), list(problem_rows(str(error)))
-    else:
-        theirs = yield from _spend_of(subagents, prices, engine)
-        rows = list(cost_rows(prices.total(now.own_requests()), theirs, prices))
+        return CostRows(list(problem_rows(str(error))), context)
+    own = prices.total(now.own_requests())
+    theirs = yield from _spend_of(subagents, prices, engine)
     losses = yield from cache_losses(now, prices)
-    parts = yield from context_parts(now)
     return CostRows(
-        cost=[*rows, *loss_rows(losses, prices.currency)],
-        context=list(context_rows(parts)),
+        cost=[*cost_rows(own, theirs, prices), *loss_rows(losses, prices.currency)],
+        context=context,
         lost_at=[loss.request.seq for loss in losses],
     )
 

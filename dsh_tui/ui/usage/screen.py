@@ -105,12 +105,17 @@ class UsageScreen(Page):
         yield KeyHints()
 
     def on_mount(self) -> None:
+        self.table.placeholder = [Text(tr("Adding up…"))]
         host(self).snapshot_changed.subscribe(self, self._changed)
         host(self).session_changed.subscribe(self, self._changed)
 
     def on_screen_resume(self) -> None:
         self._prices = None  # the user may have edited them meanwhile
         self._ask_again()
+
+    def on_screen_suspend(self) -> None:
+        self._refresher.cancel()
+        self._session = None
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_headings)
@@ -120,6 +125,7 @@ class UsageScreen(Page):
             self._refresher.request()
 
     def _ask_again(self) -> None:
+        self._show_place()
         self._refresher.cancel()
         self._refresher.request()
 
@@ -129,8 +135,7 @@ class UsageScreen(Page):
             await self._update(self._levels[-1])
         except DshError as error:
             self._show_failure(str(error))
-        if self._refresher.is_stale:
-            await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
+        await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
     async def _update(self, level: _Level) -> None:
         app, scope = host(self), Scope(since=self._since())
@@ -149,6 +154,8 @@ class UsageScreen(Page):
         rows: list[UsageRow]
         if level.by:
             self._session, rows = None, await app.ask(lambda: group_rows(report))
+        elif level.within["session"] not in app.sessions:
+            raise DshError(tr("That session is no longer in the store."))
         else:
             self._session = await app.open(str(level.within["session"]))
             now, is_within = self._session.now, membership(level.within)
@@ -182,7 +189,6 @@ class UsageScreen(Page):
         self.table.show(rows, currency, by_cost=by_cost, bars=not sizes, from_top=from_top)
         self._totals.update(_totals(report))
         self._box.border_subtitle = Content(self._footnote(report))
-        self._show_place()
         self._follow_cursor()
         self.call_after_refresh(self._show_headings)
         self.refresh_bindings()
@@ -193,7 +199,7 @@ class UsageScreen(Page):
         self.table.placeholder = []
         self.table.set_rows([])
         self._totals.update(Content.styled(safe_line(message), "$text-error"))
-        self._show_place()
+        self._show_headings()
 
     def _shows_cost(self, report: UsageReport) -> bool:
         if self._prefers_cost is None:
