@@ -14,12 +14,11 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.style import Style
 from textual.widgets import Static
 
 from ...core.catalog.scope import Scope
 from ...core.errors import DshError
-from ...core.language import tr, tr_count
+from ...core.language import tr
 from ...core.reports.costs import TurnSpend, spend_by_turn
 from ...core.reports.prices import Prices
 from ...core.reports.usage import GROUPINGS, Grouping, GroupKey, UsageReport, find_usage, membership
@@ -35,19 +34,12 @@ from ..refresher import Refresher
 from ..widgets.key_hints import KeyHints
 from ..widgets.page import Page
 from .chart import UsageChart
+from .header import GROUPING_ACTIONS, grouping_tabs, totals
 from .rows import UsageRow, group_rows, turn_rows
 from .table import UsageTable
 
 _REST_FACTOR = 4
 """While a store keeps changing, reports take at most a fifth of the engine's time."""
-_GROUPING_NAMES: dict[Grouping, tuple[str, str]] = {
-    "day": (tr("day"), tr("Usage by day")),
-    "week": (tr("week"), tr("Usage by week")),
-    "month": (tr("month"), tr("Usage by month")),
-    "project": (tr("project"), tr("Usage by project")),
-    "model": (tr("model"), tr("Usage by model")),
-    "session": (tr("session"), tr("Usage by session")),
-}
 _RECENT_DAYS = {
     None: tr("all time"),
     30: tr("the last 30 days"),
@@ -72,9 +64,7 @@ class UsageScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "back", tr("Back"), tr("One level up, or leave the usage"), show=True),
         *(
-            key(
-                str(number), f"group('{by}')", _GROUPING_NAMES[by][1], tr("Group the rows this way")
-            )
+            key(str(number), f"group('{by}')", GROUPING_ACTIONS[by], GROUPING_ACTIONS[by])
             for number, by in enumerate(GROUPINGS, 1)
         ),
         key("p", "period", tr("Period"), tr("All time, 30 days, 7 days or today"), show=True),
@@ -187,7 +177,7 @@ class UsageScreen(Page):
         self.chart.show(sizes, partial(words.money, currency=currency) if by_cost else _tokens)
         self.table.placeholder = [Text(tr("No request with token counts was found."))]
         self.table.show(rows, currency, by_cost=by_cost, bars=not sizes, from_top=from_top)
-        self._totals.update(_totals(report))
+        self._totals.update(totals(report))
         self._box.border_subtitle = Content(self._footnote(report))
         self._follow_cursor()
         self.call_after_refresh(self._show_headings)
@@ -221,12 +211,7 @@ class UsageScreen(Page):
         start = tr("Usage, {period}", period=_RECENT_DAYS[self._days])
         titles = [start, *(level.title for level in self._levels[1:])]
         self._box.border_title = Content.styled(safe_line(" › ".join(titles)), "bold")
-        tabs = []
-        for number, by in enumerate(GROUPINGS, 1):
-            style = "bold reverse" if by == self._levels[-1].by else "$foreground-muted"
-            tab = Content.styled(f" {number} {_GROUPING_NAMES[by][0]} ", style)
-            tabs.append(tab.stylize(Style.from_meta({"grouping": by})))
-        self._groupings.update(Content(" ").join(tabs))
+        self._groupings.update(grouping_tabs(self._levels[-1].by))
 
     def _show_headings(self) -> None:
         self._headings.update(self.table.headings() if self.table.rows else "")
@@ -290,24 +275,3 @@ class UsageScreen(Page):
 
 def _tokens(count: float) -> str:
     return tr("{amount} tok", amount=amount(int(count)))
-
-
-def _totals(report: UsageReport) -> Content:
-    total = report.total
-    if not total.requests:
-        return Content()
-    uncached, cached, output = words.token_texts(total.usage)
-    counts = tr_count(
-        "{count:,} request · {input} input · {cached} cached · {output} output",
-        "{count:,} requests · {input} input · {cached} cached · {output} output",
-        total.requests,
-        input=uncached,
-        cached=cached,
-        output=output,
-    )
-    lines = [
-        Content.assemble((words.cost_text(total, report.prices.currency), "bold"), "  ", counts)
-    ]
-    if report.unpriced:
-        lines.append(Content.styled(words.unpriced_note(report.unpriced), "$text-warning"))
-    return Content("\n").join(lines)

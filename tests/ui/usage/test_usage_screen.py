@@ -28,7 +28,9 @@ def rows(pilot):
 
 
 def words(pilot):
-    return " ".join(word for line in screen_text(pilot.app).split("\n") for word in line[1:-2].split())
+    return " ".join(
+        word for line in screen_text(pilot.app).split("\n") for word in line[1:-2].split()
+    )
 
 
 def test_enter_leads_from_a_day_to_its_sessions_and_on_to_the_turn(tmp_path, shop):
@@ -90,10 +92,13 @@ def test_bars_show_cost_or_tokens_and_can_be_clicked(tmp_path, shop):
             await pilot.click(pilot.app.screen.chart, offset=(11, 2))
             await settle(pilot)
             assert pilot.app.screen.table.current.label == "2026-09-10"
+            await pilot.click("#groupings", offset=(21, 0))
+            await settle(pilot)
+            assert rows(pilot) == [("2026-09", 1.71)]
             for size in ((20, 6), (8, 30), WIDE):
                 await pilot.resize_terminal(*size)
                 await settle(pilot)
-            assert "▲ 2026-09-10" in words(pilot)
+            assert "▲ 2026-09 " in words(pilot)
 
     asyncio.run(scenario())
 
