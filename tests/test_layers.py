@@ -50,6 +50,13 @@ def imports():
                 yield from ((".".join(parts), f"{base}.{alias.name}") for alias in node.names)
 
 
+def modules_after(code, folder):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    script = f"{report}; from dsh_tui.cli.main import main; {code}"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, encoding="utf-8")
+    return set(output.splitlines()[-1].split())
+
+
 def test_imports_point_downwards():
     front_doors = ("dsh_tui.__init__", "dsh_tui.__main__", "dsh_tui.core.__init__")
     pairs = [(module, used) for module, used in imports() if module not in front_doors]
@@ -70,7 +77,28 @@ def test_imports_point_downwards():
 )
 def test_heavy_libraries_load_only_where_needed(tmp_path, code, absent):
     Session().turn("hi").save(tmp_path)
-    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
-    script = f"{report}; from dsh_tui.cli.main import main; {code}"
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, encoding="utf-8")
-    assert absent & set(output.splitlines()[-1].split()) == set()
+    assert absent & modules_after(code, tmp_path) == set()
+
+
+LOG_READING = (
+    "catalog.loaded",
+    "index.extractor",
+    "index.updater",
+    "log.calls",
+    "log.files",
+    "log.outcomes",
+    "log.state",
+    "stores.jsonl.frames",
+    "stores.jsonl.reader",
+    "stores.segments.store",
+    "stores.sqlite.rows",
+)
+
+
+@pytest.mark.parametrize("command", [["list"], ["search", "hi"]])
+def test_a_command_with_a_current_index_loads_nothing_that_reads_logs(tmp_path, command):
+    Session().turn("hi").save(tmp_path / "store")
+    code = f"main({[*command, '--store', 'store', '--index', 'index.db']})"
+    readers = {f"dsh_tui.core.{name}" for name in LOG_READING}
+    assert "dsh_tui.core.index.updater" in modules_after(code, tmp_path)
+    assert {*readers, "inspect"} & modules_after(code, tmp_path) == set()

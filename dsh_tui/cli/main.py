@@ -53,6 +53,7 @@ def _run(argv: list[str]) -> int:
     else:
         args = browser_parser().parse_intermixed_args(argv)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
+    _import_msgspec_lightly()
     status: int = import_module(f"{__package__}.{args.command}").run(args)
     sys.stdout.flush()
     if args.command in _WITHOUT_INDEX:
@@ -61,6 +62,19 @@ def _run(argv: list[str]) -> int:
         erase_lost_text(args.index)
     gc.freeze()  # spares the collection at exit
     return status
+
+
+def _import_msgspec_lightly() -> None:
+    """msgspec imports `typing_extensions` if it can, which takes a tenth of a short command.
+
+    It has no use for that on the versions of Python that we support.
+    """
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import_module("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _unwind(status: int) -> NoReturn:

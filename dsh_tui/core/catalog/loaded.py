@@ -11,13 +11,11 @@ from ..log.model import Event, Header, expand
 from ..log.state import FoldedEvent, LogState
 from ..log.surface import Surface, fold
 from ..log.versions import surface_types
+from ..stores.findings import STRANDED as STRANDED
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store
 from .prefix import Prefix
 from .summary import Summary
-
-STRANDED = 2**53
-"""Seqs may repeat beyond damage, so `findings.stranded[n]` has the address `STRANDED + n`."""
 
 
 class SessionLog:

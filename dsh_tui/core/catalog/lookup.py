@@ -8,7 +8,6 @@ from ..errors import DshError
 from ..language import tr
 from ..stores.discovery import list_each
 from ..stores.protocol import Entry, Store
-from .loaded import SessionLog
 
 LAST = "last"
 _PREFIX = "session-"
@@ -79,6 +78,8 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
 
 def _last_active(places: list[tuple[Store, Entry]]) -> list[tuple[str, Store, Entry]]:
     """The session with the latest event. Subagents and empty sessions count only if all are."""
+    from .loaded import SessionLog
+
     best: list[tuple[str, Store, Entry]] = []
     best_rank = (False, -inf)
     # No event is later than the file that holds it, so most logs need not be read.

@@ -1,6 +1,6 @@
 """What a list says about a session, and the state that it is in."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
@@ -10,10 +10,12 @@ from ..log.model import Header
 from ..log.paths import last_part
 from ..log.payloads import Usage
 from ..log.progress import Doing
-from ..log.state import LogState
 from ..log.versions import writer_holds_a_lock
 from ..stores.findings import Damage, Findings, LogVerdict
 from ..stores.protocol import Entry, Store
+
+if TYPE_CHECKING:
+    from ..log.state import LogState
 
 SessionState = Literal["ok", "running", "interrupted", "torn", "corrupt", "unsupported"]
 NEEDS_ATTENTION: tuple[SessionState, ...] = ("corrupt", "unsupported", "torn", "interrupted")
@@ -61,7 +63,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     """These three are clues to a fork's source; see `log.ancestry`."""
 
     @classmethod
-    def of(cls, header: Header | None, state: LogState, findings: Findings) -> "Summary":
+    def of(cls, header: Header | None, state: "LogState", findings: Findings) -> "Summary":
         queued = state.inbox.undelivered_prompts()
         prompt = state.first_prompt or (queued[0].message.text()[:120] if queued else "")
         turn_open = state.open_turn.turn is not None

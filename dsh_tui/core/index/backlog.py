@@ -9,9 +9,10 @@ from msgspec import Struct
 from ..errors import StoreBusyError
 from ..stores.protocol import Entry, Store
 from .database import IndexDatabase, SessionRow
-from .updates import Update, Updater
+from .updates import Update
 
 if TYPE_CHECKING:
+    from .updater import Updater
     from .workers import Workers
 
 _WORTH_A_WORKER = 32
@@ -64,7 +65,7 @@ class Backlog:
         self._local_reads: list[tuple[Job, Generator[None, None, Update]]] = []
         self._worker_jobs: dict[int, Job] = {}
         self._workers: Workers | None = None
-        self._updater = Updater()
+        self._updater: Updater | None = None
         self._started = 0
         self._busy_tries: dict[TrackedLog, int] = {}
 
@@ -173,6 +174,10 @@ class Backlog:
             self.add([job.log])
 
     def _start_here(self, job: Job) -> None:
+        if self._updater is None:
+            from .updater import Updater
+
+            self._updater = Updater()
         reading = self._updater.read(job.log.store, job.entry, job.checkpoint)
         self._local_reads.append((job, reading))
 

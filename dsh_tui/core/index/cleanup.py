@@ -6,10 +6,8 @@ from contextlib import suppress
 
 import apsw
 
-from ..stores.outdated import outdated_keys
 from ..stores.protocol import Position
 from .database import IndexDatabase, path_text
-from .updates import Checkpoint
 
 _RETRY_SECONDS = 2.0
 _FREE_SECONDS, _CHECKING_SHARE = 0.002, 0.003
@@ -60,10 +58,13 @@ class Cleanup:
 
     def _outdated_keys(self, database: IndexDatabase) -> list[str]:
         untracked = [key for key in database.rows if key not in self._tracked]
-        if database.is_in_memory:
+        if database.is_in_memory or not untracked:
             return untracked
+        from ..stores.outdated import outdated_keys
 
         def position_of(key: str) -> Position | None:
+            from .updater import Checkpoint
+
             return Checkpoint.load(database.checkpoint(database.rows[key])).position
 
         started, by_store = time.thread_time(), dict[bytes, list[tuple[str, str, str]]]()

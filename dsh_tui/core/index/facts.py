@@ -1,16 +1,20 @@
 """The rows of the `calls` and `requests` tables, from which reports answer without a log."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
-from ..log.calls import CallFacts
 from ..log.paths import path_key
-from ..log.usage import RequestFacts, RequestKind
+
+if TYPE_CHECKING:
+    from ..log.calls import CallFacts
+    from ..log.usage import RequestFacts, RequestKind
 
 _encode = msgspec.msgpack.Encoder().encode
-decode_call = msgspec.msgpack.Decoder(CallFacts).decode
 
 
 class CallRow(Struct, gc=False):
@@ -30,7 +34,7 @@ class CallRow(Struct, gc=False):
     """The whole `CallFacts`."""
 
     @classmethod
-    def of(cls, call: CallFacts, inherited_events: int, *, provisional: bool) -> "CallRow":
+    def of(cls, call: CallFacts, inherited_events: int, *, provisional: bool) -> CallRow:
         return cls(
             seq=call.seq,
             result_seq=call.result_seq,
@@ -60,7 +64,7 @@ class RequestRow(Struct, gc=False):
     output: int
 
     @classmethod
-    def of(cls, request: RequestFacts) -> "RequestRow":
+    def of(cls, request: RequestFacts) -> RequestRow:
         usage = request.usage
         return cls(
             request.seq,

@@ -18,7 +18,8 @@ from queue import Empty, SimpleQueue
 from ..errors import StoreBusyError
 from ..slices import finish
 from ..stores.protocol import Entry, Store
-from .updates import Update, Updater
+from .updater import Updater
+from .updates import Update
 
 Task = tuple[Callable[[], Store], str, Entry, bytes | None]
 """The store's reopener and location, the session, and its checkpoint."""

@@ -8,8 +8,7 @@ from typing import Protocol
 
 from ..log.validation import header_violation
 from ..stores.findings import Findings
-from ..stores.jsonl.reader import unreadable
-from ..stores.protocol import Batch, Entry, Position, Store
+from ..stores.protocol import Batch, Entry, Position, Store, unreadable
 from .errors import ClosedError, InvalidConfigError, InvalidInputError, SessionLiveError
 from .intake import EventLike, HeaderLike, take_header
 from .interrupts import shielded

@@ -3,7 +3,7 @@
 import apsw
 
 from ..errors import StoreError
-from ..stores.sqlite.rows import STORE_APPLICATION_ID
+from ..stores.sqlite.access import STORE_APPLICATION_ID
 from ..stores.sqlite.store import schema_of
 from .errors import ForeignDatabaseError
 

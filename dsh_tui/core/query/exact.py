@@ -1,16 +1,18 @@
 """Reads that go to the logs themselves, and need no index."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec import field
 from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import Catalog, ListedSession, SessionRecord
-from ..catalog.loaded import LoadedLog, SessionLog
 from ..catalog.lookup import id_starts_with
 from ..catalog.summary import SessionInfo, judge
 from ..errors import QueryError, StoreError, failing
@@ -31,6 +33,9 @@ from ..search.filters import (
 from ..search.results import EventRecord
 from . import results as r
 from .records import SessionRecords
+
+if TYPE_CHECKING:
+    from ..catalog.loaded import LoadedLog, SessionLog
 
 
 class _Title(p.Title):
@@ -191,6 +196,8 @@ class ExactReads:
             return self._load(session, stop)
 
     def _load(self, session: ListedSession, cancel: Cancel) -> LoadedLog:
+        from ..catalog.loaded import LoadedLog, SessionLog
+
         entry, last, self._last_log = session.entry, self._last_log, None
         _, revision, log = last if last and last[0] == entry.key else ("", None, SessionLog())
         if revision != entry.revision or log.findings.damage:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Set
-from typing import Literal, Self, TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, Literal, Self, TypeVar, Unpack, get_args
 
 from ..cancel import Cancel
 from ..catalog.catalog import Catalog
@@ -14,7 +14,6 @@ from ..errors import QueryError, failing
 from ..index.keeper import IndexKeeper
 from ..limits import MAX_SAFE_INTEGER, whole_number
 from ..search.cursors import Paging
-from ..search.facts import Facts
 from ..search.filters import Filters
 from ..search.request import SearchOptions, SearchRequest
 from ..search.results import Counts, EventPage, SessionPage
@@ -27,6 +26,9 @@ from .access import IndexAccess
 from .exact import ExactReads
 from .results import Progress
 from .sync import Sync
+
+if TYPE_CHECKING:
+    from ..search.facts import Facts
 
 T = TypeVar("T")
 OpenAt = Literal["startup", "first-search", "never"]
@@ -179,13 +181,15 @@ class SessionQuery(ExactReads):
 
     def read_facts(
         self,
-        answer: Callable[[Facts], T],
+        answer: Callable[["Facts"], T],
         keys: Iterable[str] | None = None,
         *,
         wait: bool = True,
         cancel: Cancel | None = None,
     ) -> T:
         """Give `answer` the calls and requests of these sessions, or of one copy of each."""
+        from ..search.facts import Facts
+
         given = None if keys is None else list(keys)
 
         def read(sync: Sync, stop: Cancel) -> T:

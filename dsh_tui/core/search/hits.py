@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from ..catalog.catalog import ListedSession
-from ..catalog.loaded import STRANDED
 from ..index.database import IndexDatabase
 from ..index.documents import CLOSER, ROLES, TYPES, DocumentRow
 from ..index.packing import LazyText
 from ..log.surface import SURFACES
+from ..stores.findings import STRANDED
 from .patterns import Span
 from .results import FULL_FIT, Fit, Hit
 

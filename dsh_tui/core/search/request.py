@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..errors import QueryError
 from ..index.tokens import tokens_of
-from .facts import CallFilter, select_calls
+from .call_filter import CallFilter, select_calls
 from .fields import ROLES_BY_WORD, TypedQuery
 from .filters import EVENT_KINDS, SESSION_KINDS, Clause, Filters, check_budget, parse_filters
 from .matches import Conditions, Target, indexed

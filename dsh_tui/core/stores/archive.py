@@ -13,8 +13,9 @@ from ..limits import MAX_ZIP_BYTES
 from .jsonl.files import open_log
 from .jsonl.frames import is_zstd
 from .jsonl.naming import LOG_SUFFIXES, named_version, unescape
-from .jsonl.reader import LogReader, file_revision
+from .jsonl.reader import LogReader
 from .protocol import Batch, Entry, Position, Store
+from .stamps import file_revision
 
 # RuntimeError covers an encrypted member.
 _ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)

@@ -11,10 +11,7 @@ from .jsonl.folder import FileStore, is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
 from .protocol import Batch, Entry, Position, Store, StoreProblem
 from .segments.root import SessionsFolder
-from .segments.store import SegmentStore
-from .sqlite.access import gate, is_lent
-from .sqlite.rows import SEGMENTS_APPLICATION_ID
-from .sqlite.store import SqliteStore
+from .sqlite.access import SEGMENTS_APPLICATION_ID, gate, is_lent
 
 PathLike = str | os.PathLike[str]
 
@@ -118,6 +115,8 @@ class _Unopened(Store):
 
 
 def _home(path: str) -> Store:
+    from .sqlite.store import SqliteStore
+
     parts = [os.path.join(path, name) for name in (homes.SESSIONS_FOLDER, homes.SESSIONS_DATABASE)]
     sessions, database = map(os.path.realpath, parts)
     stores = [_folder(sessions, path), SqliteStore(database, path)]
@@ -170,6 +169,9 @@ def _open_file(path: str, home: str | None) -> Store:
         start = b"" if is_lent(path) else _first_bytes(path)
     store: Store
     if is_lent(path) or start.startswith(b"SQLite format 3\0"):
+        from .segments.store import SegmentStore
+        from .sqlite.store import SqliteStore
+
         # A young database has its application id only in its `-wal`.
         is_segments = start[68:72] == SEGMENTS_APPLICATION_ID.to_bytes(4)
         is_segments |= os.path.basename(os.path.dirname(path)) == SEGMENTS_FOLDER

@@ -6,6 +6,9 @@ from msgspec import Struct, field
 
 from ..log.model import Event
 
+STRANDED = 2**53
+"""Seqs may repeat beyond damage, so `findings.stranded[n]` has the address `STRANDED + n`."""
+
 DamageKind = Literal[
     "unreadable",  # the file or database cannot be read at all
     "bad-header",

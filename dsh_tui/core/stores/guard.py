@@ -15,8 +15,7 @@ from .jsonl.naming import (
     is_project_folder,
     named_version,
 )
-from .sqlite.access import Database, database_uri, is_lent
-from .sqlite.rows import HARNESS_APPLICATION_IDS
+from .sqlite.access import HARNESS_APPLICATION_IDS, Database, database_uri, is_lent
 
 _HOME_PARTS = (homes.SESSIONS_FOLDER, homes.SESSIONS_DATABASE, "storages", "attachments")
 _SIDECAR = re.compile(r"-(wal|shm|journal)$")

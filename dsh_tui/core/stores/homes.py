@@ -4,8 +4,6 @@ import os
 import sys
 from contextlib import suppress
 
-from ..config import config_path, read_config
-
 SESSIONS_FOLDER = "sessions"
 SESSIONS_DATABASE = "sessions.db"
 
@@ -36,6 +34,8 @@ def app_homes() -> list[str]:
 
 def configured_stores() -> list[str]:
     """From the `stores` setting. A relative path starts at the configuration file's folder."""
+    from ..config import config_path, read_config
+
     paths = map(os.path.expanduser, filter(None, read_config().stores))
     return [os.path.join(os.path.dirname(config_path()), path) for path in paths]
 

@@ -7,9 +7,10 @@ from functools import partial
 
 from ..errors import StoreError
 from .discovery import open_store
+from .jsonl.folder import read_file
 from .jsonl.naming import SEGMENTS_DATABASE
-from .jsonl.reader import file_revision, read_file
 from .protocol import Batch, Position
+from .stamps import file_revision
 
 
 def outdated_keys(

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 from msgspec import Struct, field
 
 from ..log.model import Event, Header
-from .findings import Findings
+from .findings import Damage, Findings
 
 ContainerKind = Literal["jsonl", "zip", "sqlite", "segments", "memory"]
 ProblemKind = Literal[
@@ -79,6 +79,11 @@ class Batch(Struct):
     """Set on the last batch of a read, and only there."""
     position: Position | None = None
     """On the last batch: where to go on from, or None if the next read must start over."""
+
+
+def unreadable(detail: str) -> Batch:
+    """The only batch of a session whose log cannot be opened."""
+    return Batch(None, fresh=True, findings=Findings("corrupt", Damage("unreadable", detail, 0)))
 
 
 class Store(Protocol):

@@ -20,6 +20,10 @@ def stamp_of(stat: os.stat_result) -> Stamp:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
+def file_revision(stat: os.stat_result) -> str:
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
 def is_settled(taken: Stamp | None) -> bool:
     """Whether a further write must change the stamp: file times move in ticks."""
     if taken is None:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from dsh_tui.core import SessionQuery, open_store
-from dsh_tui.core.index.documents import Extractor
+from dsh_tui.core.index.extractor import Extractor
 from tests.cli.running import COMMAND
 from tests.core.query.support import bytes_at, fails, ids, query_on, record_reads, saying
 

@@ -11,18 +11,25 @@ from msgspec import Struct
 from ...errors import StoreError
 from ...language import tr
 from ...log.model import Header
-from ..protocol import Batch, Entry, Position, Store, StoreProblem
+from ..protocol import Batch, Entry, Position, Store, StoreProblem, unreadable
 from ..rechecks import ON_TRUST, Rechecks
-from ..stamps import Stamp, is_settled, stamp, stamp_of
+from ..stamps import Stamp, file_revision, is_settled, stamp, stamp_of
 from . import locks
 from .naming import LOG_SUFFIXES, SEGMENTS_FOLDER, is_backup_name, named_version, unescape
-from .reader import file_revision, opening, read_file, unreadable
 
 _DEPTH = 2
 _EXPORTED_CHILDREN = "subagents"
 _UNREADABLE = "unreadable"
 _TRUST_SECONDS = 5
 _ALWAYS_CHECKED_BYTES = 2**20
+
+
+def read_file(
+    path: str, after: Position | None = None, *, trusting: bool = False
+) -> Iterator[Batch]:
+    from . import reader  # a command that finds its index current reads no log
+
+    return reader.read_file(path, after, trusting=trusting)
 
 
 def is_log(path: str) -> bool:
@@ -132,6 +139,8 @@ class FolderStore(Store):
         return self.entries()
 
     def header(self, entry: Entry) -> Header | None:
+        from .reader import opening
+
         return opening(entry.path).header or super().header(entry)
 
     def read(

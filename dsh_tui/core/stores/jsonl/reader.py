@@ -11,9 +11,10 @@ from ...log import jsontext
 from ...log.model import Event
 from ...log.versions import NEWEST_VERSION
 from ..findings import Damage, Findings, Quirk, Scan
-from ..protocol import Batch, Position
+from ..protocol import Batch, Position, unreadable
 from ..rechecks import ON_TRUST
 from ..rows import newer_format
+from ..stamps import file_revision
 from .files import open_log
 from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, frame_end, is_zstd
 from .lines import LineReader, Locator
@@ -21,15 +22,6 @@ from .naming import named_version
 
 _END_BYTES = 64
 _OPENING_BYTES = 2**14
-
-
-def file_revision(stat: os.stat_result) -> str:
-    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-
-
-def unreadable(detail: str) -> Batch:
-    """The only batch of a session whose log cannot be opened."""
-    return Batch(None, fresh=True, findings=Findings("corrupt", Damage("unreadable", detail, 0)))
 
 
 def read_file(

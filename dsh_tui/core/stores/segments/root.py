@@ -13,7 +13,6 @@ from ...log.model import Header
 from ..jsonl.folder import FolderStore
 from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, is_project_folder
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
-from .store import SegmentStore, id_hash
 
 
 def _root_of(folder: str) -> str:
@@ -32,23 +31,32 @@ class SessionsFolder(Store):
         self.location, self.home = location, home
         self._folder = os.path.join(_root_of(location), SEGMENTS_FOLDER)
         self._logs = FolderStore(location, home)
-        self._segments = SegmentStore(os.path.join(self._folder, SEGMENTS_DATABASE), home)
+        self._database: Store | None = None
         self._rows: Sequence[Entry] = ()
         self._merged: tuple[object, Sequence[Entry]] = (None, ())
         self._problems: list[StoreProblem] = []
         self._diverged: dict[tuple[str, str], bool] = {}
         """By a stale log's path and revision."""
 
+    @property
+    def _segments(self) -> Store:
+        """Opened at first use, since few folders have one."""
+        if self._database is None:
+            from .store import SegmentStore
+
+            self._database = SegmentStore(os.path.join(self._folder, SEGMENTS_DATABASE), self.home)
+        return self._database
+
     def entries(self) -> Sequence[Entry]:
-        return self._merge(self._logs.entries(), self._segments.entries)
+        return self._merge(self._logs.entries(), lambda: self._segments.entries())
 
     def relist_paths(self, changed: Set[str]) -> Sequence[Entry]:
         of_logs = {path for path in changed if not path.startswith(self._folder)}
-        relist = partial(self._segments.relist_paths, changed)
-        return self._merge(self._logs.relist_paths(of_logs), relist)
+        logs = self._logs.relist_paths(of_logs)
+        return self._merge(logs, lambda: self._segments.relist_paths(changed))
 
     def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
-        return self._merge(self._logs.relist_sessions(wanted), self._segments.entries)
+        return self._merge(self._logs.relist_sessions(wanted), lambda: self._segments.entries())
 
     def header(self, entry: Entry) -> Header | None:
         return self._holder(entry).header(entry)
@@ -62,7 +70,8 @@ class SessionsFolder(Store):
         return self._holder(entry).is_held(entry, version)
 
     def problems(self) -> Sequence[StoreProblem]:
-        return [*self._logs.problems(), *self._segments.problems(), *self._problems]
+        of_database = self._database.problems() if self._database else ()
+        return [*self._logs.problems(), *of_database, *self._problems]
 
     def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
         database = self._segments.watch_paths() if os.path.isdir(self._folder) else ()
@@ -73,7 +82,8 @@ class SessionsFolder(Store):
 
     def close(self) -> None:
         self._logs.close()
-        self._segments.close()
+        if self._database:
+            self._database.close()
 
     def _holder(self, entry: Entry) -> Store:
         return self._segments if entry.container == "segments" else self._logs
@@ -139,6 +149,8 @@ class SessionsFolder(Store):
 
     def _record_of(self, entry: Entry) -> str:
         """The harness writes this file for each session in the database."""
+        from .store import id_hash
+
         return os.path.join(self._folder, f"{id_hash(entry.name)}.json")
 
     def _set_aside(self) -> list[StoreProblem]:

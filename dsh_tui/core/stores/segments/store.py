@@ -24,6 +24,7 @@ from ..jsonl.naming import (
     session_folder_name,
 )
 from ..protocol import Batch, Entry, Position
+from ..sqlite.access import SEGMENTS_APPLICATION_ID
 from ..sqlite.paging import (
     READ_ERRORS,
     DatabaseStore,
@@ -34,7 +35,7 @@ from ..sqlite.paging import (
     as_text,
 )
 from ..sqlite.rescue import Tables, copy_tables, lost_ends
-from ..sqlite.rows import SEGMENTS_APPLICATION_ID, decode_row, decompress, scan_rows
+from ..sqlite.rows import decode_row, decompress, scan_rows
 from ..stamps import stamp
 from .archives import read_archive
 

@@ -36,6 +36,14 @@ class Loan(Protocol):
     def __call__(self, query: Callable[[apsw.Connection], T], /) -> T: ...
 
 
+STORE_APPLICATION_ID = 0x44534850
+HARNESS_INDEX_APPLICATION_ID = 0x44534851
+SEGMENTS_APPLICATION_ID = 0x44535043
+HARNESS_APPLICATION_IDS = (
+    STORE_APPLICATION_ID,
+    HARNESS_INDEX_APPLICATION_ID,
+    SEGMENTS_APPLICATION_ID,
+)
 MEMORY = ":memory:"
 JOURNAL_MODES = ("wal", "delete", "truncate", "persist")
 

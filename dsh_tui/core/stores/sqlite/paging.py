@@ -14,8 +14,7 @@ from ...language import tr
 from ...log.model import Event, Header
 from ..findings import Scan
 from ..homes import home_above
-from ..jsonl.reader import unreadable
-from ..protocol import Batch, Entry, Position, Store, StoreProblem
+from ..protocol import Batch, Entry, Position, Store, StoreProblem, unreadable
 from ..rechecks import ON_TRUST, Rechecks
 from ..rows import read_header
 from ..stamps import stamp

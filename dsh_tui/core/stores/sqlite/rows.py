@@ -15,15 +15,6 @@ from ..findings import Scan
 from ..jsonl.frames import LINE_TOO_LONG, MAGIC, decompressor
 from ..rows import check_sources, chunk_run
 
-STORE_APPLICATION_ID = 0x44534850
-HARNESS_INDEX_APPLICATION_ID = 0x44534851
-SEGMENTS_APPLICATION_ID = 0x44535043
-HARNESS_APPLICATION_IDS = (
-    STORE_APPLICATION_ID,
-    HARNESS_INDEX_APPLICATION_ID,
-    SEGMENTS_APPLICATION_ID,
-)
-
 HEADER_COLUMNS = {
     "id": "id",
     "version": "version",

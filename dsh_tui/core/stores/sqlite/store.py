@@ -16,14 +16,13 @@ from ...log.model import CHUNK, Event
 from ..findings import Scan
 from ..protocol import Entry
 from ..stamps import stamp
+from .access import HARNESS_INDEX_APPLICATION_ID, STORE_APPLICATION_ID
 from .paging import READ_ERRORS, DatabaseStore, Page, StoredSession, Stretch, as_stored, as_text
 from .rescue import copy_tables, lost_ends
 from .rows import (
     EVENT_COLUMNS,
-    HARNESS_INDEX_APPLICATION_ID,
     HEADER_COLUMNS,
     SELECT_EVENTS,
-    STORE_APPLICATION_ID,
     header_fields,
     scan_rows,
 )
