@@ -44,3 +44,8 @@ def pytest_configure():
     os.environ["TZ"] = "UTC"
     if hasattr(time, "tzset"):
         time.tzset()
+
+
+def pytest_make_parametrize_id(val):
+    """A test's name goes into an environment variable, whose length Windows limits."""
+    return f"{len(val)} long" if isinstance(val, str | bytes) and len(val) > 1000 else None
