@@ -210,12 +210,12 @@ def test_q19_limits(tmp_path):
 
 def test_q21_order(tmp_path):
     texts = "la la la la", "la la, x la la", "la    la", "la la", "la la"
-    twins = [saying(id, "ho") for id in ("b", "B", "\uff5e", "😀")]
+    twins = [saying(id, "ho") for id in ("b", "D", "\uff5e", "😀")]
     same_time = saying("c", "he", "he")
     same_time.events[1]["time"] = same_time.events[0]["time"]
     with query_on(tmp_path, saying("a", *texts), same_time, *twins) as query:
         assert seqs(query, "a", "la la") == [1, 4, 3, 2, 0]
-        assert ids(query, "ho") == ["B", "b", "\uff5e", "😀"]
+        assert ids(query, "ho") == ["D", "b", "\uff5e", "😀"]
         assert seqs(query, "c", "he") == [1, 0]
         assert seqs(query, "a", "la la", order="newest") == [4, 3, 2, 1, 0]
 
