@@ -29,7 +29,8 @@ def run(bench):
         lines = [(*command.split(), "--store", store, "--index", index) for store, index in places]
         bench.report(f"`{command}`, {sizes[0]:,} sessions", *in_turns(lines), at_most=GROWTH)
     # Without the start of a process, whose fixed time would hide the growth.
-    bench.report(f"`find_usage`, {sizes[0]:,} sessions", *(library_ms(*one) for one in places))
+    figures = [library_ms(*place) for place in places]
+    bench.report(f"`find_usage`, {sizes[0]:,} sessions", *figures, at_most=GROWTH)
 
 
 def in_turns(commands):
