@@ -3,10 +3,8 @@
 import re
 
 # Controls, bidi overrides and isolates, the line and paragraph separators, surrogates.
-_UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
-)
-_ASCII_CONTROLS = bytes(code for code in range(0x80) if _UNSAFE.match(chr(code)))
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
+_ASCII_CONTROLS = bytes([*range(0x09), *range(0x0B, 0x20), 0x7F])
 
 
 def _visible(found: re.Match[str]) -> str:
@@ -26,7 +24,7 @@ def safe_text(text: str) -> str:
     # Deleting bytes is many times as fast as a search, and nearly all text is safe as it is.
     if text.isascii() and len(text.encode().translate(None, _ASCII_CONTROLS)) == len(text):
         return text
-    return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
+    return re.sub(_UNSAFE, _visible, text.replace("\r\n", "\n"))
 
 
 def safe_line(text: str) -> str:
@@ -36,4 +34,6 @@ def safe_line(text: str) -> str:
 
 def safe_json(text: str) -> str:
     """The same JSON value, with every unsafe character written as an escape."""
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    if text.isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -24,6 +24,7 @@ from .updates import Update
 _OPENING_WAIT_MS = 10_000
 _WRITING_WAIT_MS = 5
 _READERS_WAIT_MS = 100
+_MAPPED_BYTES = 2**30
 _MERGE_PAGES = 32
 _BLOCKS_PER_SLICE = 4
 
@@ -115,6 +116,9 @@ class IndexDatabase:
     @property
     def is_in_memory(self) -> bool:
         return self.path == MEMORY
+
+    def map_into_memory(self) -> None:
+        self.db.pragma("mmap_size", _MAPPED_BYTES)
 
     def was_replaced(self) -> bool:
         """Whether another process has cleared or rebuilt the file."""

@@ -157,7 +157,7 @@ class Indexer:
             database.close()
 
     def _check(self, log: TrackedLog) -> None:
-        if log.row and not log.row.revision:
+        if (row := log.row) and not row.revision:
             self._unreadable.add(log)
         else:
             self._unreadable.discard(log)

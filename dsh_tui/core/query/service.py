@@ -240,6 +240,13 @@ class SessionQuery(ExactReads):
         """A few milliseconds of upkeep for idle moments. Say whether more may remain."""
         return self._index.run(lambda sync: sync.indexer.tidy())
 
+    def map_index(self) -> None:
+        """Read the index through a memory map, which speeds up the first search.
+
+        For short-lived processes only: if the file is cut short meanwhile, the process dies.
+        """
+        self._index.run(lambda sync: sync.indexer.file and sync.indexer.file.map_into_memory())
+
     def rebuild(self) -> None:
         """Have every stored session read again."""
         self._index.must_reread = True

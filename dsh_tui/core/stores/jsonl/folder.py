@@ -44,9 +44,9 @@ def unreadable_store(path: str, error: OSError) -> StoreError:
 
 
 def log_entry(key: str, path: str, stat: os.stat_result, home: str | None) -> Entry:
-    folder, name = os.path.split(path)
+    folder, _, name = path.rpartition(os.sep)  # several times as fast as `os.path.split`
     is_renamed = named_version(name) is None
-    name = name if is_renamed else unescape(os.path.basename(folder))
+    name = name if is_renamed else unescape(folder.rpartition(os.sep)[2])
     revision, modified = file_revision(stat), stat.st_mtime_ns // 1_000_000
     own_folder = None if is_renamed else folder
     return Entry(key, path, name, revision, modified, False, "jsonl", own_folder, home)

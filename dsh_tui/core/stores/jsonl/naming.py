@@ -1,6 +1,7 @@
 """How the harness names folders and logs."""
 
 import re
+from functools import lru_cache
 
 _LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,99}))?\.jsonl(?:\.zstd)?")
 LOG_SUFFIXES = (".jsonl", ".zstd", ".zst")
@@ -9,6 +10,7 @@ SEGMENTS_FOLDER = ".segments"
 SEGMENTS_DATABASE = "sessions.sqlite"
 
 
+@lru_cache
 def named_version(file_name: str) -> int | None:
     """The format version that a log's name gives; None if the harness would not use this name."""
     found = _LOG_NAME.fullmatch(file_name)
