@@ -11,12 +11,13 @@ from ..index.tokens import is_unspaced, tokens_of
 from .patterns import MOST_PHRASE_TOKENS, Phrase
 
 _FUNCTION_WORDS_TEXT = """
-    a about after again all also although am an and any are as at be because been before being but
-    by can could did do does down even for from get gets got had has have he her here him his how i
-    if in instead into is it its just let like made make may me might must my no not of off on only
-    or other our out over rather she should so some something still such than that the their them
-    then there these they thing this those though to too up us very was we were what when where
-    whether which while who why will with without would you your
+    a about after again against all also although am among an and any are as at be because been
+    before being between both but by can could did do does down during each even every for from get
+    gets got had has have he her here him his how i if in inside instead into is it its just let
+    like made make may me might must my no not of off on only onto or other our out over rather she
+    should so some something still such than that the their them then there these they thing this
+    those though through to too under until up upon us very via was we were what when where whether
+    which while who whose why will with within without would you your
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS_TEXT.split())
 _CHINESE_FUNCTION_WORDS = (
