@@ -179,12 +179,13 @@ class Validator:
             return "replaces the system prompt, which only a system/message may do"
         if event.type == "tool/result" and not like_for_like:
             return "replaces something other than one tool/result"
-        if event.type == "tool/result" and _without_content(first) != _without_content(event):
+        if event.type == "tool/result" and without_content(first) != without_content(event):
             return "changes more than the content of the result that it replaces"
         return ""
 
 
-def _without_content(result: Event) -> Any:
+def without_content(result: Event) -> Any:
+    """The payload of a `tool/result`, but for what pruning may change."""
     data = result.data
     match data:
         case {"message": {"role": "tool"} as holder} | {"message": {"content": [{} as holder]}}:

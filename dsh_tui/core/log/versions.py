@@ -29,7 +29,7 @@ _RENAMED_TYPES = {
     "tool/code-dispatch-start": "tool/ptc-dispatch-start",
     **{f"compact/{part}": f"compaction/{part}" for part in ("start", "summary", "end", "prune")},
 }
-_RENAMED_PLUGINS = {
+RENAMED_PLUGINS = {
     "compact": "compact-checkpoint",
     "@deepseek-ai/dsh-system-prompt": "runtime-context",
     "tools-code-mode": "ptc-mode",
@@ -175,7 +175,7 @@ def _finish_message(event: Event, message: p.Message) -> p.Message:
         message = _upgraded(event, message)
     source = message.source
     if source.kind == "plugin" and source.plugin != "user":
-        source.kind = _RENAMED_PLUGINS.get(source.plugin, source.plugin)
+        source.kind = RENAMED_PLUGINS.get(source.plugin, source.plugin)
     return message
 
 
