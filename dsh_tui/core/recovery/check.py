@@ -31,6 +31,7 @@ class Checked(Struct):
     header: Header | None = None
     """The mended one. None if no log can be made of it."""
     last_time: int = 0
+    """Of its latest event."""
 
 
 def is_refused(flaws: Sequence[Flaw]) -> bool:
@@ -87,7 +88,7 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
     damaged = any(rule in flaws for rule in ("unreadable-bytes", "missing-events", "lost-header"))
     out = Output(header.version, flaws, sink, damaged=damaged)
     mended = yield from _apply_rules(log, header, rows, out)
-    return Checked(flaws.found(), framing, mended, rows[-1].time if rows else 0)
+    return Checked(flaws.found(), framing, mended, max((row.time for row in rows), default=0))
 
 
 def _apply_rules(

@@ -9,13 +9,28 @@ from msgspec import Struct
 
 from ..catalog.summary import SessionInfo
 from ..log.model import Header
-from ..stores.jsonl.naming import named_version, project_folder_name, session_folder_name, unescape
-from .causes import Cause, Fault
+from ..log.versions import NEWEST_VERSION
+from ..stores.jsonl.naming import (
+    is_project_folder,
+    named_version,
+    project_folder_name,
+    session_folder_name,
+    unescape,
+)
+from .flaws import Flaw, Rule
 
 _SUFFIXES = (".jsonl", ".jsonl.zstd")
-_MOVE_OUT = "Move it out of the sessions folder."
-_FLAT = Cause("flat-layout", "A log lies directly in a project folder.", _MOVE_OUT)
 _project_folder_name = lru_cache(maxsize=4096)(project_folder_name)
+
+
+class Fault(Struct, frozen=True, gc=False):
+    """A file that breaks the harness's entire list."""
+
+    flaw: Flaw
+    path: str
+    root: str
+    key: str | None = None
+    """Of the session that it belongs to."""
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -27,38 +42,36 @@ class Place(Struct, frozen=True, gc=False):
     id: str
     compressed: bool
     """Going by its name."""
-    cause: Cause | None
-
-
-def _is_project(name: str) -> bool:
-    return name == "_no-cwd" or (name.startswith("--") and name.endswith("--"))
+    broken_rule: Rule | None
 
 
 def harness_path(header: Header, compressed: bool) -> str:
     """Below the sessions root."""
-    name = f"session{f'.v{header.version}' * bool(header.version)}.jsonl{'.zstd' * compressed}"
+    version = f".v{header.version}" if header.version else ""
+    name = f"session{version}.jsonl.zstd" if compressed else f"session{version}.jsonl"
     return os.sep.join((_project_folder_name(header.cwd), session_folder_name(header.id), name))
 
 
+def place_of(info: SessionInfo) -> Place | None:
+    return _place_of(info.entry.path, info.header) if info.entry.container == "jsonl" else None
+
+
 @lru_cache(maxsize=2**16)
-def place_of(path: str, header: Header | None) -> Place | None:
+def _place_of(path: str, header: Header | None) -> Place | None:
     *_, root, project, folder, name = "", "", "", *path.rsplit(os.sep, 3)
     id, compressed = header.id if header else unescape(folder), name.endswith(".zstd")
-    if name.endswith(_SUFFIXES) and _is_project(folder) and not _is_project(project):
-        return Place(root + os.sep + project, True, id, compressed, _FLAT)
+    if name.endswith(_SUFFIXES) and is_project_folder(folder) and not is_project_folder(project):
+        return Place(root + os.sep + project, True, id, compressed, "flat-layout")
     version = named_version(name)
     if version is None:
         return None
-    cause = None
-    if header and version != header.version:
-        detail = f"The file's name says format v{version}, and its header v{header.version}."
-        right = os.path.basename(harness_path(header, compressed))
-        cause = Cause("wrong-name", detail, f"Rename it to {right}.")
-    elif header and not _is_at(path, right := harness_path(header, compressed), root):
-        detail = "The log is not in the folder that the id and cwd in its header call for."
-        remedy = f"Move it to {right}, or out of the sessions folder if it is a copy."
-        cause = Cause("wrong-folder", detail, remedy)
-    return Place(root, _is_project(project), id, compressed, cause)
+    rule: Rule | None = None
+    if header and header.version <= NEWEST_VERSION:  # the harness skips a newer one unread
+        if version != header.version:
+            rule = "wrong-name"
+        elif not _is_at(path, harness_path(header, compressed), root):
+            rule = "wrong-folder"
+    return Place(root, is_project_folder(project), id, compressed, rule)
 
 
 def _is_at(path: str, right: str, root: str) -> bool:
@@ -66,44 +79,36 @@ def _is_at(path: str, right: str, root: str) -> bool:
     return path == right or os.path.realpath(path) == os.path.realpath(right)
 
 
-def hidden_by_name(info: SessionInfo) -> Cause | None:
-    """For a renamed log in a session's folder, unless it is a copy beside the real one."""
-    path, header = info.entry.path, info.header
-    if info.entry.key != path or header is None:
+def root_above_renamed(info: SessionInfo) -> str | None:
+    """For a log of another name in a session's folder: the sessions root that it lies in."""
+    if info.entry.container != "jsonl" or info.entry.folder or info.header is None:
         return None
-    folder = os.path.dirname(path)
-    if not _is_project(os.path.basename(os.path.dirname(folder))):
-        return None
-    if any(named_version(os.path.basename(one)) is not None for one in _files(folder)):
-        return None
-    right = os.path.basename(harness_path(header, not path.endswith(".jsonl")))
-    return Cause(
-        "renamed", "The harness does not see a log of this name.", f"Rename it to {right}."
-    )
+    project = os.path.dirname(os.path.dirname(info.entry.path))
+    return os.path.dirname(project) if is_project_folder(os.path.basename(project)) else None
+
+
+def is_hidden_by_name(info: SessionInfo) -> bool:
+    """A renamed log is, unless it is a copy beside the real one."""
+    return bool(root_above_renamed(info)) and not named_logs(os.path.dirname(info.entry.path))
 
 
 def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
     """What the paths and headers of one root's sessions show."""
-    yield from (Fault(at.cause, info.entry.path, info.key) for info, at in logs if at.cause)
-    nested = [(info, at) for info, at in logs if at.cause is not _FLAT]
-    if len({at.id for _, at in nested}) < len(nested):
-        yield from _duplicates(nested)
     compressed = is_compressed(logs)
-    for info, at in nested:
-        if at.compressed != compressed:
-            yield Fault(_other_encoding(compressed), info.entry.path, info.key)
-
-
-def _duplicates(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
-    homes = defaultdict(list)
+    copies = defaultdict(list)
     for info, at in logs:
-        homes[at.id].append(info)
-    for info, at in logs:
-        if len(copies := homes[at.id]) > 1:
-            other = os.path.relpath(copies[info is copies[0]].key, at.root)
-            remedy = "Keep one, and move the other out of the sessions folder."
-            cause = Cause("duplicate-id", f"The same id is also in {other}.", remedy)
-            yield Fault(cause, info.entry.path, info.key)
+        if at.broken_rule:
+            yield Fault(Flaw(at.broken_rule), info.entry.path, at.root, info.key)
+        if at.broken_rule != "flat-layout":
+            copies[at.id].append(info)
+            if at.compressed != compressed:
+                yield Fault(Flaw("mixed-encodings"), info.entry.path, at.root, info.key)
+    root = logs[0][1].root
+    for same in copies.values():
+        for info in same if len(same) > 1 else ():
+            other = same[1] if info is same[0] else same[0]
+            where = os.path.relpath(os.path.dirname(other.entry.path), root)
+            yield Fault(Flaw("duplicate-id", subject=where), info.entry.path, root, info.key)
 
 
 def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:
@@ -111,32 +116,28 @@ def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:
     return 2 * sum(at.compressed for _, at in logs) >= len(logs)
 
 
-def _other_encoding(compressed: bool) -> Cause:
-    odd, usual = ("plain", "compressed") if compressed else ("compressed", "plain")
-    detail = f"A {odd} log lies among {usual} ones, and the harness allows only one kind."
-    return Cause("mixed-encodings", detail, _MOVE_OUT)
-
-
-def faults_beside(info: SessionInfo, compressed: bool) -> Iterator[Fault]:
+def faults_beside(info: SessionInfo, root: str, compressed: bool) -> Iterator[Fault]:
     """Files in the session's folder that no list shows, such as an unpacked copy of its log."""
-    for path in _files(os.path.dirname(info.entry.path)):
-        is_odd = path.endswith(".zstd") != compressed and path != info.entry.path
-        if is_odd and named_version(os.path.basename(path)) is not None:
-            yield Fault(_other_encoding(compressed), path, info.key)
+    for path in named_logs(info.entry.folder) if info.entry.folder else ():
+        if path.endswith(".zstd") != compressed and path != info.entry.path:
+            yield Fault(Flaw("mixed-encodings"), path, root, info.key)
 
 
 def flat_files(root: str) -> Iterator[Fault]:
     """The harness goes by their names, so they need not be logs."""
-    for project in _files(root):
-        yield from (
-            Fault(_FLAT, path)
-            for path in _files(project)
-            if path.endswith(_SUFFIXES) and os.path.isfile(path)
-        )
+    for project in _names(root):
+        for name in _names(folder := root + os.sep + project):
+            if name.endswith(_SUFFIXES) and os.path.isfile(path := folder + os.sep + name):
+                yield Fault(Flaw("flat-layout"), path, root)
 
 
-def _files(folder: str) -> list[str]:
+def named_logs(folder: str) -> list[str]:
+    """The files in it that the harness takes for logs."""
+    return [folder + os.sep + name for name in _names(folder) if named_version(name) is not None]
+
+
+def _names(folder: str) -> list[str]:
     try:
-        return [folder + os.sep + name for name in sorted(os.listdir(folder))]
+        return sorted(os.listdir(folder))
     except OSError:
         return []

@@ -58,8 +58,8 @@ def stored_log(
     return log
 
 
-def read_stored(entry: Entry, batches: Iterable[Batch]) -> Generator[None, None, StoredLog]:
-    """Works in short slices."""
+def read_stored(entry: Entry, batches: Iterable[Batch], data: bytes = b"") -> Generator[None, None, StoredLog]:
+    """Works in short slices. `data` is for a log that is in no file yet."""
     header, findings = None, Findings()
     rows: list[Event] = []
     for batch in batches:
@@ -68,4 +68,6 @@ def read_stored(entry: Entry, batches: Iterable[Batch]) -> Generator[None, None,
         rows += batch.rows
         header, findings = batch.header or header, batch.findings or findings
         yield
+    if data:
+        return StoredLog(entry, header, rows, findings, data)
     return stored_log(entry, header, rows, findings)

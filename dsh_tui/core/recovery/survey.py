@@ -1,72 +1,134 @@
 """What needs attention in a whole store."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Callable, Collection, Generator, Iterable
+from contextlib import suppress
 
+import msgspec
 from msgspec import Struct, field
 
-from ..catalog.summary import NEEDS_ATTENTION, SessionInfo
+from ..catalog.summary import NEEDS_ATTENTION, SessionInfo, Summary
+from ..errors import StoreBusyError
+from ..log import jsontext
+from ..query.service import SessionQuery
+from ..stores.discovery import leaves
 from ..stores.jsonl.reader import opening_quirks
-from ..stores.sqlite.access import damaged_databases
+from ..stores.protocol import Store, StoreProblem
 from . import placement
-from .causes import Cause, Fault
-from .framing import header_cause
+from .check import check_session, is_refused
+from .flaws import Flaw
+from .placement import Fault
+from .rules.header import retired_fields
 
 _SESSIONS_PER_SLICE = 100
-_DAMAGED_DATABASE = Cause(
-    "damaged-database",
-    "The database file is cut short or damaged; what you see was rescued from it.",
-    "Restore it from a backup, or run sqlite3's .recover on a copy.",
-)
+
+KnownFlaws = Callable[[str], list[Flaw] | None]
+"""By a session's key: what an earlier check found in its log, if the log is still the same."""
 
 
-class Survey(Struct, frozen=True):
-    attention: list[SessionInfo]
-    """Worst first. Last come readable sessions that the harness trips over."""
-    faults: list[Fault]
-    causes: dict[str, Cause] = field(default_factory=dict)
-    """By key: why the harness trips over that session."""
+class Survey(Struct):
+    faults: list[Fault] = field(default_factory=list)
+    misplaced: dict[str, list[Flaw]] = field(default_factory=dict)
+    """By key: what is wrong with a log's name or place, or with its database."""
+    contents: dict[str, list[Flaw]] = field(default_factory=dict)
+    """By key: what is wrong inside the logs that have been checked."""
+    compressed_roots: dict[str, bool] = field(default_factory=dict)
+    """Each sessions root, and whether its logs are compressed."""
+
+    def flaws_of(self, key: str) -> list[Flaw]:
+        return [*self.misplaced.get(key, ()), *self.contents.get(key, ())]
+
+    def attention(self, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
+        """Worst first: damaged, then refused, then merely interrupted."""
+
+        def rank(info: SessionInfo) -> tuple[bool, int, int, str]:
+            by_state = (*NEEDS_ATTENTION, info.state).index(info.state)
+            return not self.flaws_of(info.key), by_state, -info.updated_at, info.key
+
+        return sorted((one for one in sessions if one.is_damaged or self.flaws_of(one.key)), key=rank)
 
 
-def survey_files(sessions: Collection[SessionInfo]) -> Generator[None, None, Survey]:
-    """Looks into each folder and at each header. Works in short slices."""
-    faults: list[Fault] = []
-    unlisted: dict[str, Cause] = {}
+def survey_files(
+    sessions: Collection[SessionInfo],
+    problems: Iterable[StoreProblem] = (),
+    known: KnownFlaws = lambda key: None,
+) -> Generator[None, None, Survey]:
+    """Looks into each folder, but into no log. Works in short slices."""
+    survey = Survey()
+    damaged = {problem.path for problem in problems if problem.kind == "damaged-database"}
     roots: dict[str, list[tuple[SessionInfo, placement.Place]]] = {}
     for count, info in enumerate(sessions, 1):
-        if cause := placement.hidden_by_name(info):
-            unlisted[info.key] = cause
-        if place := placement.place_of(info.entry.path, info.header):
+        if (flaws := known(info.key)) is not None:
+            survey.contents[info.key] = flaws
+        if info.entry.path in damaged:
+            survey.misplaced[info.key] = [Flaw("damaged-database")]
+        elif place := placement.place_of(info):
             roots.setdefault(place.root, []).append((info, place))
+        elif placement.is_hidden_by_name(info):
+            survey.misplaced[info.key] = [Flaw("renamed")]
         if not count % _SESSIONS_PER_SLICE:
             yield
     for root, logs in roots.items():
-        if not any(at.in_project for _, at in logs):
-            continue  # loose logs and exports are in no sessions root
-        faults += placement.listed_faults(logs)
-        known = {fault.path for fault in faults}
-        faults += (fault for fault in placement.flat_files(root) if fault.path not in known)
-        compressed = placement.is_compressed(logs)
-        for count, (info, _) in enumerate(logs, 1):
-            path = info.entry.path
-            if info.key != path:
-                faults += placement.faults_beside(info, compressed)
-            if info.header and (cause := header_cause(info.header, opening_quirks(path))):
-                if cause.kind == "retired-field":
-                    faults.append(Fault(cause, path, info.key))
-                unlisted[info.key] = cause
-            if not count % _SESSIONS_PER_SLICE:
-                yield
-    return _ranked(sessions, faults, unlisted)
+        if any(at.in_project for _, at in logs):  # loose logs and exports are in no sessions root
+            yield from _survey_root(survey, root, logs)
+    for fault in survey.faults:
+        if fault.key and fault.flaw.rule != "retired-field":
+            survey.misplaced.setdefault(fault.key, []).append(fault.flaw)
+    return survey
 
 
-def _ranked(
-    sessions: Collection[SessionInfo], faults: list[Fault], causes: dict[str, Cause]
-) -> Survey:
-    for path in damaged_databases():
-        if any(info.entry.path == path for info in sessions):
-            faults.append(Fault(_DAMAGED_DATABASE, path))
-    causes = causes | {fault.key: fault.cause for fault in reversed(faults) if fault.key}
-    ranks = {state: rank for rank, state in enumerate(NEEDS_ATTENTION)}
-    attention = [info for info in sessions if info.is_damaged or info.entry.key in causes]
-    attention.sort(key=lambda info: (ranks.get(info.state, len(ranks)), -info.updated_at, info.key))
-    return Survey(attention, faults, causes)
+def _survey_root(
+    survey: Survey, root: str, logs: list[tuple[SessionInfo, placement.Place]]
+) -> Generator[None, None, None]:
+    compressed = survey.compressed_roots[root] = placement.is_compressed(logs)
+    survey.faults += placement.listed_faults(logs)
+    listed = {fault.path for fault in survey.faults}
+    survey.faults += (fault for fault in placement.flat_files(root) if fault.path not in listed)
+    for count, (info, _) in enumerate(logs, 1):
+        survey.faults += placement.faults_beside(info, root, compressed)
+        if (flaws := survey.contents.get(info.key)) is None:
+            retired = retired_fields(opening_quirks(info.entry.path))
+            flaws = [Flaw("retired-field", subject=name) for name in retired[:1]]
+        for flaw in flaws:
+            if flaw.rule == "retired-field":
+                survey.faults.append(Fault(flaw, info.entry.path, root, info.key))
+        if not count % _SESSIONS_PER_SLICE:
+            yield
+
+
+def survey_of(query: SessionQuery) -> Generator[None, None, Survey]:
+    """With the verdicts that the index has kept."""
+
+    def known(key: str) -> list[Flaw] | None:
+        verdict = query.verdict(key)
+        return None if verdict is None else msgspec.convert(jsontext.loads(verdict), list[Flaw])
+
+    return survey_files(query.listing().everything.values(), query.store_problems, known)
+
+
+def check_contents(
+    query: SessionQuery, survey: Survey, sessions: Iterable[SessionInfo]
+) -> Generator[None, None, None]:
+    """Check those that `survey` has no verdict on, and keep the verdicts in the index."""
+    for count, info in enumerate(sessions, 1):
+        known = survey.contents.get(info.key)
+        # A preset can be installed while the log stays the same.
+        if known is None or any(flaw.rule == "preset" for flaw in known):
+            with suppress(StoreBusyError, KeyError):
+                store = query.store_of(info.key)
+                survey.contents[info.key] = yield from check_session(store, info.entry)
+        if (flaws := survey.contents.get(info.key)) is not None:
+            refused = is_refused(survey.flaws_of(info.key))
+            if flaws != known or refused != info.refused:
+                verdict = jsontext.dumps(flaws)
+                query.keep_verdict(info.key, info.entry.revision, verdict, refused=refused)
+        if not count % _SESSIONS_PER_SLICE:
+            yield
+
+
+def listed_by_header(store: Store) -> list[tuple[Store, SessionInfo]]:
+    """Enough of a listing for `survey_files`, without an index. Each comes with its own store."""
+    return [
+        (one, SessionInfo(entry, Summary(header=one.header(entry))))
+        for one in leaves(store)
+        for entry in one.entries()
+    ]

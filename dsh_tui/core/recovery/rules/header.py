@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...log.model import Event, Header
 from ...log.paths import is_absolute
 from ...log.versions import NEWEST_VERSION
+from ...stores.findings import Quirk
 from ...stores.jsonl.naming import is_project_folder, named_version, project_folder_name, unescape
 from ...stores.jsonl.reader import opening
 from ..flaws import Flaws
@@ -30,13 +31,8 @@ _SETTINGS = (
 
 def mended_header(log: StoredLog, header: Header, flaws: Flaws) -> Header:
     """As v4 has it, but for `isSeeded`, which the events decide."""
-    odd = [
-        name
-        for quirk in log.findings.quirks
-        if quirk.kind == "header-field"
-        for name in quirk.detail.split(", ")
-    ]
-    if retired := [name for name in odd if name in _RETIRED_FIELDS]:
+    odd = _odd_fields(log.findings.quirks)
+    if retired := retired_fields(log.findings.quirks):
         flaws.note("retired-field", subject=retired[0])
     if header.origin == "side":
         flaws.needs_release("0.2.3", None, "a side conversation")
@@ -65,6 +61,15 @@ def mended_header(log: StoredLog, header: Header, flaws: Flaws) -> Header:
         origin=None if is_invalid["origin"] else header.origin,
         agent_preset=header.agent_preset and current_preset(header.agent_preset, header.version),
     )
+
+
+def _odd_fields(quirks: list[Quirk]) -> list[str]:
+    return [name for one in quirks if one.kind == "header-field" for name in one.detail.split(", ")]
+
+
+def retired_fields(quirks: list[Quirk]) -> list[str]:
+    """One of these in any header breaks the harness's entire list."""
+    return [name for name in _odd_fields(quirks) if name in _RETIRED_FIELDS]
 
 
 def rebuilt_header(log: StoredLog, rows: Sequence[Event]) -> Header:

@@ -1,0 +1,37 @@
+"""Whether the harness would refuse one session, for callers that have no index open."""
+
+import os
+
+from msgspec import Struct
+
+from ..slices import finish
+from ..stores.jsonl.folder import FolderStore
+from ..stores.jsonl.naming import is_project_folder
+from ..stores.protocol import Entry, Store
+from .causes import Cause, cause_of, causes_of
+from .check import check_session
+from .survey import listed_by_header, survey_files
+
+
+class Refusals(Struct, frozen=True):
+    own: list[Cause]
+    """Why this session would not open, or would fail every turn."""
+    needs_release: str | None
+    """A release newer than 0.2.1 that it needs. That is no fault, and is not in `own`."""
+    of_root: list[tuple[str, Cause]]
+    """Other files, with their paths, that break the list of the whole sessions root."""
+
+
+def refusals_of(store: Store, entry: Entry) -> Refusals:
+    flaws, others = finish(check_session(store, entry)), []
+    project = os.path.dirname(entry.folder or "")
+    if entry.container == "jsonl" and is_project_folder(os.path.basename(project)):
+        neighbours = listed_by_header(FolderStore(os.path.dirname(project)))
+        survey = finish(survey_files([info for _, info in neighbours]))
+        flaws = survey.misplaced.get(entry.folder or "", []) + flaws
+        others = [fault for fault in survey.faults if fault.key != entry.folder]
+    return Refusals(
+        [cause for flaw, cause in causes_of(flaws) if flaw.rule != "newer-feature"],
+        next(filter(None, (flaw.release for flaw in flaws)), None),
+        [(fault.path, cause_of(fault.flaw)) for fault in others],
+    )

@@ -1,0 +1,151 @@
+"""Finds what needs repair, and gathers the files that belong to each session."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+
+from ..catalog.family import Families
+from ..catalog.lookup import SessionLookupError, id_starts_with
+from ..catalog.summary import SessionInfo
+from ..errors import DshError, StoreBusyError
+from ..language import tr
+from ..query.service import SessionQuery
+from ..recovery import placement
+from ..recovery.check import check_session, is_refused
+from ..recovery.flaws import Flaw
+from ..recovery.survey import Survey, check_contents, listed_by_header, survey_files, survey_of
+from ..slices import finish
+from ..stores.discovery import leaves
+from ..stores.jsonl.folder import FileStore
+from ..stores.jsonl.naming import named_version
+from ..stores.protocol import Entry, Store
+
+
+class Case(Struct):
+    """One session of one root, with all its copies there. Or a stray file, which has none."""
+
+    id: str
+    path: str
+    root: str | None
+    """None if the harness would not find it: in a database, a ZIP or a loose file."""
+    compressed: bool = True
+    copies: list[tuple[Store, Entry]] = field(default_factory=list)
+    misplaced: list[Flaw] = field(default_factory=list)
+    offenders: list[str] = field(default_factory=list)
+    """Files that cannot stay as they are, whatever they hold."""
+    is_named: bool = False
+
+    @property
+    def nearby_logs(self) -> set[str]:
+        """Every generation in the folders of its copies."""
+        folders = {entry.folder for _, entry in self.copies if entry.folder}
+        return {path for folder in folders for path in placement.named_logs(folder)}
+
+
+def find_cases(
+    store: Store, ids: Iterable[str], query: SessionQuery | None, *, with_subagents: bool = False
+) -> list[Case]:
+    """Those with these ids or unique starts of ids. With none, all that need something."""
+    typed = [ids] if isinstance(ids, str) else list(ids)
+    if query and not typed:
+        everything = query.listing().everything.values()
+        listed = [(query.store_of(info.key), info) for info in everything]
+        survey = finish(survey_of(query))
+        finish(check_contents(query, survey, everything))
+        query.work(0)
+    else:
+        listed = listed_by_header(store)
+        problems = [problem for one in leaves(store) for problem in one.problems()]
+        survey = finish(survey_files([info for _, info in listed], problems))
+    cases = _gather(listed, survey)
+    if not typed:
+        return [case for case in cases if _needs_something(case, survey)]
+    wanted = {matching_id((info.id for _, info in listed), one) for one in typed}
+    for id in wanted - {case.id for case in cases}:
+        raise DshError(
+            tr(
+                "{id} is a spare copy, or the harness keeps it in its newer database, which "
+                "cannot be repaired. `{program} export {id}` saves its text.",
+                id=id,
+            )
+        )
+    if with_subagents:
+        wanted |= _subagents_of(wanted, [info for _, info in listed])
+    for case in cases:
+        case.is_named = case.id in wanted
+    return [case for case in cases if case.is_named]
+
+
+def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Case]:
+    cases: dict[tuple[str, str], Case] = {}
+    by_key: dict[str | None, Case] = {}
+    for store, info in listed:
+        entry, root = info.entry, _root_of(info, survey)
+        is_spare = root is None and placement.root_above_renamed(info) is not None
+        if is_spare or entry.superseded or entry.container == "segments":
+            continue
+        compressed = survey.compressed_roots.get(root or "", True)
+        new = Case(info.id, entry.path, root, compressed)
+        case = by_key[info.key] = cases.setdefault((root or info.key, info.id), new)
+        case.copies.append((store, entry))
+        case.misplaced += survey.misplaced.get(info.key, ())
+        if root and entry.folder is None:
+            case.offenders.append(entry.path)
+    strays = []
+    for fault in survey.faults:
+        if fault.key is None:
+            name = os.path.basename(fault.path)
+            strays.append(Case(name, fault.path, fault.root, True, [], [fault.flaw], [fault.path]))
+        elif fault.flaw.rule != "duplicate-id" and (owner := by_key.get(fault.key)):
+            _add_offender(owner, fault.path)
+    return [*strays, *cases.values()]
+
+
+def _root_of(info: SessionInfo, survey: Survey) -> str | None:
+    if place := placement.place_of(info):
+        return place.root if place.root in survey.compressed_roots else None
+    return placement.root_above_renamed(info) if info.key in survey.misplaced else None
+
+
+def _add_offender(case: Case, path: str) -> None:
+    """An unpacked copy beside the log may be the fuller one, unless its generation is older."""
+    if path not in case.offenders:
+        case.offenders.append(path)
+    beside = [one for _, one in case.copies if one.folder == os.path.dirname(path)]
+    versions = {named_version(os.path.basename(one.path)) for one in beside}
+    if named_version(os.path.basename(path)) in versions and all(one.path != path for one in beside):
+        store = FileStore(path, beside[0].home)
+        case.copies += ((store, entry) for entry in store.entries())
+
+
+def _needs_something(case: Case, survey: Survey) -> bool:
+    if case.misplaced or case.root is None:
+        return True
+    store, entry = case.copies[0]
+    if (flaws := survey.contents.get(entry.key)) is None:
+        try:
+            flaws = finish(check_session(store, entry))
+        except StoreBusyError:
+            return False
+    return is_refused(flaws)
+
+
+def _subagents_of(ids: set[str], sessions: list[SessionInfo]) -> set[str]:
+    families, id_of = Families.of(sessions), {info.key: info.id for info in sessions}
+    parents = [key for key, id in id_of.items() if id in ids]
+    return {id_of[key] for one in parents for key in families.descendants(one, subagents_only=True)}
+
+
+def matching_id(ids: Iterable[str], typed: str) -> str:
+    """Unlike a lookup for reading, this takes several copies of one session for one match."""
+    found = sorted({id for id in ids if typed and id_starts_with(id, typed)})
+    if exact := [id for id in found if typed in (id, id.removeprefix("session-"))]:
+        return typed if typed in exact else exact[0]
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        message = tr("No session has the id {id}. `{program} list` shows the ids.", id=typed)
+    else:
+        message = tr("Several ids start with {id}, so type more of it.", id=typed)
+    raise SessionLookupError(message)

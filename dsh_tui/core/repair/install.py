@@ -1,0 +1,120 @@
+"""Puts a mended log into a sessions root, and takes it out again. No original byte is destroyed."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
+
+from ..errors import DshError
+from ..language import tr
+from ..private import make_private_folder
+from .files import copy_whole, digest_of, remove_empty_folders, remove_staging, write_whole
+from .journal import Backup, Journal, new_backup
+from .locking import NoLockError, SessionInUseError, session_lock
+from .plan import Swap, stamp_of_file
+
+
+class ContinuedError(DshError):
+    """Undoing a repair would lose what has been written since."""
+
+
+def install(swap: Swap, *, harness_closed: bool) -> str:
+    """Returns the folder that keeps the originals."""
+    root, log = swap.root, swap.log
+    folder = os.path.dirname(log) if log else None
+    parents = (folder, os.path.dirname(folder)) if folder else ()
+    new_folders = [one for one in parents if not os.path.exists(one)]
+    try:
+        if folder:
+            make_private_folder(folder)
+        with _locked(folder, swap.moved, harness_closed):
+            if any(stamp_of_file(path) != stamp for path, stamp in swap.stamps.items()):
+                raise SessionInUseError
+            before = digest_of(log) if log else None
+            journal = Journal(
+                swap.id,
+                log and os.path.relpath(log, root),
+                before,
+                _digest(swap.pieces()) if swap.mended else before,
+                [os.path.relpath(path, root) for path in swap.moved],
+                [os.path.relpath(path, root) for path in new_folders],
+            )
+            backup = new_backup(root, journal)
+            try:
+                _carry_out(swap, backup)
+            except OSError:
+                _restore(backup)
+                raise
+    finally:
+        remove_empty_folders(new_folders)
+    return backup.folder
+
+
+def _carry_out(swap: Swap, backup: Backup) -> None:
+    """The session is in its place before any copy of it leaves, so a kill never hides it."""
+    journal = backup.journal
+    backup.save()
+    if swap.mended and swap.log and journal.log:
+        if journal.digest_before:
+            copy_whole(swap.log, backup.kept(journal.log))
+        write_whole(swap.log, swap.pieces())
+    for path in journal.moved:
+        _move(backup.in_root(path), backup.kept(path))
+
+
+def uninstall(backup: Backup, *, harness_closed: bool) -> None:
+    journal = backup.journal
+    log = backup.in_root(journal.log) if journal.log else None
+    folder = os.path.dirname(log) if log and os.path.isdir(os.path.dirname(log)) else None
+    with _locked(folder, (), harness_closed):
+        if log and digest_of(log) not in (journal.digest_before, journal.digest_after):
+            raise ContinuedError(tr("The session has been continued or changed since its repair."))
+        for path in journal.moved:
+            if os.path.lexists(backup.kept(path)) and os.path.lexists(backup.in_root(path)):
+                raise ContinuedError(tr("Something new is at {path}.", path=backup.in_root(path)))
+        _restore(backup)
+    remove_empty_folders(map(backup.in_root, journal.new_folders))
+
+
+def _restore(backup: Backup) -> None:
+    """Also right for a repair, or an earlier undo, that stopped half-way."""
+    journal = backup.journal
+    for path in reversed(journal.moved):
+        if os.path.lexists(backup.kept(path)):
+            if os.path.lexists(backup.in_root(path)):
+                return  # a move between disks broke off, and neither half may be given up
+            _move(backup.kept(path), backup.in_root(path))
+    if journal.log:
+        log = backup.in_root(journal.log)
+        remove_staging(log)
+        if journal.digest_before is None:
+            with suppress(FileNotFoundError):
+                os.unlink(log)
+        elif digest_of(log) != journal.digest_before:
+            copy_whole(backup.kept(journal.log), log)
+    backup.discard()
+
+
+def _move(source: str, target: str) -> None:
+    make_private_folder(os.path.dirname(target))
+    shutil.move(source, target)
+
+
+def _digest(pieces: Iterable[bytes]) -> str:
+    digest = sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+@contextmanager
+def _locked(folder: str | None, leaving: Iterable[str], harness_closed: bool) -> Iterator[None]:
+    with ExitStack() as locks:
+        for one in filter(None, (folder, *filter(os.path.isdir, leaving))):
+            try:
+                locks.enter_context(session_lock(one, create=one == folder))
+            except NoLockError:
+                if not harness_closed:
+                    raise
+        yield

@@ -1,0 +1,89 @@
+"""The record of one repair, kept with the originals in a folder beside the sessions root."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from ..log import jsontext
+from .files import remove_empty_folders, write_whole
+
+_RECORD_NAME = "repair.json"
+_IGNORE_NAME = ".gitignore"
+
+
+class Journal(Struct, frozen=True, rename="camel"):
+    """It is written before the store changes. Its paths are relative to the root."""
+
+    id: str
+    log: str | None
+    """The session's log after the repair. None if only a stray file was moved."""
+    digest_before: str | None
+    """Of the file at `log`. None if there was none."""
+    digest_after: str | None
+    moved: list[str]
+    """Files and folders that left the root."""
+    new_folders: list[str]
+    """The innermost first."""
+
+
+class Backup(Struct, frozen=True):
+    root: str
+    folder: str
+    journal: Journal
+
+    def in_root(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def kept(self, path: str) -> str:
+        """Where the original of this path is."""
+        return os.path.join(self.folder, "kept", path)
+
+    def save(self) -> None:
+        # A root can lie inside a user's project, whose repository should not gain transcripts.
+        write_whole(os.path.join(os.path.dirname(self.folder), _IGNORE_NAME), [b"*\n"])
+        write_whole(os.path.join(self.folder, _RECORD_NAME), [jsontext.dumps(self.journal)])
+
+    def discard(self) -> None:
+        """Only for when all that it keeps is back in the root."""
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(self.folder, _RECORD_NAME))
+        shutil.rmtree(self.folder, ignore_errors=True)
+        shelf = os.path.dirname(self.folder)
+        with suppress(OSError):
+            if os.listdir(shelf) == [_IGNORE_NAME]:
+                os.unlink(os.path.join(shelf, _IGNORE_NAME))
+        remove_empty_folders([shelf])
+
+
+def backups_folder(root: str) -> str:
+    """Outside the root, where any copy of a session would break the harness's list."""
+    return f"{os.path.realpath(root)}-before-repair"
+
+
+def new_backup(root: str, journal: Journal) -> Backup:
+    """Its folder's name sorts by time."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}.{nanoseconds:09}Z"
+    while os.path.lexists(folder := os.path.join(backups_folder(root), name)):
+        name += "+"
+    return Backup(root, folder, journal)
+
+
+def backups_of(root: str) -> list[Backup]:
+    """The newest first."""
+    shelf, found = backups_folder(root), []
+    for name in sorted(os.listdir(shelf) if os.path.isdir(shelf) else (), reverse=True):
+        folder = os.path.join(shelf, name)
+        with suppress(OSError, ValueError), open(os.path.join(folder, _RECORD_NAME), "rb") as file:
+            journal = msgspec.convert(jsontext.loads(file.read()), Journal)
+            if all(map(_stays_inside, (journal.log or "", *journal.moved, *journal.new_folders))):
+                found.append(Backup(root, folder, journal))
+    return found
+
+
+def _stays_inside(path: str) -> bool:
+    return not (os.path.isabs(path) or os.path.splitdrive(path)[0] or ".." in path.split(os.sep))

@@ -1,0 +1,119 @@
+"""Writes mended sessions into a new sessions root, with the files attached to them."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+
+from ..errors import DshError
+from ..language import tr, tr_count
+from ..log import jsontext
+from ..log import payloads as p
+from ..log.model import Json
+from ..recovery.placement import harness_path
+from ..stores.guard import is_in_a_store
+from ..stores.homes import SESSIONS_FOLDER
+from ..stores.protocol import Entry
+from ..transcript.attachments import Attachment, attachments_of, locate
+from .files import write_whole
+from .mending import MendedLog
+from .plan import Repair
+
+_MAX_ATTACHMENT_BYTES = 2**30
+
+
+class NewRoot:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = os.path.abspath(os.path.expanduser(folder))
+        is_free = not os.path.lexists(self.folder) or (
+            os.path.isdir(self.folder) and not os.listdir(self.folder)
+        )
+        if is_in_a_store(self.folder) or not is_free:
+            raise DshError(
+                tr(
+                    "{path} is not empty, or is part of a store. Give a new folder elsewhere.",
+                    path=self.folder,
+                )
+            )
+        # The harness looks for attachments in its home, which is the folder above `sessions`.
+        is_in_home = os.path.basename(self.folder) == SESSIONS_FOLDER
+        self._home = os.path.dirname(self.folder) if is_in_home else f"{self.folder}-home"
+        self._written: dict[str, tuple[str, int]] = {}
+
+    def add(self, repair: Repair, mended: MendedLog) -> None:
+        """Of two sessions with one id, only the fuller can be in a root."""
+        assert mended.header
+        log = os.path.join(self.folder, harness_path(mended.header, compressed=True))
+        other, its_messages = self._written.get(repair.id, (log, -1))
+        if its_messages >= len(mended.message_ids):
+            repair.declined("sound", tr("A copy of it is already at {path}.", path=other))
+            return
+        self._copy_attachments(repair, mended)
+        write_whole(log, mended.pieces(compressed=True))
+        if other != log:
+            os.unlink(other)
+            os.rmdir(os.path.dirname(other))
+        self._written[repair.id] = log, len(mended.message_ids)
+        repair.status, repair.log = "written", log
+
+    def _copy_attachments(self, repair: Repair, mended: MendedLog) -> None:
+        copied = missing = 0
+        for attachment in dict.fromkeys(_attachments(mended)):
+            data, place = _bytes_of(attachment, mended.entry), attachment.in_home
+            if data is None or place is None or sha256(data).hexdigest() != attachment.digest:
+                missing += 1
+                continue
+            if not os.path.exists(path := os.path.join(self._home, *place.split("/"))):
+                write_whole(path, [data])
+            copied += 1
+        if copied:
+            repair.mends.append(
+                tr_count(
+                    "Copy {count:,} attachment to {path}, which belongs in the harness's home.",
+                    "Copy {count:,} attachments to {path}, which belongs in the harness's home.",
+                    copied,
+                    path=os.path.join(self._home, "attachments"),
+                )
+            )
+        if missing:
+            repair.lost.append(
+                tr_count(
+                    "{count:,} attachment that is not stored with the session.",
+                    "{count:,} attachments that are not stored with the session.",
+                    missing,
+                )
+            )
+
+
+def _attachments(mended: MendedLog) -> Iterator[Attachment]:
+    for text in mended.pieces(compressed=False):
+        for line in text.split(b"\n") if b'"attachmentId"' in text else ():
+            if b'"attachmentId"' in line:
+                blocks = (jsontext.salvage(one, p.Block) for one in _holders(jsontext.loads(line)))
+                yield from attachments_of(filter(None, blocks))
+
+
+def _holders(value: object) -> Iterator[Json]:
+    """The blocks that have an attachment, in whatever kind of event."""
+    if isinstance(value, dict):
+        if value.get("type") in ("image", "file") and "attachment" in value:
+            yield value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _holders(item)
+
+
+def _bytes_of(attachment: Attachment, entry: Entry) -> bytes | None:
+    with suppress(OSError, EOFError, RuntimeError, zipfile.BadZipFile):
+        if entry.container == "zip" and (name := attachment.in_export):
+            with zipfile.ZipFile(entry.path) as archive:
+                for member in archive.infolist():
+                    is_deflated = member.compress_type <= zipfile.ZIP_DEFLATED
+                    if is_deflated and f"/{member.filename}".endswith(f"/{name}"):
+                        with archive.open(member) as packed:
+                            return packed.read(_MAX_ATTACHMENT_BYTES)
+        elif path := locate(attachment, entry):
+            with open(path, "rb") as file:
+                return file.read()
+    return None

@@ -1,0 +1,251 @@
+"""Decides what a repair would do to one session. It changes nothing."""
+
+import os
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ..catalog.summary import QUIET_MS
+from ..clock import unix_ms
+from ..language import tr, tr_count
+from ..log.versions import NEWEST_VERSION, writer_holds_a_lock
+from ..recovery.causes import cause_of, causes_of
+from ..recovery.check import is_refused
+from ..recovery.flaws import NEWER, Flaw
+from ..recovery.placement import harness_path, named_logs
+from ..stores.jsonl.naming import named_version
+from .cases import Case
+from .mending import MendedLog, mend, remaining_flaws
+
+RepairStatus = Literal[
+    "planned",
+    "repaired",
+    "written",
+    "undone",
+    "sound",
+    "newer",
+    "needs-id",
+    "needs-output",
+    "in-use",
+    "continued",
+    "hopeless",
+    "failed",
+]
+FileStamp = tuple[int, int, int] | None
+
+
+class Repair(Struct, kw_only=True):
+    """What was done about one session, or would be."""
+
+    id: str
+    path: str
+    status: RepairStatus
+    faults: list[str] = field(default_factory=list)
+    mends: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    """What the mended session lacks. The original keeps every byte."""
+    note: str | None = None
+    """Why nothing was done, and what to do instead."""
+    log: str | None = None
+    """Where the mended log is, or would be."""
+    backup: str | None = None
+    """The folder that keeps the originals."""
+
+    def declined(self, status: RepairStatus, note: str) -> "Repair":
+        self.status, self.note, self.log = status, note, None
+        if status in ("sound", "newer", "hopeless"):
+            self.mends, self.lost = [], []
+        return self
+
+
+class Swap(Struct):
+    """The change to a sessions root."""
+
+    id: str
+    root: str
+    log: str | None
+    mended: MendedLog | None
+    """None if the log that is there can stay."""
+    moved: list[str]
+    stamps: dict[str, FileStamp]
+    """Of the logs, from before they were read."""
+
+    def pieces(self) -> Iterator[bytes]:
+        assert self.mended
+        assert self.log
+        return self.mended.pieces(compressed=self.log.endswith(".zstd"))
+
+
+def stamp_of_file(path: str) -> FileStamp:
+    try:
+        stat = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
+def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
+    """For a new sessions root, which takes a sound session too."""
+    repair, best, _ = _choose(case)
+    if best is None or _is_hopeless(repair, best):
+        return repair, None
+    return repair, best
+
+
+def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
+    """For the root that the session is in."""
+    stamps = {entry.path: stamp_of_file(entry.path) for _, entry in case.copies}
+    repair, best, copies = _choose(case)
+    stays = best is not None and _can_stay(case, best)
+    if best and stays and not case.misplaced and case.root:
+        return _left_alone(repair, best), None
+    if best and _may_be_newer(case, repair, best):
+        return repair, None
+    if best and not stays and _is_hopeless(repair, best):
+        if not case.offenders:
+            return repair, None
+        repair.status, repair.note, best = "planned", None, None
+    if case.root is None:
+        note = tr(
+            "It lies where the harness does not look. `{program} repair --output DIR` writes it "
+            "into a new sessions folder."
+        )
+        return repair.declined("needs-output", note), None
+    if _seems_in_use(case, copies):
+        return in_use(repair), None
+    swap = _swap(case, case.root, best, stays, stamps)
+    if swap.log and (others := set(named_logs(os.path.dirname(swap.log))) - case.nearby_logs):
+        note = tr(
+            "Another log is in its place: {path}. Repair the whole sessions folder.",
+            path=min(others),
+        )
+        return repair.declined("failed", note), None
+    repair.log = swap.log
+    repair.mends += (
+        tr("Move {path} out of the sessions folder.", path=os.path.relpath(path, case.root))
+        for path in swap.moved
+    )
+    return repair, swap
+
+
+def in_use(repair: Repair) -> Repair:
+    note = tr("A harness has it open, or wrote to it just now. Close the harness, and try again.")
+    return repair.declined("in-use", note)
+
+
+def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
+    """Of several copies the fullest wins, and then the one that needs no change."""
+    copies = [mend(store, entry) for store, entry in case.copies]
+    best = max(
+        copies,
+        key=lambda one: (bool(one.header), len(one.message_ids), _can_stay(case, one)),
+        default=None,
+    )
+    is_rewritten = best is not None and not (case.root and _can_stay(case, best))
+    flaws = case.misplaced + (best.flaws if best and not best.is_accepted else [])
+    flaws = list({flaw.rule: flaw for flaw in flaws}.values())
+    causes = [cause_of(flaw) for flaw in flaws if flaw.rule not in NEWER]
+    repair = Repair(id=case.id, path=best.entry.path if best else case.path, status="planned")
+    repair.faults = [cause.detail for _, cause in causes_of(flaws)]
+    repair.mends = [cause.remedy for cause in causes]
+    repair.lost = [cause.lost for cause in causes if cause.lost]
+    if best and is_rewritten:
+        _describe_rewrite(repair, best, flaws)
+    if best and (count := len(set().union(*(one.message_ids for one in copies)) - best.message_ids)):
+        repair.lost.append(
+            tr_count(
+                "{count:,} message that only the other copy holds.",
+                "{count:,} messages that only the other copy holds.",
+                count,
+            )
+        )
+    if best is None:
+        repair.mends = []
+    return repair, best, copies
+
+
+def _describe_rewrite(repair: Repair, best: MendedLog, flaws: list[Flaw]) -> None:
+    is_said = any(flaw.rule == "unconvertible" for flaw in flaws)
+    if best.stored_version < NEWEST_VERSION and not is_said:
+        repair.mends.append(tr("Upgrade the log to the current format."))
+    if best.has_chunks:
+        repair.lost.append(tr("The word-by-word timing of the replies, but none of their text."))
+    if best.is_torn and not flaws:
+        repair.mends.append(tr("Keep the last events, which a resume would cut off."))
+
+
+def _can_stay(case: Case, copy: MendedLog) -> bool:
+    """A torn log can, since the harness opens it, unless the user asks for its last events."""
+    needs_no_mend = copy.is_accepted or (copy.is_torn and not case.is_named)
+    is_only_newer = bool(copy.flaws) and not is_refused(copy.flaws)
+    return (needs_no_mend or is_only_newer) and copy.entry.path not in case.offenders
+
+
+def _left_alone(repair: Repair, best: MendedLog) -> Repair:
+    if newer := [flaw for flaw in best.flaws if flaw.rule in NEWER]:
+        return repair.declined("newer", cause_of(newer[0]).remedy)
+    return repair.declined("sound", tr("Nothing was found that needs repair."))
+
+
+def _may_be_newer(case: Case, repair: Repair, best: MendedLog) -> bool:
+    """Our rules may not be those of the release that wrote it, so the user must ask by name."""
+    is_doubtful = any(flaw.rule in (*NEWER, "unknown-event") for flaw in best.flaws)
+    if case.is_named or not is_doubtful or _can_stay(case, best):
+        return False
+    note = tr(
+        "A newer harness may have written it, so upgrade first. To mend it anyway, name it: "
+        "`{program} repair {id} --apply`.",
+        id=case.id,
+    )
+    repair.declined("needs-id", note)
+    return True
+
+
+def _is_hopeless(repair: Repair, best: MendedLog) -> bool:
+    if best.header is None:
+        if any(flaw.rule == "newer-format" for flaw in best.flaws):
+            repair.declined("newer", cause_of(best.flaws[0]).remedy)
+        elif any(flaw.rule == "nothing-readable" for flaw in best.flaws):
+            repair.declined("hopeless", cause_of(Flaw("nothing-readable")).remedy)
+        else:
+            note = tr("It cannot be read to its end. `{program} inspect {id}` says why.", id=repair.id)
+            repair.declined("hopeless", note)
+        return True
+    if left := remaining_flaws(best):
+        note = tr(
+            "The mended log would still be refused: {why} `{program} export {id}` saves its text.",
+            why=cause_of(left[0]).detail,
+            id=repair.id,
+        )
+        repair.declined("hopeless", note)
+    return bool(left)
+
+
+def _seems_in_use(case: Case, copies: list[MendedLog]) -> bool:
+    """Releases that write the oldest formats take no lock, so only the time tells."""
+    for (store, entry), copy in zip(case.copies, copies, strict=True):
+        is_recent = abs(unix_ms() - copy.last_time) < QUIET_MS
+        if is_recent and not writer_holds_a_lock(copy.stored_version):
+            return True
+        if store.is_held(entry, NEWEST_VERSION):
+            return True
+    return False
+
+
+def _swap(
+    case: Case, root: str, best: MendedLog | None, stays: bool, stamps: dict[str, FileStamp]
+) -> Swap:
+    log = best.entry.path if best and stays else None
+    if best and best.header and not stays:
+        log = os.path.join(root, harness_path(best.header, case.compressed))
+    home = os.path.dirname(log) if log else None
+    leaving = dict.fromkeys(case.offenders)
+    for _, entry in case.copies:
+        version = named_version(os.path.basename(entry.path))
+        if entry.folder and entry.folder != home:
+            leaving[entry.folder] = None
+        elif version is None or version >= NEWEST_VERSION:  # an older generation does no harm
+            leaving[entry.path] = None
+    moved = [path for path in leaving if path != log and os.path.dirname(path) not in leaving]
+    return Swap(case.id, root, log, None if stays else best, moved, stamps)

@@ -1,0 +1,159 @@
+"""The four things that `dsh-tui repair` does. Whatever goes wrong with one session costs only it."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TypedDict, Unpack
+
+from ..errors import DshError
+from ..language import tr
+from ..query.service import SessionQuery
+from ..stores.discovery import leaves
+from ..stores.protocol import Store
+from .cases import Case, find_cases, matching_id
+from .install import ContinuedError, install, uninstall
+from .journal import Backup, backups_folder, backups_of
+from .locking import NoLockError, SessionInUseError
+from .output import NewRoot
+from .plan import Repair, in_use, plan_copy, plan_swap
+
+_LEVELS_BELOW_ROOT = 3  # project, session, log
+
+
+class RepairOptions(TypedDict, total=False):
+    query: SessionQuery | None
+    """An up-to-date query on the same store. Its index spares checking unchanged logs again."""
+    on_result: Callable[[Repair], object]
+    """Called as each session is done."""
+
+
+def plan_repairs(
+    store: Store, ids: Iterable[str] = (), **options: Unpack[RepairOptions]
+) -> list[Repair]:
+    """What `apply_repairs` would do. With no ids, for every session that needs it."""
+    cases = find_cases(store, ids, options.get("query"))
+    return _each(cases, lambda case: plan_swap(case)[0], options)
+
+
+def apply_repairs(
+    store: Store,
+    ids: Iterable[str] = (),
+    *,
+    harness_closed: bool = False,
+    **options: Unpack[RepairOptions],
+) -> list[Repair]:
+    """Mend sessions in their store. `harness_closed` goes ahead where no lock can be taken."""
+
+    def apply(case: Case) -> Repair:
+        repair, swap = plan_swap(case)
+        if swap:
+            try:
+                repair.backup = install(swap, harness_closed=harness_closed)
+                repair.status = "repaired"
+            except (DshError, OSError) as error:
+                _explain(repair, error)
+        return repair
+
+    return _each(find_cases(store, ids, options.get("query")), apply, options)
+
+
+def write_repairs(
+    store: Store,
+    folder: str | os.PathLike[str],
+    ids: Iterable[str] = (),
+    **options: Unpack[RepairOptions],
+) -> list[Repair]:
+    """Write mended copies into a new sessions root. A named session brings its subagents."""
+    root = NewRoot(folder)
+
+    def write(case: Case) -> Repair:
+        repair, mended = plan_copy(case)
+        if mended:
+            root.add(repair, mended)
+        return repair
+
+    cases = find_cases(store, ids, options.get("query"), with_subagents=True)
+    return _each([case for case in cases if case.copies], write, options)
+
+
+def undo_repairs(
+    store: Store, ids: Iterable[str] = (), *, harness_closed: bool = False
+) -> list[Repair]:
+    """Put back what `apply_repairs` changed, except for sessions that were continued since."""
+    by_session: dict[tuple[str, str], list[Backup]] = {}
+    for root in _repaired_roots(store):
+        for backup in filter(lambda one: _concerns(store, one), backups_of(root)):
+            by_session.setdefault((root, backup.journal.id), []).append(backup)
+    wanted = set()
+    for typed in [ids] if isinstance(ids, str) else ids:
+        try:
+            wanted.add(matching_id((id for _, id in by_session), typed))
+        except DshError as error:
+            message = tr("No single repaired session has the id {id}.", id=typed)
+            raise DshError(message) from error
+    chosen = [backups for (_, id), backups in by_session.items() if not wanted or id in wanted]
+    return [_undo(backups, harness_closed) for backups in chosen]
+
+
+def _undo(backups: list[Backup], harness_closed: bool) -> Repair:
+    newest, journal = backups[0], backups[0].journal
+    path = newest.in_root(journal.log or journal.moved[0])
+    repair = Repair(id=journal.id, path=path, status="undone")
+    for backup in backups:
+        try:
+            uninstall(backup, harness_closed=harness_closed)
+        except (DshError, OSError) as error:
+            # An earlier repair that the session has outlived is simply part of its history.
+            if backup is newest or not isinstance(error, ContinuedError):
+                repair.backup = backup.folder
+                _explain(repair, error)
+            break
+    return repair
+
+
+def _repaired_roots(store: Store) -> list[str]:
+    roots = {}
+    for one in leaves(store):
+        paths = {one.location, *(entry.path for entry in one.entries())}
+        for _ in range(_LEVELS_BELOW_ROOT + 1):
+            roots |= {backups_folder(path): path for path in paths if os.path.isdir(path)}
+            paths = set(map(os.path.dirname, paths))
+    return [root for shelf, root in roots.items() if os.path.isdir(shelf)]
+
+
+def _concerns(store: Store, backup: Backup) -> bool:
+    """A store may be only one project or session of the root."""
+    paths = map(backup.in_root, filter(None, (backup.journal.log, *backup.journal.moved)))
+    locations = tuple(one.location + os.sep for one in leaves(store))
+    return any((path + os.sep).startswith(locations) for path in paths)
+
+
+def _each(cases: list[Case], act: Callable[[Case], Repair], options: RepairOptions) -> list[Repair]:
+    results = []
+    for case in cases:
+        try:
+            repair = act(case)
+        except Exception as error:  # a log may be wrong in ways that nobody foresaw
+            repair = Repair(id=case.id, path=case.path, status="failed")
+            _explain(repair, error)
+        results.append(repair)
+        if report := options.get("on_result"):
+            report(repair)
+    return results
+
+
+def _explain(repair: Repair, error: Exception) -> None:
+    if isinstance(error, SessionInUseError):
+        in_use(repair)
+    elif isinstance(error, NoLockError):
+        note = tr(
+            "The session cannot be locked here ({why}). Close the harness, and then run the "
+            "command again with --harness-closed.",
+            why=error,
+        )
+        repair.declined("in-use", note)
+    elif isinstance(error, ContinuedError):
+        note = tr("{why} Its originals stay in {path}.", why=error, path=repair.backup)
+        repair.declined("continued", note)
+    else:
+        why = error if isinstance(error, DshError | OSError) else repr(error)
+        repair.declined("failed", tr("This failed, and nothing was lost: {why}", why=why))
