@@ -10,8 +10,10 @@ from rich.text import Text
 from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
 from ..core.query.service import SessionQuery
-from ..core.recovery.report import Report, build_report
-from ..core.recovery.survey import Survey, survey_files
+from ..core.recovery.report import RecoveryReport, build_report
+from ..core.recovery.survey import Survey, check_contents, survey_of
+from ..core.recovery.causes import cause_of
+from ..core.language import tr
 from ..core.slices import finish
 from ..core.stores.protocol import Entry, Store
 from ..core.transcript.session import OpenSession
@@ -19,7 +21,7 @@ from ..render.layout import Layout
 from ..render.palette import painter
 from ..render.recovery.records import report_record, stranded_lines
 from ..render.recovery.sheet import Sheet
-from .indexing import synced_query
+from .indexing import synced_query, with_progress
 from .output import print_json, warn
 from .styles import has_colour
 
@@ -28,18 +30,18 @@ _PIPE_WIDTH = 100
 
 def run(args: Namespace) -> int:
     if args.stranded and args.id is None:
-        raise DshError("--stranded needs an ID; `dsh-tui inspect` lists the damaged sessions")
-    with synced_query(args) as (store, query):
-        survey = finish(survey_files(query.sessions()))
+        raise DshError(tr("--stranded needs an ID. `{program} inspect` lists the damaged sessions."))
+    with synced_query(args, needs_every_store=args.id is None) as (store, query):
+        survey = finish(survey_of(query))
         if args.id is None:
             if query.sessions():
-                _print_survey(query, survey, args.json)
+                _check_store(query, survey, args.json)
             return 0
         report = _report(*find_session(store, args.id), query, survey)
     if args.stranded:
         sys.stdout.buffer.writelines(stranded_lines(report))
         if not report.stranded_events:
-            warn("this session has no stranded events")
+            warn(tr("This session has no events beyond damage."))
     elif args.json:
         print_json(report_record(report))
     else:
@@ -49,20 +51,24 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _report(store: Store, entry: Entry, query: SessionQuery, survey: Survey) -> Report:
-    return finish(build_report(OpenSession.read(store, entry).now, query.sessions(), survey))
+def _report(store: Store, entry: Entry, query: SessionQuery, survey: Survey) -> RecoveryReport:
+    return finish(build_report(OpenSession.read(store, entry).now, query.listing(), survey))
 
 
-def _print_survey(query: SessionQuery, survey: Survey, as_json: bool) -> None:
+def _check_store(query: SessionQuery, survey: Survey, as_json: bool) -> None:
+    sessions = query.listing().everything.values()
+    finish(check_contents(query, survey, with_progress(sessions)))
+    query.work(0)  # stores the verdicts
     if not as_json:
         from ..render.recovery.store import survey_sheet
 
-        _print_sheet(survey_sheet(survey, len(query.sessions())))
+        _print_sheet(survey_sheet(survey, sessions))
         return
-    for info in survey.attention:
+    for info in survey.attention(sessions):
         print_json(report_record(_report(query.store_of(info.key), info.entry, query, survey)))
     for fault in survey.faults:
-        warn(f"{fault.path} breaks the harness's list. {fault.cause.detail}")
+        why = cause_of(fault.flaw).detail
+        warn(tr("{path} breaks the harness's list. {why}", path=fault.path, why=why))
 
 
 def _width() -> int | None:

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 def create_privately(path: str) -> None:
     """An existing file, or folder above it, keeps its mode."""
-    _make_folder(os.path.dirname(path))
+    make_private_folder(os.path.dirname(path))
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
-def _make_folder(path: str) -> None:
+def make_private_folder(path: str) -> None:
     """Unlike `os.makedirs`, this gives the mode to the parents too."""
     if not os.path.exists(path) and path != os.path.dirname(path):
-        _make_folder(os.path.dirname(path))
+        make_private_folder(os.path.dirname(path))
         with suppress(FileExistsError):
             os.mkdir(path, 0o700)

@@ -1,35 +1,58 @@
-"""Keeps track of the readable sessions that the harness trips over."""
+"""Finds out, in the background, which sessions the harness would refuse."""
 
-from collections.abc import Collection, Generator
+import time
+from collections.abc import Generator
 
+from ..catalog.listing import Listing
 from ..catalog.summary import SessionInfo
-from ..recovery.survey import Survey, survey_files
+from ..query.service import SessionQuery
+from ..recovery.flaws import Flaw
+
+_SLICE_SECONDS = 0.005
 
 
-class Refusals:
-    """A survey looks into every folder, so it is repeated only when its result could differ."""
+class BackgroundCheck:
+    """Its verdicts go into the index, and come back as `SessionInfo.refused`."""
 
-    def __init__(self) -> None:
-        self.keys: frozenset[str] = frozenset()
-        self._surveyed: object = None
-        self._survey: Generator[None, None, Survey] | None = None
-
-    def notice(self, sessions: Collection[SessionInfo]) -> None:
-        places = [
-            (info.entry.path, info.header, info.entry.key in self.keys and info.entry.revision)
-            for info in sessions
-        ]
-        if places != self._surveyed:
-            self._surveyed, self._survey = places, survey_files(sessions)
+    def __init__(self, query: SessionQuery) -> None:
+        self._query = query
+        self._listing: Listing | None = None
+        self._surveyed_places: object = None
+        self._misplaced: dict[str, list[Flaw]] = {}
+        self._round: Generator[None, None, None] | None = None
 
     @property
     def is_due(self) -> bool:
-        return self._survey is not None
+        return self._round is not None or self._query.listing() is not self._listing
 
     def work(self) -> None:
-        """One slice of the survey."""
-        try:
-            if self._survey:
-                next(self._survey)
-        except StopIteration as stop:
-            self.keys, self._survey = frozenset(stop.value.causes), None
+        """One short slice."""
+        if self._round is None:
+            self._listing = self._query.listing()
+            self._round = self._check(self._listing)
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for _ in self._round:
+            if time.monotonic() > deadline:
+                return
+        self._round = None
+
+    def _check(self, listing: Listing) -> Generator[None, None, None]:
+        # Loaded here, since the first screen does not need the rules.
+        from ..recovery.survey import Survey, check_contents, survey_of
+
+        sessions = list(listing.everything.values())
+        places = [(info.entry.path, info.header) for info in sessions]
+        if places == self._surveyed_places:
+            # A survey looks into every folder, so it is repeated only when logs come or go.
+            survey = Survey(misplaced=self._misplaced)
+            sessions = [info for info in sessions if info.refused is None]
+        else:
+            survey = yield from survey_of(self._query)
+            self._surveyed_places, self._misplaced = places, survey.misplaced
+        due = sorted(filter(_is_at_rest, sessions), key=lambda info: -info.updated_at)
+        yield from check_contents(self._query, survey, due)
+
+
+def _is_at_rest(info: SessionInfo) -> bool:
+    """A harness has opened any other, and is about to change it."""
+    return info.summary is not None and info.state != "running" and not info.idle

@@ -5,7 +5,8 @@ from typing import Literal, assert_never
 from msgspec import Struct
 
 from ..language import tr, tr_count
-from .flaws import Flaw, Rule
+from ..log.versions import NEWEST_VERSION
+from .flaws import NEWER, Flaw, Rule
 
 CauseKind = Literal[
     "header",
@@ -36,6 +37,25 @@ class Cause(Struct, frozen=True, gc=False):
     """What a repair does, or else what the user can do."""
     lost: str = ""
     """What the repaired session would lack."""
+
+
+class RepairOutline(Struct, frozen=True):
+    mends: list[str]
+    lost: list[str]
+
+
+def outline_of(flaws: list[Flaw], version: int, *, has_chunks: bool) -> RepairOutline:
+    """What a repair does to a log of this version, and what the mended log then lacks."""
+    rules = {flaw.rule for flaw in flaws}
+    if version < NEWEST_VERSION:
+        flaws = [*flaws, Flaw("unconvertible")]
+    if "two-writers" in rules:
+        flaws = [flaw for flaw in flaws if flaw.rule != "disorder"]
+    causes = [cause_of(flaw) for flaw in flaws if flaw.rule not in NEWER]
+    lost = [cause.lost for cause in causes if cause.lost]
+    if has_chunks:
+        lost.append(tr("The word-by-word timing of the replies, but none of their text."))
+    return RepairOutline(list(dict.fromkeys(cause.remedy for cause in causes)), lost)
 
 
 def causes_of(flaws: list[Flaw]) -> list[tuple[Flaw, Cause]]:

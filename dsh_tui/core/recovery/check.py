@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..log.model import Event, Header
 from ..log.validation import Validator, header_violation
+from ..log.versions import NEWEST_VERSION
 from ..log.vocabulary import known_types
 from ..stores.findings import OverLimitError
 from ..stores.jsonl.folder import FileStore
@@ -30,6 +31,7 @@ class Checked(Struct):
     framing: Framing = field(default_factory=lambda: Framing(0))
     header: Header | None = None
     """The mended one. None if no log can be made of it."""
+    stored_version: int = NEWEST_VERSION
     last_time: int = 0
     """Of its latest event."""
 
@@ -88,7 +90,8 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
     damaged = any(rule in flaws for rule in ("unreadable-bytes", "missing-events", "lost-header"))
     out = Output(header.version, flaws, sink, damaged=damaged)
     mended = yield from _apply_rules(log, header, rows, out)
-    return Checked(flaws.found(), framing, mended, max((row.time for row in rows), default=0))
+    last_time = max((row.time for row in rows), default=0)
+    return Checked(flaws.found(), framing, mended, header.version, last_time)
 
 
 def _apply_rules(
@@ -151,4 +154,4 @@ def _check_for_old_releases(log: StoredLog, header: Header) -> Generator[None, N
         rule: Rule = "plugin-event" if violation.kind == "unknown-type" else "malformed"
         event_type = next(row.type for row in log.rows if row.seq == violation.seq)
         flaws.note(rule, violation.seq, event_type)
-    return Checked(flaws.found(), framing)
+    return Checked(flaws.found(), framing, header)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..catalog.loaded import SessionLog
+from ..catalog.listing import Listing
 from ..catalog.summary import NEEDS_ATTENTION, SessionInfo
 from ..log import payloads as p
 from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
@@ -17,10 +17,10 @@ from ..transcript.builder import Transcript
 from ..transcript.items import Call, Turn
 from ..transcript.session import Moment
 
-Outcome = Literal["unknown", "never-started", "finished"]
+CallGroup = Literal["unknown", "never-started", "finished"]
 
 _ROWS_PER_SLICE = 2_000
-_CLOSED_AS: dict[str, Outcome] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "never-started"}
+_CLOSED_AS: dict[str, CallGroup] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "never-started"}
 
 
 class Crash(Struct, frozen=True):
@@ -40,20 +40,20 @@ class _Identified(p.Payload):
     id: str = ""
 
 
-def _outcome(call: Call) -> Outcome:
+def _outcome(call: Call) -> CallGroup:
     if call.result is None:
         return "unknown" if call.started else "never-started"
     error = decode_as(call.result.raw, _Ending).error
     return _CLOSED_AS.get(error.code if error else "", "finished")
 
 
-def open_calls(now: Moment) -> dict[Outcome, list[Call]]:
-    groups: dict[Outcome, list[Call]] = {"unknown": [], "never-started": [], "finished": []}
-    if now.log.state.open_turn.turn is None:
+def open_calls(now: Moment) -> dict[CallGroup, list[Call]]:
+    groups: dict[CallGroup, list[Call]] = {"unknown": [], "never-started": [], "finished": []}
+    if now.open_turn is None:
         return groups
-    damage = now.log.findings.damage
+    damage = now.findings.damage
     # A call is logged before it runs, so a torn write hides no start. Other damage may.
-    hidden = now.log.findings.stranded or (damage and not damage.kind.startswith("torn-"))
+    hidden = now.findings.stranded or (damage and not damage.kind.startswith("torn-"))
     backwards = (now.timeline[index] for index in reversed(range(now.timeline.settled)))
     for item in reversed(list(takewhile(lambda item: item.kind != "turn", backwards))):
         if isinstance(item, Call):
@@ -81,7 +81,7 @@ def unfinished(rows: Sequence[Event]) -> list[Event]:
 
 def earlier_crashes(now: Moment) -> Iterator[Crash]:
     calls: list[Call] = []
-    for item in now.timeline:
+    for item in now.timeline.stored:
         if isinstance(item, Turn):
             calls = []
         elif isinstance(item, Call):
@@ -90,26 +90,11 @@ def earlier_crashes(now: Moment) -> Iterator[Crash]:
             end = decode_as(item.events[0].raw, p.TurnEnd)
             if end.reason.kind == "interrupted":
                 unknown = sum(_outcome(call) == "unknown" for call in calls)
-                yield Crash(end.turn, item.events[0], unknown, item.seq < now.log.state.inherited)
+                yield Crash(end.turn, item.events[0], unknown, item.seq < now.inherited)
 
 
-def crashed_children(info: SessionInfo, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
+def crashed_children(info: SessionInfo, listing: Listing) -> list[SessionInfo]:
     """Subagents at any depth. Resuming a parent does not repair them."""
-    children: dict[str | None, list[SessionInfo]] = {}
-    for one in sessions:
-        if one.header and one.header.origin and one.key != info.key:
-            children.setdefault(one.header.parent_session, []).append(one)
-    family = children.pop(info.id, [])
-    for child in family:
-        family += children.pop(child.id, ())
+    keys = listing.families.descendants(info.key, subagents_only=True)
+    family = filter(None, map(listing.everything.get, keys))
     return [child for child in family if child.state in NEEDS_ATTENTION]
-
-
-def stranded_conversation(now: Moment, rows: list[Event]) -> Generator[None, None, Moment]:
-    """The rows beyond the damage, read as a log of their own."""
-    log, transcript = SessionLog(), Transcript(now.header)
-    for start in range(0, len(rows), _ROWS_PER_SLICE):
-        batch = Batch(now.log.header, rows[start : start + _ROWS_PER_SLICE], fresh=not start)
-        transcript.feed(log.absorb(batch))
-        yield
-    return Moment(log, transcript, now.info, loading=False)

@@ -1,68 +1,89 @@
 """Everything that the inspector says about one session."""
 
 import os
-from collections.abc import Collection, Generator
-from itertools import takewhile
-from typing import TypeVar
+from collections.abc import Generator, Sequence
 
 from msgspec import Struct
 
+from ..catalog.listing import Listing
 from ..catalog.summary import SessionInfo
+from ..language import tr
 from ..log.closers import closers_of
-from ..log.model import Event
+from ..log.model import CHUNK, Event
 from ..log.versions import NEWEST_VERSION
 from ..stores.findings import Findings
-from ..stores.jsonl.frames import is_zstd
-from ..stores.jsonl.naming import named_version
 from ..transcript.items import Call, Item
 from ..transcript.session import Moment
 from . import placement, remains
-from .causes import Cause, Fault
-from .contents import content_causes
-from .framing import Container, read_as_harness
+from .causes import Cause, RepairOutline, causes_of, outline_of
+from .check import check_log, is_refused
+from .flaws import Flaw
+from .placement import Fault
+from .stored import Container, stored_log
 from .survey import Survey
 
-T = TypeVar("T")
 
-
-class Report(Struct, frozen=True, kw_only=True):
+class RecoveryReport(Struct, frozen=True, kw_only=True):
     now: Moment
-    rows: list[Event]
-    """The readable ones."""
-    findings: Findings
     container: Container
-    size: int | None
-    """Of a JSONL log, in bytes."""
     kept: int
     """How many of the readable events the harness would keep."""
     closers: list[Event]
     """What closes the kept events. None while a writer is known to hold the session."""
-    turn: int | None
-    """The open one."""
-    calls: dict[remains.Outcome, list[Call]]
+    calls: dict[remains.CallGroup, list[Call]]
     unsent: list[Item]
     """A reply that was cut off, and prompts that were never delivered."""
     unfinished: list[Event]
     children: list[SessionInfo]
     crashes: list[remains.Crash]
-    stranded: Moment
-    stranded_events: int
-    refusals: list[Cause]
-    """Empty if no cause is known, which is no promise that it opens."""
+    flaws: list[Flaw]
+    """Empty if no cause of refusal is known, which is no promise that it opens."""
+    can_be_mended: bool
     faults: list[Fault]
     """Other files that break the list that it is in."""
     notes: list[str]
-    in_root: bool
-    """It lies where a harness would look."""
+    root: str | None
+    """The sessions root that it lies in, if it lies where a harness would look."""
 
     @property
     def info(self) -> SessionInfo:
         return self.now.info
 
     @property
+    def rows(self) -> Sequence[Event]:
+        """The readable ones."""
+        return self.now.rows
+
+    @property
+    def findings(self) -> Findings:
+        return self.now.findings
+
+    @property
+    def refusals(self) -> list[tuple[Flaw, Cause]]:
+        return causes_of(self.flaws)
+
+    @property
+    def is_refused(self) -> bool:
+        return is_refused(self.flaws)
+
+    @property
+    def repair(self) -> RepairOutline | None:
+        """What `repair` would do about the flaws."""
+        if not (self.is_refused and self.can_be_mended):
+            return None
+        is_rewritten = any(flaw.rule != "duplicate-id" for flaw in self.flaws)
+        version = self.now.version if is_rewritten else NEWEST_VERSION
+        has_chunks = is_rewritten and any(row.type == CHUNK for row in self.rows)
+        return outline_of(self.flaws, version, has_chunks=has_chunks)
+
+    @property
+    def stranded_events(self) -> int:
+        return sum(row.end - row.seq for row in self.findings.stranded)
+
+    @property
     def dropped(self) -> int:
-        """How many events a repair would delete."""
-        return 0 if self.refusals else self.now.events - self.kept + self.stranded_events
+        """How many events a resume would delete."""
+        return 0 if self.is_refused else self.now.events - self.kept + self.stranded_events
 
     @property
     def is_damaged(self) -> bool:
@@ -75,84 +96,59 @@ def is_live(info: SessionInfo) -> bool:
 
 
 def build_report(
-    now: Moment, sessions: Collection[SessionInfo], survey: Survey
-) -> Generator[None, None, Report]:
-    """Works in short slices. `sessions` is the whole list, and `survey` is of that list."""
-    info, header, findings = now.info, now.log.header, now.log.findings
-    rows = now.log.rows[: now.rows]
-    calls, crashes = remains.open_calls(now), list(remains.earlier_crashes(now))
-    turn = now.log.state.open_turn.turn
-    container, size = _container(info)
-    reading = read_as_harness(header, rows, findings, container)
-    place = placement.place_of(info.entry.path, header)
-    own = [fault.cause for fault in survey.faults if fault.path == info.entry.path]
-    in_root = bool(place and (place.in_project or own))
-    hidden = placement.hidden_by_name(info)
-    refusals = list(dict.fromkeys(own + ([hidden] if hidden else []) + reading.causes))
-    if in_root and header and (container == "zstd") != info.entry.path.endswith(".zstd"):
-        detail = "The file's name and its contents disagree on whether it is compressed."
-        refusals.append(Cause("wrong-name", detail, "Restore the file that the harness wrote."))
-    kept = rows if reading.kept == now.events else [row for row in rows if row.end <= reading.kept]
-    if header:
-        items = takewhile(lambda item: item.seq < reading.kept, now.timeline)
-        refusals += yield from content_causes(header, kept, items, current=container != "sqlite")
-    root = place.root + os.sep if place and in_root else None
-    return Report(
+    now: Moment, listing: Listing, survey: Survey
+) -> Generator[None, None, RecoveryReport]:
+    """Works in short slices. `survey` is of `listing`."""
+    info, rows = now.info, now.rows
+    log = stored_log(info.entry, now.header, rows, now.findings)
+    checked = yield from check_log(log)
+    flaws = [*survey.misplaced.get(info.key, ()), *checked.flaws]
+    kept = now.events if is_refused(flaws) or not now.header else checked.framing.kept
+    kept_rows = rows if kept == now.events else [row for row in rows if row.end <= kept]
+    root = survey.root_of(info)
+    is_repairable = log.container != "segments" and not info.entry.superseded
+    return RecoveryReport(
         now=now,
-        rows=rows,
-        findings=findings,
-        container=container,
-        size=size,
-        kept=reading.kept,
-        closers=[] if is_live(info) else closers_of(kept, now.log.state.version),
-        turn=turn,
-        calls=calls,
-        unsent=[item for item in now.timeline.tail if item.kind in ("stream", "queued")],
-        unfinished=remains.unfinished(rows),
-        children=remains.crashed_children(info, sessions),
-        crashes=crashes,
-        stranded=(yield from remains.stranded_conversation(now, findings.stranded)),
-        stranded_events=sum(row.end - row.seq for row in findings.stranded),
-        refusals=refusals,
-        faults=[
-            fault
-            for fault in survey.faults
-            if root and fault.path.startswith(root) and fault.path != info.entry.path
+        container=log.container,
+        kept=kept,
+        closers=[] if is_live(info) else closers_of(list(kept_rows), now.version),
+        calls=remains.open_calls(now),
+        unsent=[
+            item
+            for item in now.timeline.tail
+            if item.kind in ("stream", "queued") and not item.stranded
         ],
-        notes=reading.notes + _whereabouts(info, container, in_root),
-        in_root=in_root,
+        unfinished=remains.unfinished(rows),
+        children=remains.crashed_children(info, listing),
+        crashes=list(remains.earlier_crashes(now)),
+        flaws=list({flaw.rule: flaw for flaw in flaws}.values()),
+        can_be_mended=is_repairable and checked.header is not None,
+        faults=[one for one in survey.faults if one.root == root and one.key != info.key],
+        notes=checked.framing.notes + _whereabouts(info, log.container, root),
+        root=root,
     )
 
 
-def _container(info: SessionInfo) -> tuple[Container, int | None]:
-    entry = info.entry
-    if entry.live or entry.key.startswith(f"{entry.path}#"):
-        return "sqlite", None
-    if entry.key.startswith(f"{entry.path}/"):
-        return "zip", None
-    try:
-        with open(entry.path, "rb") as file:
-            return "zstd" if is_zstd(file.read(4)) else "plain", file.seek(0, os.SEEK_END)
-    except OSError:
-        return "plain", None
-
-
-def _whereabouts(info: SessionInfo, container: Container, in_root: bool) -> list[str]:
+def _whereabouts(info: SessionInfo, container: Container, root: str | None) -> list[str]:
     header = info.header
     if container == "sqlite":
-        return ["Only the releases 0.1.0 and 0.1.1 open this store; later ones have no SQLite."]
+        return [tr("Only the releases 0.1.0 and 0.1.1 open this kind of database.")]
+    if container == "segments":
+        return [tr("It resumes only under a profile with the SQLite plugin, from 0.2.3 on.")]
     if header is None or header.version > NEWEST_VERSION:
         return []
     notes = []
-    if not in_root:
-        renamed = container != "zip" and named_version(os.path.basename(info.entry.path)) is None
+    if info.entry.superseded:
+        notes.append(tr("The harness has moved this session into its database; this file is old."))
+    if root is None:
+        path = placement.harness_path(header, container == "zstd")
         notes.append(
-            f"The harness does not look {'at a file of this name' if renamed else 'here'}. It "
-            f"expects {placement.harness_path(header, container == 'zstd')} in its sessions folder."
+            tr("The harness does not look here. It expects {path} in its sessions folder.", path=path)
         )
-    if header.version < NEWEST_VERSION:
+    elif header.version < NEWEST_VERSION:
+        notes.append(tr("It is in an older format. A resume writes a new file, and keeps this one."))
+    if root and header.cwd and os.path.isabs(header.cwd) and not os.path.isdir(header.cwd):
         notes.append(
-            f"The current harness first converts a v{header.version} log to a new "
-            f"v{NEWEST_VERSION} file, which can renumber the events, and keeps this file as it is."
+            tr("Its project folder, {path}, is not on this machine; a turn needs it.", path=header.cwd)
         )
     return notes

@@ -10,7 +10,7 @@ from ..catalog.summary import NEEDS_ATTENTION, SessionInfo, Summary
 from ..errors import StoreBusyError
 from ..log import jsontext
 from ..query.service import SessionQuery
-from ..stores.discovery import leaves
+from ..stores.discovery import list_each
 from ..stores.jsonl.reader import opening_quirks
 from ..stores.protocol import Store, StoreProblem
 from . import placement
@@ -36,6 +36,12 @@ class Survey(Struct):
 
     def flaws_of(self, key: str) -> list[Flaw]:
         return [*self.misplaced.get(key, ()), *self.contents.get(key, ())]
+
+    def root_of(self, info: SessionInfo) -> str | None:
+        """None if the harness would not find it: in a database, a ZIP or a loose file."""
+        if place := placement.place_of(info):
+            return place.root if place.root in self.compressed_roots else None
+        return placement.root_above_renamed(info) if info.key in self.misplaced else None
 
     def attention(self, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
         """Worst first: damaged, then refused, then merely interrupted."""
@@ -127,8 +133,8 @@ def check_contents(
 
 def listed_by_header(store: Store) -> list[tuple[Store, SessionInfo]]:
     """Enough of a listing for `survey_files`, without an index. Each comes with its own store."""
-    return [
-        (one, SessionInfo(entry, Summary(header=one.header(entry))))
-        for one in leaves(store)
-        for entry in one.entries()
-    ]
+    listed, failures = list_each(store)
+    if failures and not listed:
+        raise failures[0]
+    places = listed.values()
+    return [(one, SessionInfo(entry, Summary(header=one.header(entry)))) for one, entry in places]

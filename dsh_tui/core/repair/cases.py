@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct, field
 
 from ..catalog.family import Families
-from ..catalog.lookup import SessionLookupError, id_starts_with
+from ..catalog.lookup import LAST, SessionLookupError, find_session, id_starts_with
 from ..catalog.summary import SessionInfo
 from ..errors import DshError, StoreBusyError
 from ..language import tr
@@ -16,7 +16,6 @@ from ..recovery.check import check_session, is_refused
 from ..recovery.flaws import Flaw
 from ..recovery.survey import Survey, check_contents, listed_by_header, survey_files, survey_of
 from ..slices import finish
-from ..stores.discovery import leaves
 from ..stores.jsonl.folder import FileStore
 from ..stores.jsonl.naming import named_version
 from ..stores.protocol import Entry, Store
@@ -56,12 +55,18 @@ def find_cases(
         query.work(0)
     else:
         listed = listed_by_header(store)
-        problems = [problem for one in leaves(store) for problem in one.problems()]
+        problems = store.problems()
         survey = finish(survey_files([info for _, info in listed], problems))
     cases = _gather(listed, survey)
     if not typed:
         return [case for case in cases if _needs_something(case, survey)]
-    wanted = {matching_id((info.id for _, info in listed), one) for one in typed}
+    ids_by_key = {info.key: info.id for _, info in listed}
+    wanted = {
+        ids_by_key[find_session(store, one)[1].key]
+        if one == LAST
+        else matching_id(ids_by_key.values(), one)
+        for one in typed
+    }
     for id in wanted - {case.id for case in cases}:
         raise DshError(
             tr(
@@ -81,7 +86,7 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
     cases: dict[tuple[str, str], Case] = {}
     by_key: dict[str | None, Case] = {}
     for store, info in listed:
-        entry, root = info.entry, _root_of(info, survey)
+        entry, root = info.entry, survey.root_of(info)
         is_spare = root is None and placement.root_above_renamed(info) is not None
         if is_spare or entry.superseded or entry.container == "segments":
             continue
@@ -100,12 +105,6 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
         elif fault.flaw.rule != "duplicate-id" and (owner := by_key.get(fault.key)):
             _add_offender(owner, fault.path)
     return [*strays, *cases.values()]
-
-
-def _root_of(info: SessionInfo, survey: Survey) -> str | None:
-    if place := placement.place_of(info):
-        return place.root if place.root in survey.compressed_roots else None
-    return placement.root_above_renamed(info) if info.key in survey.misplaced else None
 
 
 def _add_offender(case: Case, path: str) -> None:

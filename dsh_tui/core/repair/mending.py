@@ -84,7 +84,7 @@ def mend(store: Store, entry: Entry) -> MendedLog:
     drops_events = bool(log.findings.stranded) or checked.framing.kept < readable
     return MendedLog(
         entry,
-        log.header.version if log.header else 0,
+        checked.stored_version,
         checked.flaws,
         is_accepted=opens and not drops_events,
         is_torn=opens and drops_events,

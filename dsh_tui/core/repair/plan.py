@@ -10,7 +10,7 @@ from ..catalog.summary import QUIET_MS
 from ..clock import unix_ms
 from ..language import tr, tr_count
 from ..log.versions import NEWEST_VERSION, writer_holds_a_lock
-from ..recovery.causes import cause_of, causes_of
+from ..recovery.causes import cause_of, causes_of, outline_of
 from ..recovery.check import is_refused
 from ..recovery.flaws import NEWER, Flaw
 from ..recovery.placement import harness_path, named_logs
@@ -145,13 +145,13 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     is_rewritten = best is not None and not (case.root and _can_stay(case, best))
     flaws = case.misplaced + (best.flaws if best and not best.is_accepted else [])
     flaws = list({flaw.rule: flaw for flaw in flaws}.values())
-    causes = [cause_of(flaw) for flaw in flaws if flaw.rule not in NEWER]
     repair = Repair(id=case.id, path=best.entry.path if best else case.path, status="planned")
     repair.faults = [cause.detail for _, cause in causes_of(flaws)]
-    repair.mends = [cause.remedy for cause in causes]
-    repair.lost = [cause.lost for cause in causes if cause.lost]
-    if best and is_rewritten:
-        _describe_rewrite(repair, best, flaws)
+    version = best.stored_version if best and is_rewritten else NEWEST_VERSION
+    outline = outline_of(flaws, version, has_chunks=bool(best and is_rewritten and best.has_chunks))
+    repair.mends, repair.lost = outline.mends, outline.lost
+    if best and is_rewritten and best.is_torn:
+        repair.mends.append(tr("Keep the last events, which a resume would cut off."))
     if best and (count := len(set().union(*(one.message_ids for one in copies)) - best.message_ids)):
         repair.lost.append(
             tr_count(
@@ -163,16 +163,6 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     if best is None:
         repair.mends = []
     return repair, best, copies
-
-
-def _describe_rewrite(repair: Repair, best: MendedLog, flaws: list[Flaw]) -> None:
-    is_said = any(flaw.rule == "unconvertible" for flaw in flaws)
-    if best.stored_version < NEWEST_VERSION and not is_said:
-        repair.mends.append(tr("Upgrade the log to the current format."))
-    if best.has_chunks:
-        repair.lost.append(tr("The word-by-word timing of the replies, but none of their text."))
-    if best.is_torn and not flaws:
-        repair.mends.append(tr("Keep the last events, which a resume would cut off."))
 
 
 def _can_stay(case: Case, copy: MendedLog) -> bool:

@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 from ..errors import DshError
 from ..language import tr
 from ..query.service import SessionQuery
-from ..stores.discovery import leaves
+from ..stores.discovery import leaves, list_each
 from ..stores.protocol import Store
 from .cases import Case, find_cases, matching_id
 from .install import ContinuedError, install, uninstall
@@ -112,11 +112,11 @@ def _undo(backups: list[Backup], harness_closed: bool) -> Repair:
 
 def _repaired_roots(store: Store) -> list[str]:
     roots = {}
-    for one in leaves(store):
-        paths = {one.location, *(entry.path for entry in one.entries())}
-        for _ in range(_LEVELS_BELOW_ROOT + 1):
-            roots |= {backups_folder(path): path for path in paths if os.path.isdir(path)}
-            paths = set(map(os.path.dirname, paths))
+    paths = {one.location for one in leaves(store)}
+    paths |= {os.path.dirname(entry.path) for _, entry in list_each(store)[0].values()}
+    for _ in range(_LEVELS_BELOW_ROOT + 1):
+        roots |= {backups_folder(path): path for path in paths}
+        paths = set(map(os.path.dirname, paths))
     return [root for shelf, root in roots.items() if os.path.isdir(shelf)]
 
 

@@ -5,19 +5,21 @@ from ...core.log.closers import OUTCOME_UNKNOWN
 from ...core.log.model import CHUNK, Event
 from ...core.log.text import searchable_text, without_escapes
 from ...core.log.versions import interpret
-from ...core.recovery.report import Report
-from ...core.transcript.calls import summarise_call
+from ...core.recovery.report import RecoveryReport
+from ...core.log.tools import summarise_call
+from ...core.language import tr, tr_count
+from collections.abc import Sequence
 from ..cards import NOT_ON_DISK, Card, Part, Span, cell, gist
 from ..units import counted
 from ..wrapping import breaks
-from .sheet import Entry, Sheet
+from .sheet import SheetEntry, Sheet
 
 _TAIL_ENTRIES = 6
 _NARROWEST, _WIDEST = 24, 64
 _RULE: Span = ("│ ", "faint")
 
 
-def add_balance(sheet: Sheet, report: Report, width: int) -> None:
+def add_balance(sheet: Sheet, report: RecoveryReport, width: int) -> None:
     column = max(_NARROWEST, min(_WIDEST, width * 2 // 5))
 
     def pair(stored: Span, resumed: Span, why: str = "") -> Card:
@@ -26,25 +28,27 @@ def add_balance(sheet: Sheet, report: Report, width: int) -> None:
         card.parts = [Part("text", _beside(why, width - column - 6, column), style="muted")]
         return card
 
-    facts = [("if it has stopped", "warn")] * (report.info.state == "running")
-    facts += [("only if the harness opened it", "warn")] * bool(report.refusals)
-    sheet.heading("Stored against balanced", *facts)
-    sheet.add(Entry(pair(("On disk", "bold"), ("After a resume", "bold"))))
+    facts = [(tr("if it has stopped"), "warn")] if report.info.state == "running" else []
+    sheet.heading(tr("What a resume would write"), *facts)
+    sheet.add(SheetEntry(pair((tr("On disk"), "bold"), (tr("After a resume"), "bold"))))
+    dropped = (tr("− dropped"), "bad")
     for run in _tail(report.rows):
         name = _name(run)
-        resumed = (name, "muted") if run[0].seq < report.kept else ("− dropped", "bad")
-        sheet.add(Entry(pair((f"{name}  {_words(run[0])}", ""), resumed), run[0].seq, events=run))
+        resumed = (name, "muted") if run[0].seq < report.kept else dropped
+        card = pair((f"{name}  {_words(run[0])}", ""), resumed)
+        sheet.add(SheetEntry(card, run[0].seq, events=run))
     if report.is_damaged:
-        beyond = f", then {counted(count, 'event')}" if (count := report.stranded_events) else ""
-        fate = "stops the harness" if report.refusals else "− dropped"
-        sheet.add(Entry(pair((f"▲ damage{beyond}", "bad"), (fate, "bad")), report.now.events))
+        damage = tr("▲ damage")
+        if count := report.stranded_events:
+            damage = tr_count("▲ damage, then {count:,} event", "▲ damage, then {count:,} events", count)
+        sheet.add(SheetEntry(pair((damage, "bad"), dropped), report.now.events))
     for closer in report.closers:
         card = pair(("", ""), (f"+ {_name([closer])}", "warn"), _explain(closer, report))
-        card.facts.append(NOT_ON_DISK)
-        sheet.add(Entry(card, closer.seq, events=[closer]))
+        card.facts.append((tr("not on disk"), "warn"))
+        sheet.add(SheetEntry(card, closer.seq, events=[closer]))
     if report.closers:
-        why = "Marks the resume. Unlike the closers, it has the current time."
-        sheet.add(Entry(pair(("", ""), ("+ session/end-seed", "muted"), why)))
+        why = tr("Marks the time of the resume.")
+        sheet.add(SheetEntry(pair(("", ""), ("+ session/end-seed", "muted"), why)))
 
 
 def _beside(text: str, width: int, column: int) -> str:
@@ -55,18 +59,18 @@ def _beside(text: str, width: int, column: int) -> str:
     return "\n".join(f"{'':{column + 2}}{_RULE[0]}  {row}" for row in rows if row)
 
 
-def _explain(closer: Event, report: Report) -> str:
+def _explain(closer: Event, report: RecoveryReport) -> str:
     match interpret(closer):
         case p.ToolResult(message=message, error=error):
             call = report.now.open_calls.get(message.source.call_id)
-            name = f"the {gist(call.name)} call" if call else "a call"
+            name = gist(call.name) if call else message.source.call_id
             if error and error.code == OUTCOME_UNKNOWN:
-                return f"Answers {name}: it began, and its outcome is unknown."
-            return f"Answers {name}: it never began, and may be repeated."
+                return tr("Answers the {tool} call: it began, and its outcome is unknown.", tool=name)
+            return tr("Answers the {tool} call: it never began, and may be repeated.", tool=name)
         case p.StepEnd(step=step):
-            return f"Closes step {step}."
+            return tr("Closes step {step}.", step=step)
         case p.TurnEnd(turn=turn):
-            return f"Closes turn {turn} as interrupted."
+            return tr("Closes turn {turn} as interrupted.", turn=turn)
     return ""
 
 
@@ -79,10 +83,11 @@ def _words(event: Event) -> str:
 
 def _name(run: list[Event]) -> str:
     count = run[-1].end - run[0].seq
-    return f"{run[0].seq} {run[0].type}" + f" ×{count}" * (count > 1)
+    name = f"{run[0].seq} {run[0].type}"
+    return f"{name} ×{count}" if count > 1 else name
 
 
-def _tail(rows: list[Event]) -> list[list[Event]]:
+def _tail(rows: Sequence[Event]) -> list[list[Event]]:
     """The last events, with each run of stream chunks as one."""
     runs: list[list[Event]] = []
     for row in reversed(rows):

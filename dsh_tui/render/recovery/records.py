@@ -1,12 +1,15 @@
 """Reports as JSON."""
 
+import shlex
 from collections.abc import Iterator
 
 import msgspec
 
 from ...core.log import jsontext
 from ...core.log.model import Json, expand
-from ...core.recovery.report import Report
+from ...core.recovery.causes import Cause
+from ...core.recovery.flaws import JUDGED_RELEASE, Flaw
+from ...core.recovery.report import RecoveryReport
 from ...core.recovery.verdict import verdict_of
 from ...core.transcript.calls import arguments_of
 from ...core.transcript.items import QueuedPrompt
@@ -14,13 +17,18 @@ from ...core.transcript.stream import streamed_blocks
 from ..safe import safe_json
 
 
-def stranded_lines(report: Report) -> Iterator[bytes]:
+def stranded_lines(report: RecoveryReport) -> Iterator[bytes]:
     """JSON Lines, in stored order. Seqs may repeat or skip."""
     for event in expand(report.findings.stranded):
         yield safe_json(jsontext.dumps(event.to_dict()).decode()).encode() + b"\n"
 
 
-def report_record(report: Report) -> Json:
+def _refusal_record(flaw: Flaw, cause: Cause) -> Json:
+    record = {"kind": cause.kind, "detail": cause.detail, "remedy": cause.remedy, "seq": flaw.seq}
+    return record | {"needsRelease": flaw.release}
+
+
+def report_record(report: RecoveryReport) -> Json:
     info, verdict, damage = report.info, verdict_of(report), report.findings.damage
     streams = (item for item in report.unsent if item.kind == "stream")
     return {
@@ -29,8 +37,9 @@ def report_record(report: Report) -> Json:
         "state": info.state,
         "certain": info.certain,
         "events": report.now.events,
+        "release": JUDGED_RELEASE,
         "verdict": f"{verdict.headline} {verdict.meaning}",
-        "nextStep": verdict.next_step,
+        "nextStep": " ".join([verdict.next_step, shlex.join(verdict.command)]).rstrip(),
         "damage": damage and {"file": info.entry.path, **msgspec.structs.asdict(damage)},
         "stranded": report.stranded_events,
         "dropped": report.dropped,
@@ -51,7 +60,8 @@ def report_record(report: Report) -> Json:
         ],
         "unfinished": [event.to_dict() for event in report.unfinished],
         "children": [{"id": child.id, "state": child.state} for child in report.children],
-        "refusals": report.refusals,
+        "refusals": [_refusal_record(flaw, cause) for flaw, cause in report.refusals],
+        "repair": report.repair,
         "notes": report.notes,
         "earlierCrashes": [{"turn": one.turn, "seq": one.end.seq} for one in report.crashes],
     }

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from ...core.log.model import Event
+from ...core.sharing.shells import quoted_command, user_shell
 from ..cards import FULL, Card, Part, Span
 
 T = TypeVar("T")
 
 
-class Entry(Struct):
+class SheetEntry(Struct):
     card: Card
     seq: int | None = None
     """Its place in the timeline."""
@@ -32,17 +33,17 @@ class Sheet:
         self.headings: dict[str, int] = {}
         """The index of each, by its title."""
         self._starts = [0]
-        self._runs: list[tuple[Sequence[Any], Callable[[Any], Entry]]] = []
+        self._runs: list[tuple[Sequence[Any], Callable[[Any], SheetEntry]]] = []
 
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def __getitem__(self, index: int) -> Entry:
+    def __getitem__(self, index: int) -> SheetEntry:
         run = bisect_right(self._starts, index) - 1
         things, draw = self._runs[run]
         return draw(things[index - self._starts[run]])
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[SheetEntry]:
         return map(self.__getitem__, range(len(self)))
 
     def gap_before(self, index: int) -> bool:
@@ -52,16 +53,21 @@ class Sheet:
         speech = {before, entry.card.role} & {"user", "assistant"}
         return entry.card.role == "rule" or (before != "rule" and (entry.apart or bool(speech)))
 
-    def each(self, things: Sequence[T], draw: Callable[[T], Entry]) -> None:
+    def each(self, things: Sequence[T], draw: Callable[[T], SheetEntry]) -> None:
         self._runs.append((things, draw))
         self._starts.append(len(self) + len(things))
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: SheetEntry) -> None:
         self.each([entry], lambda one: one)
 
     def heading(self, title: str, *facts: Span, style: str = "heading") -> None:
         self.headings[title] = len(self)
-        self.add(Entry(Card("rule", title, facts=list(facts), style=style)))
+        self.add(SheetEntry(Card("rule", title, facts=list(facts), style=style)))
+
+    def command(self, words: list[str]) -> None:
+        """Quoted for the user's shell, and ready to copy."""
+        line = quoted_command(words, user_shell())
+        self.add(SheetEntry(Card("row", parts=[Part("text", f"$ {line}", style="literal")]), copy=line))
 
     def say(self, text: str, style: str = "", seq: int | None = None, apart: bool = False) -> None:
-        self.add(Entry(Card("row", parts=[Part("text", text, style=style)]), seq, apart=apart))
+        self.add(SheetEntry(Card("row", parts=[Part("text", text, style=style)]), seq, apart=apart))

@@ -13,10 +13,14 @@ from textual.screen import Screen
 
 from ...core.errors import DshError
 from ...core.log.model import expand
-from ...core.recovery.report import Report, build_report
-from ...core.recovery.survey import Survey, survey_files
+from ...core.recovery.report import RecoveryReport, build_report
+from ...core.recovery.survey import Survey, survey_of
+from ...core.language import tr
+from ...core.query.service import SessionQuery
+from ..widgets.page import Page
+from collections.abc import Generator
 from ...core.transcript.saving import FileExists, file_stem, save
-from ...core.transcript.session import OpenSession
+from ...core.transcript.session import Moment, OpenSession
 from ...render.recovery.records import stranded_lines
 from ...render.recovery.session import report_sheet
 from ...render.recovery.sheet import Sheet
@@ -34,7 +38,12 @@ _REST_FACTOR = 4
 """While a store keeps changing, reports take at most a fifth of the engine's time."""
 
 
-class InspectorScreen(Screen[None]):
+def _report_on(now: Moment, query: SessionQuery) -> Generator[None, None, RecoveryReport]:
+    survey = yield from survey_of(query)
+    return (yield from build_report(now, query.listing(), survey))
+
+
+class InspectorScreen(Page):
     CSS_PATH = "inspector.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "dismiss", "Back", "Leave this report", show=True),
@@ -51,7 +60,7 @@ class InspectorScreen(Screen[None]):
     def __init__(self, key: str | None) -> None:
         super().__init__()
         self.key = key
-        self.report: Report | None = None
+        self.report: RecoveryReport | None = None
         self.view = SheetView()
         self._box = Vertical(id="report")
         self._question = Question(self.view)
@@ -99,15 +108,16 @@ class InspectorScreen(Screen[None]):
             self._title(f"Inspect · {session.info.label[:200]}", session.info.id)
             if session.loading:
                 return
-        sessions = app.sessions.values()
-        survey: Survey = await app.ask(lambda: survey_files(sessions))
         if self.key:
-            self.report = await app.ask(lambda: build_report(session.now, sessions, survey))
+            self.report = await app.report(lambda query, _: _report_on(session.now, query))
             self._show_report()
         else:
-            unread = sum(info.summary is None for info in sessions)
-            self._title("Inspect the store", f"{unread:,} not read yet" * bool(unread))
-            self.view.show(survey_sheet(survey, len(sessions)))
+            survey: Survey = await app.report(lambda query, _: survey_of(query))
+            sessions = app.sessions.values()
+            waiting = sum(info.refused is None and info.activity is None for info in sessions)
+            subtitle = tr("{count:,} not checked yet", count=waiting) if waiting else ""
+            self._title(tr("Inspect the store"), subtitle)
+            self.view.show(survey_sheet(survey, sessions))
 
     def _title(self, title: str, subtitle: str) -> None:
         self._box.border_title = Text(safe_line(title), "bold")

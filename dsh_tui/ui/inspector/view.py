@@ -5,15 +5,15 @@ from functools import lru_cache
 
 from ...render.cards import Card
 from ...render.event_cards import stored_json
-from ...render.recovery.sheet import Entry, Sheet
+from ...render.recovery.sheet import SheetEntry, Sheet
 from ...render.safe import safe_text
-from ..reader.sources import Source
+from ..widgets.card_source import CardSource
 from ..widgets.card_view import CardView
 
 _KEPT_ENTRIES = 256
 
 
-class SheetSource(Source):
+class SheetSource(CardSource):
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.entry = lru_cache(_KEPT_ENTRIES)(sheet.__getitem__)
@@ -44,7 +44,7 @@ class SheetView(CardView):
     sheet = Sheet()
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> SheetEntry | None:
         source = self.source
         return (
             source.entry(self.port.cursor) if source and isinstance(source, SheetSource) else None

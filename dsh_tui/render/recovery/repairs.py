@@ -1,0 +1,90 @@
+"""Repairs, planned or done, as lines of text and as JSON."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from ...core.language import tr, tr_count
+from ...core.log.model import Json
+from ...core.repair.plan import Repair, RepairStatus
+from ..safe import safe_line
+
+
+def repair_record(repair: Repair) -> Json:
+    return msgspec.structs.asdict(repair)
+
+
+def repair_lines(repair: Repair) -> list[str]:
+    lines = [f"{_status_in_words(repair.status)}  {repair.id}", f"  {repair.path}"]
+    sections = [(tr("What is wrong:"), repair.faults)]
+    if repair.log or repair.note is None:
+        sections.append((tr("The repair:"), repair.mends))
+        lost = repair.lost or ([tr("Nothing.")] if repair.mends else [])
+        sections.append((tr("What is lost:"), lost))
+    for title, sentences in sections:
+        if sentences:
+            lines += [f"  {title}", *(f"    - {sentence}" for sentence in sentences)]
+    if repair.note:
+        lines.append(f"  {repair.note}")
+    if repair.status == "repaired":
+        lines.append("  " + tr("The originals are kept in {path}.", path=repair.backup))
+    return [safe_line(line) for line in lines]
+
+
+def _status_in_words(status: RepairStatus) -> str:
+    return {
+        "planned": tr("● can be repaired"),
+        "repaired": tr("✓ repaired"),
+        "written": tr("✓ written"),
+        "undone": tr("✓ put back"),
+        "sound": tr("✓ left as it is"),
+        "newer": tr("✓ from a newer release"),
+        "needs-id": tr("▲ perhaps from a newer release"),
+        "needs-output": tr("▲ outside a sessions folder"),
+        "in-use": tr("▲ in use"),
+        "continued": tr("✗ not put back"),
+        "hopeless": tr("✗ beyond repair"),
+        "failed": tr("✗ failed"),
+    }[status]
+
+
+def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator[str]:
+    if count := counts["planned"]:
+        yield tr_count(
+            "Nothing was changed. Add --apply to make this repair.",
+            "Nothing was changed. Add --apply to make these {count:,} repairs.",
+            count,
+        )
+    if count := counts["repaired"]:
+        yield tr_count(
+            "Made {count:,} repair; `{program} repair --undo` takes it back.",
+            "Made {count:,} repairs; `{program} repair --undo` takes them back.",
+            count,
+        )
+    if (count := counts["written"]) and output:
+        yield safe_line(
+            tr_count(
+                "Wrote {count:,} session to {path}. The harness reads it as `sessions` in its home.",
+                "Wrote {count:,} sessions to {path}. The harness reads it as `sessions` in its home.",
+                count,
+                path=os.path.normpath(output),
+            )
+        )
+    if count := counts["undone"]:
+        yield tr_count("Undid {count:,} repair.", "Undid {count:,} repairs.", count)
+    if count := counts["needs-output"]:
+        yield tr_count(
+            "{count:,} session is in a database, a ZIP or a loose file, where today's harness does "
+            "not look. --output DIR writes it into a new sessions folder.",
+            "{count:,} sessions are in databases, ZIPs or loose files, where today's harness does "
+            "not look. --output DIR writes them into a new sessions folder.",
+            count,
+        )
+    if count := sum(counts[one] for one in ("needs-id", "in-use", "continued", "hopeless", "failed")):
+        yield tr_count(
+            "{count:,} session was left as it is; the reason is above.",
+            "{count:,} sessions were left as they are; the reasons are above.",
+            count,
+        )
