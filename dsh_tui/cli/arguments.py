@@ -14,6 +14,7 @@ COMMANDS = (
     "calls",
     "usage",
     "inspect",
+    "repair",
     "export",
     "resume",
     "index",
@@ -35,6 +36,7 @@ commands (each has its own --help):
   calls       list tool calls and how they ended
   usage       add up tokens and their estimated cost
   inspect     explain a crashed or damaged session
+  repair      get sessions that the harness refuses back into it
   export      write sessions as Markdown, HTML, JSONL or ZIP, with secrets masked
   resume      print the command that continues a session
   index       update, rebuild or clear the search index
@@ -207,6 +209,22 @@ def _inspect(parser: ArgumentParser) -> None:
     _add_json(parser, "session")
 
 
+def _repair(parser: ArgumentParser) -> None:
+    """Mend sessions that the harness refuses. Alone, it prints the plan and changes nothing."""
+    help = f"{_ID_HELP}; without any, all that need repair"
+    parser.add_argument("ids", nargs="*", metavar="ID", help=help)
+    either = parser.add_mutually_exclusive_group()
+    help = "write the mended sessions into this new sessions folder; also from SQLite and ZIPs"
+    _add_path(either, "--output", metavar="DIR", help=help)  # type: ignore[arg-type]
+    help = "mend them where they are, and keep the originals beside the sessions folder"
+    either.add_argument("--apply", action="store_true", help=help)
+    help = "put the originals back, unless a session has been continued since"
+    either.add_argument("--undo", action="store_true", help=help)
+    help = "go ahead where a session cannot be locked: you have closed the harness"
+    parser.add_argument("--harness-closed", action="store_true", help=help)
+    _add_json(parser, "session that needs it")
+
+
 def _export(parser: ArgumentParser) -> None:
     """Write sessions as Markdown, one self-contained HTML page, JSONL or a ZIP.
 
@@ -252,7 +270,19 @@ def _completion(parser: ArgumentParser) -> None:
 _DEFINITIONS = dict(
     zip(
         COMMANDS,
-        (_list, _show, _search, _calls, _usage, _inspect, _export, _resume, _index, _completion),
+        (
+            _list,
+            _show,
+            _search,
+            _calls,
+            _usage,
+            _inspect,
+            _repair,
+            _export,
+            _resume,
+            _index,
+            _completion,
+        ),
         strict=True,
     )
 )

@@ -4,9 +4,10 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 
+from ..core.catalog.summary import SessionInfo
 from ..core.errors import DshError, StoreError
 from ..core.index.location import default_index_path
 from ..core.language import tr
@@ -59,6 +60,21 @@ def _no_sessions(given: list[str] | None) -> str:
     return tr(
         "found no sessions in {paths}; name a store with --store PATH", paths=", ".join(places)
     )
+
+
+def with_progress(sessions: Collection[SessionInfo]) -> Iterator[SessionInfo]:
+    """For a check of each session that may take a while."""
+    shown_at, line = time.monotonic(), ""
+    try:
+        for done, info in enumerate(sessions):
+            if sys.stderr.isatty() and time.monotonic() - shown_at > _PROGRESS_SECONDS:
+                shown_at = time.monotonic()
+                line = tr("Checking {done:,} of {total:,} sessions", done=done, total=len(sessions))
+                print(line, end="\r", file=sys.stderr, flush=True)
+            yield info
+    finally:
+        if line:
+            print(" " * _PROGRESS_CELLS, end="\r", file=sys.stderr, flush=True)
 
 
 def _work_off_backlog(query: SessionQuery) -> None:

@@ -9,11 +9,11 @@ from rich.text import Text
 
 from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
+from ..core.language import tr
 from ..core.query.service import SessionQuery
+from ..core.recovery.causes import cause_of
 from ..core.recovery.report import RecoveryReport, build_report
 from ..core.recovery.survey import Survey, check_contents, survey_of
-from ..core.recovery.causes import cause_of
-from ..core.language import tr
 from ..core.slices import finish
 from ..core.stores.protocol import Entry, Store
 from ..core.transcript.session import OpenSession
@@ -30,8 +30,10 @@ _PIPE_WIDTH = 100
 
 def run(args: Namespace) -> int:
     if args.stranded and args.id is None:
-        raise DshError(tr("--stranded needs an ID. `{program} inspect` lists the damaged sessions."))
-    with synced_query(args, needs_every_store=args.id is None) as (store, query):
+        raise DshError(
+            tr("--stranded needs an ID. `{program} inspect` lists the damaged sessions.")
+        )
+    with synced_query(args) as (store, query):
         survey = finish(survey_of(query))
         if args.id is None:
             if query.sessions():

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from .persistence.strict import SessionView as SessionView
     from .persistence.tables import Snapshot as Snapshot
     from .query.service import SessionQuery as SessionQuery
+    from .repair.plan import Repair as Repair
+    from .repair.service import apply_repairs as apply_repairs
+    from .repair.service import plan_repairs as plan_repairs
+    from .repair.service import undo_repairs as undo_repairs
+    from .repair.service import write_repairs as write_repairs
     from .reports.calls import find_calls as find_calls
     from .reports.usage import find_usage as find_usage
     from .sharing.bundle import Bundle as Bundle
@@ -51,6 +56,11 @@ _EXPORTS = {
     "ResumeError": ".sharing.resume",
     "ResumePlan": ".sharing.resume",
     "how_to_resume": ".sharing.resume",
+    "Repair": ".repair.plan",
+    "plan_repairs": ".repair.service",
+    "apply_repairs": ".repair.service",
+    "write_repairs": ".repair.service",
+    "undo_repairs": ".repair.service",
     "discover_stores": ".stores.discovery",
     "open_store": ".stores.discovery",
 }

@@ -90,7 +90,7 @@ def test_damaged_databases(tmp_path, case):
     found = (record["id"], record["state"], record["events"], record["damage"]["kind"])
     assert found == ("hurt", *SQLITE_DAMAGE[case][1:])
     assert records("search", "fennel", *store)[0]["sessionId"] == "well"
-    assert dsh_tui("search", "quillwort", *store).returncode == (case == "bad-header")
+    assert dsh_tui("search", "quillwort", *store).returncode == 0
 
 
 def test_each_reported_kind_of_damage(reference, capsys):

@@ -7,12 +7,14 @@ import zipfile
 import msgspec
 
 from dsh_tui.core import SessionQuery
+from dsh_tui.core.catalog.listing import Listing
 from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.errors import StoreError
 from dsh_tui.core.log import jsontext
 from dsh_tui.core.log.model import expand
 from dsh_tui.core.recovery.report import build_report
 from dsh_tui.core.recovery.survey import survey_files
+from dsh_tui.core.repair.mending import mend, remaining_flaws
 from dsh_tui.core.reports.calls import call_record, find_calls
 from dsh_tui.core.reports.sessions import session_record
 from dsh_tui.core.slices import finish
@@ -37,7 +39,10 @@ def exercise_file(path, store=None, *, indexed=False):
         now = OpenSession.read(store, entry).now
         seqs = [event.to_dict()["seq"] for event in now.events_from(0)]
         assert seqs[: now.events] == list(range(now.events))
-        report = finish(build_report(now, [now.info], finish(survey_files([now.info]))))
+        listing = Listing({entry.key: now.info}, frozenset())
+        report = finish(build_report(now, listing, finish(survey_files([now.info]))))
+        if (mended := mend(store, entry)).header:
+            assert remaining_flaws(mended) == []
         assert len(list(stranded_lines(report))) == report.stranded_events
         assert as_printed(report_record(report))["verdict"]
         assert all(entry.card for entry in report_sheet(report, 80))

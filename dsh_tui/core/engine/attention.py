@@ -35,6 +35,7 @@ class BackgroundCheck:
             if time.monotonic() > deadline:
                 return
         self._round = None
+        self._query.work(0)  # stores the last verdicts
 
     def _check(self, listing: Listing) -> Generator[None, None, None]:
         # Loaded here, since the first screen does not need the rules.

@@ -22,7 +22,7 @@ from ..errors import DshError, StoreBusyError
 from ..query.service import SessionQuery
 from ..stores.protocol import Store
 from ..transcript.session import OpenSession
-from .attention import Refusals
+from .attention import BackgroundCheck
 from .requests import RequestQueue, Work
 from .watch import Watcher
 
@@ -52,8 +52,6 @@ class Snapshot(Struct, frozen=True):
     """Moves whenever a search could give another answer."""
     running: int = 0
     attention: int = 0
-    refused: frozenset[str] = frozenset()
-    """Keys of the sessions that the harness trips over, for their place or their header."""
     problems: tuple[str, ...] = ()
     families: Families = Families({})
 
@@ -80,7 +78,7 @@ class Engine:
         self._started_at = 0.0
         self._stopping = self._had_sessions = False
         self._listing: Listing | None = None
-        self._refusals = Refusals()
+        self._check = BackgroundCheck(self._query)
         self._posted_at = 0.0
         self._busy = True
         # A session is followed for as long as someone holds it.
@@ -124,9 +122,9 @@ class Engine:
         def wait(_: Cancel) -> Generator[None, None, Snapshot]:
             self._watcher.hint()
             yield
-            while self._busy or self._loading or self._refusals.is_due:
+            while self._busy or self._loading or self._check.is_due:
                 if not self._busy:
-                    self._refusals.work()
+                    self._check.work()
                     self._publish()
                 yield
             return self.snapshot
@@ -193,8 +191,8 @@ class Engine:
             return
         if aim or not self._watcher.aimed:
             self._watcher.aim(len(self.snapshot.sessions))
-        if self._refusals.is_due:
-            self._refusals.work()
+        if self._check.is_due:
+            self._check.work()
         elif not self._query.tidy():
             self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))
 
@@ -205,10 +203,7 @@ class Engine:
         if listing is not self._listing:
             self._listing = listing
             running = sum(info.state == "running" for info in sessions.values())
-            self._refusals.notice(listing.everything.values())
-        refused = self._refusals.keys
-        if sessions is not old.sessions or refused is not old.refused:
-            attention = sum(i.needs_attention or key in refused for key, i in sessions.items())
+            attention = sum(info.needs_attention for info in sessions.values())
         new = Snapshot(
             sessions,
             True,
@@ -217,7 +212,6 @@ class Engine:
             self._query.generation,
             running,
             attention,
-            refused,
             (*self._query.problems, *self._query.warnings, *self._loss(sessions)),
             listing.families,
         )

@@ -68,7 +68,7 @@ def causes_of(flaws: list[Flaw]) -> list[tuple[Flaw, Cause]]:
     return [pair for pair in pairs if not (is_broken and pair[1].kind == "bracketing")]
 
 
-def cause_of(flaw: Flaw) -> Cause:  # noqa: C901, PLR0911, PLR0912, PLR0915  (a table)
+def cause_of(flaw: Flaw) -> Cause:
     name, count = flaw.subject, flaw.count
     match flaw.rule:
         case "unreadable-bytes":
@@ -268,16 +268,20 @@ def cause_of(flaw: Flaw) -> Cause:  # noqa: C901, PLR0911, PLR0912, PLR0915  (a 
             return Cause("wrong-name", detail, tr("Write it under the name that fits."))
         case "wrong-folder":
             detail = tr("The session's folder was moved, renamed or copied.")
-            return Cause("wrong-folder", detail, tr("Put the session where the harness expects it."))
+            return Cause(
+                "wrong-folder", detail, tr("Put the session where the harness expects it.")
+            )
         case "duplicate-id":
             detail = tr("The same session is also in {name}.", name=name)
-            remedy = tr("Keep the fuller copy, and move the other out of the sessions folder.")
+            remedy = tr("Keep only the fuller copy in the sessions folder.")
             return Cause("duplicate-id", detail, remedy)
         case "flat-layout":
             detail = tr("A file named like a log lies directly in a project's folder.")
-            return Cause("flat-layout", detail, tr("Move the file out of the project's folder."))
+            return Cause("flat-layout", detail, tr("Give the session a folder of its own."))
         case "mixed-encodings":
-            detail = tr("Compressed and plain logs are mixed, and the harness allows only one kind.")
+            detail = tr(
+                "Compressed and plain logs are mixed, and the harness allows only one kind."
+            )
             return Cause("mixed-encodings", detail, tr("Keep the session in the usual kind only."))
         case "damaged-database":
             return Cause(

@@ -38,7 +38,9 @@ def check_framing(log: StoredLog, flaws: Flaws) -> Framing:
     if refuses_damage(log):
         note_damage(log, flaws)
     elif damage and log.container == "zstd" and _is_fatal(damage, log, strict=True):
-        framing.notes.append(tr("The release that wrote it refuses this damage; newer ones do not."))
+        framing.notes.append(
+            tr("The release that wrote it refuses this damage; newer ones do not.")
+        )
     return framing
 
 

@@ -1,6 +1,6 @@
 """What was going on when a session stopped, and what earlier crashes left in it."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -12,8 +12,6 @@ from ..log import payloads as p
 from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
 from ..log.model import Event
 from ..log.versions import current_type, decode_as
-from ..stores.protocol import Batch
-from ..transcript.builder import Transcript
 from ..transcript.items import Call, Turn
 from ..transcript.session import Moment
 

@@ -102,7 +102,7 @@ def build_report(
     info, rows = now.info, now.rows
     log = stored_log(info.entry, now.header, rows, now.findings)
     checked = yield from check_log(log)
-    flaws = [*survey.misplaced.get(info.key, ()), *checked.flaws]
+    flaws = [*survey.flaws_around(info), *checked.flaws]
     kept = now.events if is_refused(flaws) or not now.header else checked.framing.kept
     kept_rows = rows if kept == now.events else [row for row in rows if row.end <= kept]
     root = survey.root_of(info)
@@ -143,12 +143,20 @@ def _whereabouts(info: SessionInfo, container: Container, root: str | None) -> l
     if root is None:
         path = placement.harness_path(header, container == "zstd")
         notes.append(
-            tr("The harness does not look here. It expects {path} in its sessions folder.", path=path)
+            tr(
+                "The harness does not look here. It expects {path} in its sessions folder.",
+                path=path,
+            )
         )
     elif header.version < NEWEST_VERSION:
-        notes.append(tr("It is in an older format. A resume writes a new file, and keeps this one."))
+        notes.append(
+            tr("It is in an older format. A resume writes a new file, and keeps this one.")
+        )
     if root and header.cwd and os.path.isabs(header.cwd) and not os.path.isdir(header.cwd):
         notes.append(
-            tr("Its project folder, {path}, is not on this machine; a turn needs it.", path=header.cwd)
+            tr(
+                "Its project folder, {path}, is not on this machine; a turn needs it.",
+                path=header.cwd,
+            )
         )
     return notes

@@ -58,7 +58,9 @@ def stored_log(
     return log
 
 
-def read_stored(entry: Entry, batches: Iterable[Batch], data: bytes = b"") -> Generator[None, None, StoredLog]:
+def read_stored(
+    entry: Entry, batches: Iterable[Batch], data: bytes = b""
+) -> Generator[None, None, StoredLog]:
     """Works in short slices. `data` is for a log that is in no file yet."""
     header, findings = None, Findings()
     rows: list[Event] = []

@@ -28,11 +28,18 @@ KnownFlaws = Callable[[str], list[Flaw] | None]
 class Survey(Struct):
     faults: list[Fault] = field(default_factory=list)
     misplaced: dict[str, list[Flaw]] = field(default_factory=dict)
-    """By key: what is wrong with a log's name or place, or with its database."""
+    """By key: what is wrong with a log's name or place."""
     contents: dict[str, list[Flaw]] = field(default_factory=dict)
     """By key: what is wrong inside the logs that have been checked."""
     compressed_roots: dict[str, bool] = field(default_factory=dict)
     """Each sessions root, and whether its logs are compressed."""
+    damaged_databases: list[str] = field(default_factory=list)
+
+    def flaws_around(self, info: SessionInfo) -> list[Flaw]:
+        """Those that are not in the log itself."""
+        if info.entry.path in self.damaged_databases:
+            return [Flaw("damaged-database")]
+        return self.misplaced.get(info.key, [])
 
     def flaws_of(self, key: str) -> list[Flaw]:
         return [*self.misplaced.get(key, ()), *self.contents.get(key, ())]
@@ -50,7 +57,9 @@ class Survey(Struct):
             by_state = (*NEEDS_ATTENTION, info.state).index(info.state)
             return not self.flaws_of(info.key), by_state, -info.updated_at, info.key
 
-        return sorted((one for one in sessions if one.is_damaged or self.flaws_of(one.key)), key=rank)
+        return sorted(
+            (one for one in sessions if one.is_damaged or self.flaws_of(one.key)), key=rank
+        )
 
 
 def survey_files(
@@ -60,14 +69,12 @@ def survey_files(
 ) -> Generator[None, None, Survey]:
     """Looks into each folder, but into no log. Works in short slices."""
     survey = Survey()
-    damaged = {problem.path for problem in problems if problem.kind == "damaged-database"}
+    survey.damaged_databases = [one.path for one in problems if one.kind == "damaged-database"]
     roots: dict[str, list[tuple[SessionInfo, placement.Place]]] = {}
     for count, info in enumerate(sessions, 1):
         if (flaws := known(info.key)) is not None:
             survey.contents[info.key] = flaws
-        if info.entry.path in damaged:
-            survey.misplaced[info.key] = [Flaw("damaged-database")]
-        elif place := placement.place_of(info):
+        if place := placement.place_of(info):
             roots.setdefault(place.root, []).append((info, place))
         elif placement.is_hidden_by_name(info):
             survey.misplaced[info.key] = [Flaw("renamed")]

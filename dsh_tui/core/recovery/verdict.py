@@ -24,7 +24,9 @@ def verdict_of(report: RecoveryReport) -> Verdict:
     if report.findings.garbling:
         sentences.append(tr("Some of its text is not UTF-8, and shows as \ufffd."))
     if report.children:
-        sentences.append(tr("{count:,} of its subagents did not end cleanly.", count=len(report.children)))
+        sentences.append(
+            tr("{count:,} of its subagents did not end cleanly.", count=len(report.children))
+        )
     steps, command = _after_refusal(report) if report.flaws else _next_steps(report)
     return Verdict(headline, " ".join(sentences), " ".join(steps), command)
 
@@ -47,7 +49,11 @@ def _headline(report: RecoveryReport) -> str:
 def _state_in_words(report: RecoveryReport) -> str:
     info = report.info
     if info.state == "running":
-        return tr("This session is running.") if info.certain else tr("This session seems to be running.")
+        return (
+            tr("This session is running.")
+            if info.certain
+            else tr("This session seems to be running.")
+        )
     if info.state == "torn":
         return tr("The last write to this session did not finish.")
     if info.state == "interrupted":
@@ -82,13 +88,21 @@ def _meaning(report: RecoveryReport) -> list[str]:
             )
         ]
     if damage:
-        readable = tr_count("{count:,} event before the damage can be read.", "{count:,} events before the damage can be read.", events)
+        readable = tr_count(
+            "{count:,} event before the damage can be read.",
+            "{count:,} events before the damage can be read.",
+            events,
+        )
         return [readable if events else tr("None of its events can be read.")]
-    sentences = [tr_count("Its only event can be read.", "All its {count:,} events can be read.", events)]
+    sentences = [
+        tr_count("Its only event can be read.", "All its {count:,} events can be read.", events)
+    ]
     if info.state == "interrupted" and report.is_refused:
         sentences.append(tr("It stopped in turn {turn}.", turn=report.now.open_turn))
     elif info.state == "interrupted":
-        sentences.append(tr("Its harness has gone.") if info.certain else tr("It may only be waiting."))
+        sentences.append(
+            tr("Its harness has gone.") if info.certain else tr("It may only be waiting.")
+        )
     return sentences
 
 
@@ -97,7 +111,9 @@ def _after_refusal(report: RecoveryReport) -> tuple[list[str], list[str]]:
     if not report.is_refused:
         return [first.remedy], []
     if report.repair is None and report.now.events:
-        return [tr("It cannot be repaired here, but its text can be saved:")], _command(report, "export")
+        return [tr("It cannot be repaired here, but its text can be saved:")], _command(
+            report, "export"
+        )
     if report.repair is None:
         return [first.remedy], []
     if report.root is None:
@@ -112,7 +128,11 @@ def _after_refusal(report: RecoveryReport) -> tuple[list[str], list[str]]:
 def _next_steps(report: RecoveryReport) -> tuple[list[str], list[str]]:
     info, damage = report.info, report.findings.damage
     if info.state == "running":
-        return [tr("Let it finish.") if is_live(info) else tr("Let it finish, or resume it if it has stopped.")], []
+        return [
+            tr("Let it finish.")
+            if is_live(info)
+            else tr("Let it finish, or resume it if it has stopped.")
+        ], []
     if damage and damage.kind == "unreadable":
         return [tr("Check the file and its permissions, or restore it from a backup.")], []
     if damage and damage.kind == "over-limit":
@@ -142,7 +162,9 @@ def _next_steps(report: RecoveryReport) -> tuple[list[str], list[str]]:
 def _precautions(report: RecoveryReport) -> list[str]:
     steps = []
     if report.findings.garbling:
-        steps.append(tr("If an editor saved it in another encoding, such as GBK, save it as UTF-8."))
+        steps.append(
+            tr("If an editor saved it in another encoding, such as GBK, save it as UTF-8.")
+        )
     if unknown := len(report.calls["unknown"]):
         steps.append(
             tr_count(

@@ -94,7 +94,7 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
         new = Case(info.id, entry.path, root, compressed)
         case = by_key[info.key] = cases.setdefault((root or info.key, info.id), new)
         case.copies.append((store, entry))
-        case.misplaced += survey.misplaced.get(info.key, ())
+        case.misplaced += survey.flaws_around(info)
         if root and entry.folder is None:
             case.offenders.append(entry.path)
     strays = []
@@ -113,7 +113,9 @@ def _add_offender(case: Case, path: str) -> None:
         case.offenders.append(path)
     beside = [one for _, one in case.copies if one.folder == os.path.dirname(path)]
     versions = {named_version(os.path.basename(one.path)) for one in beside}
-    if named_version(os.path.basename(path)) in versions and all(one.path != path for one in beside):
+    if named_version(os.path.basename(path)) in versions and all(
+        one.path != path for one in beside
+    ):
         store = FileStore(path, beside[0].home)
         case.copies += ((store, entry) for entry in store.entries())
 

@@ -123,7 +123,7 @@ def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
         return repair.declined("failed", note), None
     repair.log = swap.log
     repair.mends += (
-        tr("Move {path} out of the sessions folder.", path=os.path.relpath(path, case.root))
+        tr("Set {path} aside, outside the sessions folder.", path=os.path.relpath(path, case.root))
         for path in swap.moved
     )
     return repair, swap
@@ -152,7 +152,9 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     repair.mends, repair.lost = outline.mends, outline.lost
     if best and is_rewritten and best.is_torn:
         repair.mends.append(tr("Keep the last events, which a resume would cut off."))
-    if best and (count := len(set().union(*(one.message_ids for one in copies)) - best.message_ids)):
+    if best and (
+        count := len(set().union(*(one.message_ids for one in copies)) - best.message_ids)
+    ):
         repair.lost.append(
             tr_count(
                 "{count:,} message that only the other copy holds.",
@@ -199,7 +201,9 @@ def _is_hopeless(repair: Repair, best: MendedLog) -> bool:
         elif any(flaw.rule == "nothing-readable" for flaw in best.flaws):
             repair.declined("hopeless", cause_of(Flaw("nothing-readable")).remedy)
         else:
-            note = tr("It cannot be read to its end. `{program} inspect {id}` says why.", id=repair.id)
+            note = tr(
+                "It cannot be read to its end. `{program} inspect {id}` says why.", id=repair.id
+            )
             repair.declined("hopeless", note)
         return True
     if left := remaining_flaws(best):

@@ -1,4 +1,4 @@
-"""The four things that `dsh-tui repair` does. Whatever goes wrong with one session costs only it."""
+"""What `dsh-tui repair` does. Whatever goes wrong with one session costs only that one."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -111,7 +111,7 @@ def _undo(backups: list[Backup], harness_closed: bool) -> Repair:
 
 
 def _repaired_roots(store: Store) -> list[str]:
-    roots = {}
+    roots: dict[str, str] = {}
     paths = {one.location for one in leaves(store)}
     paths |= {os.path.dirname(entry.path) for _, entry in list_each(store)[0].values()}
     for _ in range(_LEVELS_BELOW_ROOT + 1):

@@ -45,17 +45,23 @@ def command_line(
     if shell == "powershell":
         steps = [f"Set-Location -LiteralPath {_for_powershell(folder)} -ErrorAction Stop"]
         steps += [f"$env:{name} = {_for_powershell(value)}" for name, value in variables.items()]
-        quoted = [word if _BARE_WORD.fullmatch(word) else _for_powershell(word) for word in words]
-        call = quoted if quoted[0] == words[0] else ["&", *quoted]
-        return "; ".join([*steps, " ".join(call)])
+        return "; ".join([*steps, quoted_command(words, shell)])
     if shell == "cmd":
         steps = [f"cd /d {_for_cmd(folder)}"]
         steps += [f"set {_for_cmd(f'{name}={value}')}" for name, value in variables.items()]
-        quoted = [word if _BARE_WORD.fullmatch(word) else _for_cmd(word) for word in words]
-        return " && ".join([*steps, " ".join(quoted)])
+        return " && ".join([*steps, quoted_command(words, shell)])
     quote = _for_fish if shell == "fish" else shlex.quote
     settings = [f"{name}={quote(value)}" for name, value in variables.items()]
-    return " ".join(["cd --", quote(folder), "&&", *settings, *map(quote, words)])
+    return " ".join(["cd --", quote(folder), "&&", *settings, quoted_command(words, shell)])
+
+
+def quoted_command(words: Sequence[str], shell: Shell) -> str:
+    if shell == "powershell":
+        quoted = [word if _BARE_WORD.fullmatch(word) else _for_powershell(word) for word in words]
+        return " ".join(quoted if quoted[0] == words[0] else ["&", *quoted])
+    if shell == "cmd":
+        return " ".join(word if _BARE_WORD.fullmatch(word) else _for_cmd(word) for word in words)
+    return " ".join(map(_for_fish if shell == "fish" else shlex.quote, words))
 
 
 def _for_powershell(word: str) -> str:

@@ -1,18 +1,18 @@
 """The tail of a log as it is stored, beside what a resume would make of it."""
 
+from collections.abc import Sequence
+
+from ...core.language import tr, tr_count
 from ...core.log import payloads as p
 from ...core.log.closers import OUTCOME_UNKNOWN
 from ...core.log.model import CHUNK, Event
 from ...core.log.text import searchable_text, without_escapes
+from ...core.log.tools import summarise_call
 from ...core.log.versions import interpret
 from ...core.recovery.report import RecoveryReport
-from ...core.log.tools import summarise_call
-from ...core.language import tr, tr_count
-from collections.abc import Sequence
 from ..cards import NOT_ON_DISK, Card, Part, Span, cell, gist
-from ..units import counted
 from ..wrapping import breaks
-from .sheet import SheetEntry, Sheet
+from .sheet import Sheet, SheetEntry
 
 _TAIL_ENTRIES = 6
 _NARROWEST, _WIDEST = 24, 64
@@ -40,11 +40,13 @@ def add_balance(sheet: Sheet, report: RecoveryReport, width: int) -> None:
     if report.is_damaged:
         damage = tr("▲ damage")
         if count := report.stranded_events:
-            damage = tr_count("▲ damage, then {count:,} event", "▲ damage, then {count:,} events", count)
+            damage = tr_count(
+                "▲ damage, then {count:,} event", "▲ damage, then {count:,} events", count
+            )
         sheet.add(SheetEntry(pair((damage, "bad"), dropped), report.now.events))
     for closer in report.closers:
         card = pair(("", ""), (f"+ {_name([closer])}", "warn"), _explain(closer, report))
-        card.facts.append((tr("not on disk"), "warn"))
+        card.facts.append(NOT_ON_DISK)
         sheet.add(SheetEntry(card, closer.seq, events=[closer]))
     if report.closers:
         why = tr("Marks the time of the resume.")
@@ -65,7 +67,9 @@ def _explain(closer: Event, report: RecoveryReport) -> str:
             call = report.now.open_calls.get(message.source.call_id)
             name = gist(call.name) if call else message.source.call_id
             if error and error.code == OUTCOME_UNKNOWN:
-                return tr("Answers the {tool} call: it began, and its outcome is unknown.", tool=name)
+                return tr(
+                    "Answers the {tool} call: it began, and its outcome is unknown.", tool=name
+                )
             return tr("Answers the {tool} call: it never began, and may be repeated.", tool=name)
         case p.StepEnd(step=step):
             return tr("Closes step {step}.", step=step)

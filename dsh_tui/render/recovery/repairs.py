@@ -17,20 +17,19 @@ def repair_record(repair: Repair) -> Json:
 
 
 def repair_lines(repair: Repair) -> list[str]:
-    lines = [f"{_status_in_words(repair.status)}  {repair.id}", f"  {repair.path}"]
+    lines = [(0, f"{_status_in_words(repair.status)}: {repair.id}"), (2, repair.path)]
     sections = [(tr("What is wrong:"), repair.faults)]
-    if repair.log or repair.note is None:
+    if repair.note is None and repair.mends:
         sections.append((tr("The repair:"), repair.mends))
-        lost = repair.lost or ([tr("Nothing.")] if repair.mends else [])
-        sections.append((tr("What is lost:"), lost))
+        sections.append((tr("What is lost:"), repair.lost or [tr("Nothing.")]))
     for title, sentences in sections:
         if sentences:
-            lines += [f"  {title}", *(f"    - {sentence}" for sentence in sentences)]
+            lines += [(2, title), *((4, f"- {sentence}") for sentence in sentences)]
     if repair.note:
-        lines.append(f"  {repair.note}")
+        lines.append((2, repair.note))
     if repair.status == "repaired":
-        lines.append("  " + tr("The originals are kept in {path}.", path=repair.backup))
-    return [safe_line(line) for line in lines]
+        lines.append((2, tr("The originals are kept in {path}.", path=repair.backup)))
+    return [" " * indent + safe_line(line) for indent, line in lines]
 
 
 def _status_in_words(status: RepairStatus) -> str:
@@ -66,8 +65,8 @@ def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator
     if (count := counts["written"]) and output:
         yield safe_line(
             tr_count(
-                "Wrote {count:,} session to {path}. The harness reads it as `sessions` in its home.",
-                "Wrote {count:,} sessions to {path}. The harness reads it as `sessions` in its home.",
+                "Wrote {count:,} session to {path}. Use it as `sessions` in a harness home.",
+                "Wrote {count:,} sessions to {path}. Use it as `sessions` in a harness home.",
                 count,
                 path=os.path.normpath(output),
             )
@@ -82,7 +81,9 @@ def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator
             "not look. --output DIR writes them into a new sessions folder.",
             count,
         )
-    if count := sum(counts[one] for one in ("needs-id", "in-use", "continued", "hopeless", "failed")):
+    if count := sum(
+        counts[one] for one in ("needs-id", "in-use", "continued", "hopeless", "failed")
+    ):
         yield tr_count(
             "{count:,} session was left as it is; the reason is above.",
             "{count:,} sessions were left as they are; the reasons are above.",

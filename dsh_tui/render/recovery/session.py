@@ -70,7 +70,9 @@ def _add_causes(sheet: Sheet, report: RecoveryReport) -> None:
         return
     sheet.heading(tr("What is wrong"))
     for flaw, cause in report.refusals:
-        sheet.say(f"✗ {cause.detail}", seq=flaw.seq if flaw.seq in range(report.now.events) else None)
+        sheet.say(
+            f"✗ {cause.detail}", seq=flaw.seq if flaw.seq in range(report.now.events) else None
+        )
     if damage:
         sheet.say(_place_of(damage), "muted", seq=damage.seq)
     if damage or report.is_refused:
@@ -85,7 +87,9 @@ def _place_of(damage: Damage) -> str:
         return tr("Reading stops at event {seq}: {why}.", seq=damage.seq, why=damage.detail)
     if damage.byte is None:
         return tr("The damage starts at event {seq}.", seq=damage.seq)
-    return tr("The damage starts at event {seq}, at byte {byte:,}.", seq=damage.seq, byte=damage.byte)
+    return tr(
+        "The damage starts at event {seq}, at byte {byte:,}.", seq=damage.seq, byte=damage.byte
+    )
 
 
 def _add_repair(sheet: Sheet, outline: RepairOutline) -> None:
@@ -138,7 +142,7 @@ def what_to_check(call: Call) -> str:
         return tr("Check whether {files} was changed.", files=summary)
     if kind == "shell":
         return tr("Check what this command did, and whether it still runs:")
-    if kind == "agent":
+    if kind == "subagent":
         return tr("Check what the subagent did, in its own session.")
     return tr("Check the effects of {tool} {summary}", tool=call.name, summary=summary)
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from ...core.errors import DshError
 from ...core.log.model import Event
 from ...core.sharing.shells import quoted_command, user_shell
 from ..cards import FULL, Card, Part, Span
@@ -66,8 +67,13 @@ class Sheet:
 
     def command(self, words: list[str]) -> None:
         """Quoted for the user's shell, and ready to copy."""
-        line = quoted_command(words, user_shell())
-        self.add(SheetEntry(Card("row", parts=[Part("text", f"$ {line}", style="literal")]), copy=line))
+        try:
+            line = quoted_command(words, user_shell())
+        except DshError:
+            line = quoted_command(words, "powershell")
+        self.add(
+            SheetEntry(Card("row", parts=[Part("text", f"$ {line}", style="literal")]), copy=line)
+        )
 
     def say(self, text: str, style: str = "", seq: int | None = None, apart: bool = False) -> None:
         self.add(SheetEntry(Card("row", parts=[Part("text", text, style=style)]), seq, apart=apart))

@@ -1,9 +1,6 @@
 """The report on a whole store."""
 
 from collections.abc import Collection
-from functools import partial
-
-from msgspec.structs import replace
 
 from ...core.catalog.summary import SessionInfo
 from ...core.language import PROGRAM, tr, tr_count
@@ -25,6 +22,8 @@ def survey_sheet(survey: Survey, sessions: Collection[SessionInfo]) -> Sheet:
     if survey.faults:
         sheet.heading(tr("Files that keep the harness from listing any session"), style="bad")
         sheet.each(survey.faults, fault_entry)
+    for path in survey.damaged_databases:
+        sheet.add(fault_entry(Fault(Flaw("damaged-database"), path, path)))
     if attention:
         count = tr("{count:,} of {total:,}, worst first", count=len(attention), total=len(sessions))
         sheet.heading(tr("Sessions that need attention"), (count, "muted"))
@@ -32,14 +31,15 @@ def survey_sheet(survey: Survey, sessions: Collection[SessionInfo]) -> Sheet:
     if not sheet:
         sheet.say(
             tr_count(
-                "Found no crash, and nothing that harness {release} refuses, in {count:,} session.",
-                "Found no crash, and nothing that harness {release} refuses, in {count:,} sessions.",
+                "Found no crash and nothing that harness {release} refuses, in {count:,} session.",
+                "Found no crash and nothing that harness {release} refuses, in {count:,} sessions.",
                 len(sessions),
                 release=JUDGED_RELEASE,
             )
         )
     refused = [info for info in attention if is_refused(survey.flaws_of(info.key))]
     if stores := [
+        *survey.damaged_databases,
         *(fault.root for fault in survey.faults),
         *(survey.root_of(info) or info.entry.path for info in refused),
     ]:
@@ -73,7 +73,9 @@ def _state_in_words(info: SessionInfo) -> str:
     if info.state == "torn":
         return tr("Its last write did not finish.")
     if info.state == "interrupted":
-        return tr("It stopped in mid-turn.") if info.certain else tr("It stopped, or is only waiting.")
+        return (
+            tr("It stopped in mid-turn.") if info.certain else tr("It stopped, or is only waiting.")
+        )
     if info.summary and info.summary.damage:
         return tr("It cannot be read to its end.")
     if info.summary and info.summary.garbled:

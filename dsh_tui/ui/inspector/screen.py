@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Generator
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,16 +10,13 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
-from textual.screen import Screen
 
 from ...core.errors import DshError
+from ...core.language import tr
 from ...core.log.model import expand
+from ...core.query.service import SessionQuery
 from ...core.recovery.report import RecoveryReport, build_report
 from ...core.recovery.survey import Survey, survey_of
-from ...core.language import tr
-from ...core.query.service import SessionQuery
-from ..widgets.page import Page
-from collections.abc import Generator
 from ...core.transcript.saving import FileExists, file_stem, save
 from ...core.transcript.session import Moment, OpenSession
 from ...render.recovery.records import stranded_lines
@@ -31,6 +29,7 @@ from ..keys import key
 from ..reader.json_screen import JsonScreen
 from ..refresher import Refresher
 from ..widgets.key_hints import KeyHints
+from ..widgets.page import Page
 from ..widgets.question import Question
 from .view import SheetView
 
@@ -46,15 +45,19 @@ def _report_on(now: Moment, query: SessionQuery) -> Generator[None, None, Recove
 class InspectorScreen(Page):
     CSS_PATH = "inspector.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("escape", "dismiss", "Back", "Leave this report", show=True),
+        key("escape", "dismiss", tr("Back"), tr("Leave this report"), show=True),
         key(
-            "l,right", "follow", "Go there", "To this place in the timeline, or session", show=True
+            "l,right",
+            "follow",
+            tr("Go there"),
+            tr("To this place in the timeline, or session"),
+            show=True,
         ),
-        key("J", "json", "JSON", "The JSON of this event or closer", show=True),
-        key("right_square_bracket", "section(1)", "Next section", "Next section"),
-        key("left_square_bracket", "section(-1)", "Previous section", "Previous section"),
-        key("e", "export", "Export", "Save the stranded events as JSON Lines", show=True),
-        key("s", "store", "Store", "What needs attention in the whole store", show=True),
+        key("J", "json", tr("JSON"), tr("The JSON of this event or closer"), show=True),
+        key("right_square_bracket", "section(1)", tr("Next section"), tr("Next section")),
+        key("left_square_bracket", "section(-1)", tr("Previous section"), tr("Previous section")),
+        key("e", "export", tr("Export"), tr("Save the stranded events as JSON Lines"), show=True),
+        key("s", "store", tr("Store"), tr("What needs attention in the whole store"), show=True),
     ]
 
     def __init__(self, key: str | None) -> None:
@@ -75,7 +78,7 @@ class InspectorScreen(Page):
         yield KeyHints()
 
     def on_mount(self) -> None:
-        self._say("Reading…")
+        self._say(tr("Reading…"))
         self.view.focus()
         host(self).sessions_changed.subscribe(self, self._changed)
         host(self).session_changed.subscribe(self, self._changed)
@@ -95,7 +98,7 @@ class InspectorScreen(Page):
             await self._update()
         except DshError as error:
             self.report = None
-            self._say(f"There is nothing to inspect: {error}.")
+            self._say(tr("There is nothing to inspect. {why}", why=error))
         if self._refresher.is_stale:
             await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
@@ -103,9 +106,9 @@ class InspectorScreen(Page):
         app = host(self)
         if self.key:
             if self.key not in app.sessions:
-                raise DshError("that session is no longer in the store")
+                raise DshError(tr("That session is no longer in the store."))
             self._session = session = self._session or await app.open(self.key)
-            self._title(f"Inspect · {session.info.label[:200]}", session.info.id)
+            self._title(tr("Inspect · {label}", label=session.info.label[:200]), session.info.id)
             if session.loading:
                 return
         if self.key:
@@ -162,7 +165,9 @@ class InspectorScreen(Page):
         if (entry := self.view.entry) and entry.events:
             first, values = entry.events[0], [event.to_dict() for event in expand(entry.events)]
             is_closer = self.report is not None and first in self.report.closers
-            title = f"#{first.seq} {first.type}" + " · not on disk" * is_closer
+            title = f"#{first.seq} {first.type}"
+            if is_closer:
+                title = tr("{event} · not on disk", event=title)
             self.app.push_screen(JsonScreen(title, values if len(values) > 1 else values[0]))
 
     def action_section(self, direction: int) -> None:
@@ -174,7 +179,7 @@ class InspectorScreen(Page):
     def action_export(self) -> None:
         if self.report:
             stem = file_stem(self.report.info.id)
-            self._ask_path("Save stranded events as", f"{stem}.stranded.jsonl")
+            self._ask_path(tr("Save stranded events as"), f"{stem}.stranded.jsonl")
 
     def _ask_path(self, label: str, path: str) -> None:
         self._question.ask(label, "a file", self._export, path, live=False)
@@ -188,8 +193,8 @@ class InspectorScreen(Page):
         try:
             written: str = await app.ask(lambda: save(lines, path, app.store, overwrite=False))
         except FileExists:
-            self._ask_path("That file exists. Another name:", path)
+            self._ask_path(tr("That file exists. Another name:"), path)
         except DshError as error:
             app.say(str(error), "error")
         else:
-            app.say(f"Exported to {written}")
+            app.say(tr("Exported to {path}", path=written))

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...render.cards import Card
 from ...render.event_cards import stored_json
-from ...render.recovery.sheet import SheetEntry, Sheet
+from ...render.recovery.sheet import Sheet, SheetEntry
 from ...render.safe import safe_text
 from ..widgets.card_source import CardSource
 from ..widgets.card_view import CardView

@@ -17,7 +17,6 @@ from ...render.overview_cards import LinkedCard, outline_row, turn_row
 from ...render.units import amount
 from ..widgets.card_source import CardList, CardSource, LinkTarget
 
-Source = CardSource  # until the inspector has switched
 _LINKS_SHOWN = 200
 
 

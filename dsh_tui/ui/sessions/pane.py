@@ -72,7 +72,6 @@ class SessionsPane(Vertical):
         if (order := host(self).preferences.get("order")) in LIST_ORDERS:
             self.view = replace(self.view, order=order)
         host(self).sessions_changed.subscribe(self, lambda _: self.catch_up())
-        host(self).snapshot_changed.subscribe(self, lambda _: self.catch_up())
         self.set_interval(_AGE_REDRAW_SECONDS, self.list.redraw)
         # So that the first frame has rows, if the store is listed already.
         if not self.list.rows:
@@ -227,11 +226,7 @@ class SessionsPane(Vertical):
 
 
 def _rows_of(snapshot: Snapshot, view: ListOptions) -> list[SessionRow]:
-    refused = snapshot.refused
-    sessions = [
-        replace(i, refused=True) if i.key in refused else i for i in snapshot.sessions.values()
-    ]
-    return arrange(sessions, snapshot.families, view)
+    return arrange(snapshot.sessions.values(), snapshot.families, view)
 
 
 def _dotted(*parts: str) -> Text:

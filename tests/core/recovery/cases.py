@@ -2,9 +2,9 @@
 
 from contextlib import closing
 
-from dsh_tui.core import open_store
+from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.core.recovery.report import build_report
-from dsh_tui.core.recovery.survey import survey_files
+from dsh_tui.core.recovery.survey import check_contents, survey_of
 from dsh_tui.core.slices import finish
 from dsh_tui.core.transcript.session import OpenSession
 from tests.builders import Session, connect, frame, lines, text_block
@@ -84,10 +84,26 @@ def moments(path):
 
 
 def reports(path):
-    found = moments(path)
-    sessions = [now.info for now in found]
-    survey = finish(survey_files(sessions))
-    return {now.info.id: finish(build_report(now, sessions, survey)) for now in found}
+    with closing(open_store(path)) as store, SessionQuery(store, ":memory:") as query:
+        catch_up(query)
+        listing, survey = query.listing(), finish(survey_of(query))
+        found = [OpenSession.read(store, entry).now for entry in store.entries()]
+        return {now.info.id: finish(build_report(now, listing, survey)) for now in found}
+
+
+def catch_up(query):
+    query.refresh()
+    while query.work(1):
+        pass
+
+
+def surveyed(path):
+    """The survey of a store whose logs have all been checked, and what needs attention."""
+    with closing(open_store(path)) as store, SessionQuery(store, ":memory:") as query:
+        catch_up(query)
+        survey, sessions = finish(survey_of(query)), query.listing().everything.values()
+        finish(check_contents(query, survey, sessions))
+        return survey, survey.attention(sessions)
 
 
 def report_on(path):

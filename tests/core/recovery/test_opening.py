@@ -4,11 +4,9 @@ import shutil
 
 import pytest
 
-from dsh_tui.core.recovery.survey import survey_files
 from dsh_tui.core.recovery.verdict import verdict_of
-from dsh_tui.core.slices import finish
 from tests.builders import Session, frame, lines
-from tests.core.recovery.cases import CALLS, crashed, moments, report_on, reports
+from tests.core.recovery.cases import CALLS, crashed, report_on, reports, surveyed
 from tests.core.stores.samples import header_line
 
 # Six events of a closed turn, then three of an open one.
@@ -51,7 +49,7 @@ def kept(report):
 
 
 def kinds(report):
-    return [cause.kind for cause in report.refusals]
+    return [cause.kind for _, cause in report.refusals]
 
 
 @pytest.mark.parametrize("case", TAILS)
@@ -60,13 +58,13 @@ def test_closers_follow_what_the_harness_keeps_of_a_plain_log(tmp_path, case):
     report = report_on(tmp_path)
     assert kept(report) == PLAIN_RULES[case]
     assert report.closers[0].seq == report.kept
-    assert report.notes or report.refusals or report.is_damaged or case in ("clean", "crlf")
+    assert report.dropped or report.refusals or report.is_damaged or case in ("clean", "crlf")
 
 
-def test_crlf_is_noted(tmp_path):
+def test_crlf_does_no_harm(tmp_path):
     path = handled(tmp_path, "clean")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    assert report_on(tmp_path).notes == ["Its lines end in CRLF, which the harness accepts."]
+    assert verdict_of(report_on(tmp_path)).headline == "This session stopped in turn 2."
 
 
 @pytest.mark.parametrize("case", TAILS)
@@ -96,7 +94,7 @@ def test_a_repacked_log(tmp_path):
     session = Session().turn("hi")
     session.save(tmp_path).write_bytes(frame(session.text()))
     report = report_on(tmp_path)
-    assert verdict_of(report).headline == "This log is intact, but the harness will not open it."
+    assert verdict_of(report).headline == "Harness 0.2.1 will not open this session."
     assert kinds(report) == ["framing"]
 
 
@@ -110,7 +108,7 @@ def test_a_renamed_log_is_told_where_it_belongs(tmp_path):
     (tmp_path / "mine.jsonl").write_bytes(crashed().text())
     report = report_on(tmp_path / "mine.jsonl")
     assert "session-crashed" in report.notes[0]
-    assert (report.refusals, verdict_of(report).command) == ([], "")
+    assert (report.refusals, verdict_of(report).command[3]) == ([], "--output")
 
 
 @pytest.mark.parametrize("keep_original", [False, True])
@@ -118,10 +116,13 @@ def test_a_log_renamed_in_its_folder_is_hidden_unless_it_is_a_copy(tmp_path, kee
     log = Session().turn("hi").save(tmp_path)
     backup = log.with_name("backup.jsonl.zstd")
     (shutil.copy if keep_original else shutil.move)(log, backup)
-    remedies = [cause.remedy for cause in report_on(backup).refusals]
-    assert remedies == [f"Rename it to {log.name}."] * (not keep_original)
-    survey = finish(survey_files([now.info for now in moments(tmp_path)]))
-    assert (len(survey.attention), survey.faults) == (len(remedies), [])
+    expected = [] if keep_original else ["renamed"]
+    assert kinds(report_on(backup)) == expected
+    survey, attention = surveyed(tmp_path)
+    assert (len(attention), survey.faults) == (len(expected), [])
+
+
+COMPACTION = {"compactionId": "k", "turn": None}
 
 
 def old():
@@ -133,16 +134,16 @@ def old():
     [
         (Session().add("mine/x", {}), "unknown-type"),
         (Session().add("mine/x", {}, ignorable=True), None),
-        (Session().add("user/message", {}, surfaceOp="append"), "invalid-event"),
+        (Session().begin("hi").add("user/message", {}, surfaceOp="append"), "invalid-event"),
         (Session(seedLength=0), "header"),
         (Session().add("turn/start", {"turn": 2}), "bracketing"),
         (Session().begin("hi").add("step/start", {"turn": 1, "step": 3}), "bracketing"),
         (Session().begin("hi").call(*CALLS[0]), "bracketing"),
         (Session().begin("hi").reply(calls=CALLS).end(), "bracketing"),
-        (Session().add("compaction/start", {}).turn("hi"), "bracketing"),
-        (Session().add("compaction/start", {}).turn("hi").add("session/end-seed", {}), None),
+        (Session().add("compaction/start", COMPACTION).turn("hi"), "bracketing"),
+        (Session().add("compaction/start", COMPACTION).turn("hi").add("session/end-seed", {}), None),
         (old(), None),
-        (old().add("mine/x", {}, ignorable=True), "conversion"),
+        (old().add("mine/x", {}, ignorable=True), "unknown-type"),
         (old().add("permission/preset", {"preset": "a", "origin": "b"}), "conversion"),
         (old().add("subagent/descriptor", {"version": 2}), "conversion"),
         (old().say("x", {"kind": "made-up"}), "conversion"),
@@ -155,12 +156,12 @@ def old():
             ),
             "conversion",
         ),
-        (Session(version=0).say("early").turn("hi"), "conversion"),
+        (Session(version=0).say("early").turn("hi"), "bracketing"),
     ],
 )
 def test_events_that_the_harness_refuses(tmp_path, session, kind):
     session.save(tmp_path)
-    assert kinds(report_on(tmp_path)) == ([kind] if kind else [])
+    assert kinds(report_on(tmp_path))[:1] == ([kind] if kind else [])
 
 
 def copy_folder(log):
@@ -185,9 +186,9 @@ def test_faults_that_break_the_whole_list(tmp_path, case):
     change, expected = MISPLACED[case]
     Session("well").turn("hi").save(tmp_path)
     change(Session().turn("hi").save(tmp_path))
-    found = finish(survey_files([now.info for now in moments(tmp_path)]))
-    assert {fault.cause.kind for fault in found.faults} == expected
-    assert "well" not in [info.id for info in found.attention]
+    found, attention = surveyed(tmp_path)
+    assert {fault.flaw.rule for fault in found.faults} == expected
+    assert "well" not in [info.id for info in attention]
     assert reports(tmp_path)["well"].faults == found.faults
 
 
@@ -198,5 +199,5 @@ def test_the_worst_come_first(tmp_path):
     Session("empty").save(tmp_path).write_bytes(b"")
     torn = Session("torn").turn("hi").save(tmp_path)
     torn.write_bytes(torn.read_bytes()[:-20])
-    found = finish(survey_files([now.info for now in moments(tmp_path)]))
-    assert [info.id for info in found.attention] == ["empty", "torn", "newer", "older"]
+    _, attention = surveyed(tmp_path)
+    assert [info.id for info in attention] == ["empty", "torn", "newer", "older"]

@@ -25,7 +25,8 @@ REFUSALS = {
     "nul-tail": "framing",
     "zeroed-file": "header",
     "single-frame": "framing",
-    "empty-call-id": "invalid-event",
+    "empty-call-id": "conversion invalid-event request",
+    "awkward-text": "request",
     "newer-format": "newer-format",
     "copied-folder": "duplicate-id",
 }
@@ -56,14 +57,14 @@ def test_the_harness_own_stores_are_not_called_refused(reference):
         for report in reports(home).values():
             old_subagent = report.info.header.version == 0 and report.info.header.origin
             expected = ["conversion"] if old_subagent and report.container != "sqlite" else []
-            assert ([cause.kind for cause in report.refusals], report.faults) == (expected, [])
+            assert ([cause.kind for _, cause in report.refusals], report.faults) == (expected, [])
 
 
 def test_each_reported_kind_of_damage_is_explained(reference):
     for case, expected in json.loads((reference / "damaged/expected.json").read_bytes()).items():
         found = reports(reference / "damaged" / case)
-        causes = {cause.kind for cause in found.pop(expected["session_id"]).refusals}
-        assert causes - {"wrong-folder"} == ({REFUSALS[case]} if case in REFUSALS else set())
+        causes = {cause.kind for _, cause in found.pop(expected["session_id"]).refusals}
+        assert causes - {"wrong-folder"} == set(REFUSALS.get(case, "").split())
         assert [neighbour.refusals for neighbour in found.values()] == [[]]
 
 

@@ -8,6 +8,7 @@ from tests.builders import Session, frame, lines, text_block
 from tests.core.recovery import cases
 from tests.core.recovery.cases import CALLS, crashed, report_on, reports
 from tests.core.stores.samples import packed
+from tests.writers import SEES_ALL_LOCKS
 
 
 def outcomes(report):
@@ -28,8 +29,8 @@ def test_what_a_crash_left(tmp_path, version):
     assert [(crash.turn, crash.end.seq) for crash in report.crashes] == [(1, 4)]
     verdict = verdict_of(report)
     assert (verdict.headline, report.refusals) == ("This session stopped in turn 2.", [])
-    assert ("only be waiting" in verdict.meaning) == (version == 0)
-    assert "--session-id session-crashed" in verdict.command
+    assert ("only be waiting" in verdict.meaning) == (version == 0 or not SEES_ALL_LOCKS)
+    assert verdict.command[1:] == ["resume", "session-crashed", "--store", str(tmp_path)]
 
 
 def test_damage_can_hide_that_a_call_started(tmp_path):
@@ -66,8 +67,9 @@ def test_crashed_children_of_a_complete_parent(tmp_path):
 def test_forks_and_failed_steps_are_no_crashes(tmp_path):
     session, error = Session(), {"name": "E", "code": "TOOL_OUTCOME_UNKNOWN"}
     for ending in ("forked", "error"):
-        session.begin("hi").reply(calls=CALLS[:1]).call(*CALLS[0])
-        session.result("a", "unknown", is_error=True, error=error).end(ending)
+        call = (ending, *CALLS[0][1:])
+        session.begin("hi").reply(calls=[call]).call(*call)
+        session.result(ending, "unknown", is_error=True, error=error).end(ending)
     session.save(tmp_path)
     report = report_on(tmp_path)
     assert (report.crashes, verdict_of(report).next_step) == ([], "Nothing needs repair.")
@@ -91,12 +93,12 @@ def test_two_writers(tmp_path):
     stranded = cases.collided(tmp_path)
     report = report_on(tmp_path)
     assert [event.to_dict() for event in report.findings.stranded] == stranded
-    assert ([cause.kind for cause in report.refusals], report.dropped) == (["numbering"], 0)
-    kinds = [item.kind for item in report.stranded.timeline]
-    assert kinds == ["call", "reply", "turn", "prompt", "reply"]
+    assert ([cause.kind for _, cause in report.refusals], report.dropped) == (["numbering"], 0)
+    kinds = [item.kind for item in report.now.timeline.tail if item.stranded]
+    assert kinds == ["stranded", "call", "reply", "turn", "prompt", "reply"]
 
 
 def test_no_session_of_a_truncated_database_is_said_to_resume(tmp_path):
     for report in reports(cases.damaged_database(tmp_path, "truncated")).values():
-        assert [cause.kind for cause in report.refusals] == ["damaged-database"]
-        assert ".recover" in verdict_of(report).next_step
+        assert [cause.kind for _, cause in report.refusals] == ["damaged-database"]
+        assert "--output" in verdict_of(report).command

@@ -41,7 +41,12 @@ class Context:
     def system_message(self, text: str) -> Json:
         content = [{"type": "text", "text": text}] if text else []
         source = {"kind": "system-prompt"}
-        return {"id": self._out.made_up_id(), "role": "system", "content": content, "source": source}
+        return {
+            "id": self._out.made_up_id(),
+            "role": "system",
+            "content": content,
+            "source": source,
+        }
 
     def system_prompt(self, draft: Draft) -> None:
         out = self._out

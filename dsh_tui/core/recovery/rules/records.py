@@ -87,7 +87,9 @@ class Records:
                 header.pop(name, None)
         if data.get("reason") not in _REQUEST_REASONS:
             data["reason"] = "change"
-        if is_changed or (out.version >= 3 and before != (len(header), len(config), data["reason"])):
+        if is_changed or (
+            out.version >= 3 and before != (len(header), len(config), data["reason"])
+        ):
             out.note("malformed", "request/header")
         self._provider = config["provider"]
         self.tools_by_request[out.next_seq] = [tool["name"] for tool in tools]

@@ -113,7 +113,7 @@ class Turns:
         return self._write(draft, self.position)
 
     def finish(self) -> None:
-        """An open turn is the harness's to close, unless it would take a lost call for unstarted."""
+        """The harness closes an open turn, but would take a call lost to damage for unstarted."""
         if self._early_step_end:
             self._close_step()
         elif self._waiting or self._out.damaged:

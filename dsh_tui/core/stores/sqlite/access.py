@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
-from weakref import WeakSet
 
 import apsw
 
@@ -95,19 +94,11 @@ def choose_access(stamps: Stamps, *, has_shm: bool, has_hot_journal: bool, now_n
     return "wait" if is_recent else "copy"
 
 
-_databases: "WeakSet[Database]" = WeakSet()
-
-
-def damaged_databases() -> list[str]:  # until the survey takes `Store.problems`
-    return list({one._path for one in list(_databases) if one.is_rescued})
-
-
 class Database:
     def __init__(self, path: str, rescue: Rescue | None = None) -> None:
         self._path, self._rescue = os.path.realpath(path), rescue
         self._copy: tuple[Stamps, PrivateFiles, apsw.Connection] | None = None
         """It serves every read for as long as the original has these stamps."""
-        _databases.add(self)
         self.is_rescued = False
         """SQLite met damage, so the copy holds what could be rescued."""
 
