@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 
 from ..limits import MAX_LINE_BYTES, MAX_LOG_BYTES
+from ..log.jsontext import TOO_DEEP
 from ..log.model import Event
 from ..stores.findings import DamageKind, OverLimitError, Scan
 from ..stores.jsonl.frames import MAGIC, PIECE_BYTES, Frames
@@ -21,7 +22,7 @@ class _AnyOrder(Scan):
     def fail(
         self, kind: DamageKind, detail: str, byte: int | None = None, row: int | None = None
     ) -> None:
-        if kind == "over-limit":
+        if kind == "over-limit" and detail != TOO_DEEP:  # garbage often seems deeply nested
             raise OverLimitError(detail)
 
 

@@ -51,11 +51,11 @@ class Survey(Struct):
         return placement.root_above_renamed(info) if info.key in self.misplaced else None
 
     def attention(self, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
-        """Worst first: damaged, then refused, then merely interrupted."""
+        """Worst first: what the harness refuses, and each group by its state."""
 
         def rank(info: SessionInfo) -> tuple[bool, int, int, str]:
             by_state = (*NEEDS_ATTENTION, info.state).index(info.state)
-            return not self.flaws_of(info.key), by_state, -info.updated_at, info.key
+            return not is_refused(self.flaws_of(info.key)), by_state, -info.updated_at, info.key
 
         return sorted(
             (one for one in sessions if one.is_damaged or self.flaws_of(one.key)), key=rank

@@ -25,7 +25,7 @@ from ..units import clock
 from ..values import fields_of
 from .balance import add_balance
 from .sheet import Sheet, SheetEntry
-from .store import fault_entry, session_entry
+from .store import fault_entry, one_for_each_file, session_entry
 
 _FAULTS_SHOWN = 5
 
@@ -42,7 +42,7 @@ def report_sheet(report: RecoveryReport, width: int) -> Sheet:
         add_balance(sheet, report, width)
     _add_salvage(sheet, report)
     _add_notes(sheet, report)
-    if report.crashes:
+    if report.crashes and not report.is_refused:
         sheet.heading(tr("Earlier crashes"), (tr("already closed by a resume"), "muted"))
         sheet.each(report.crashes, _crash_entry)
     if report.is_damaged and report.findings.stranded:
@@ -79,7 +79,7 @@ def _add_causes(sheet: Sheet, report: RecoveryReport) -> None:
         sheet.say(report.info.entry.path, "literal")
     if report.faults:
         sheet.say(tr("These files keep the harness from listing any session:"), "warn")
-        sheet.each(report.faults[:_FAULTS_SHOWN], fault_entry)
+        sheet.each(one_for_each_file(report.faults)[:_FAULTS_SHOWN], fault_entry)
 
 
 def _place_of(damage: Damage) -> str:

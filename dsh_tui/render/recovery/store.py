@@ -21,7 +21,7 @@ def survey_sheet(survey: Survey, sessions: Collection[SessionInfo]) -> Sheet:
     sheet, attention = Sheet(), survey.attention(sessions)
     if survey.faults:
         sheet.heading(tr("Files that keep the harness from listing any session"), style="bad")
-        sheet.each(survey.faults, fault_entry)
+        sheet.each(one_for_each_file(survey.faults), fault_entry)
     for path in survey.damaged_databases:
         sheet.add(fault_entry(Fault(Flaw("damaged-database"), path, path)))
     if attention:
@@ -46,6 +46,10 @@ def survey_sheet(survey: Survey, sessions: Collection[SessionInfo]) -> Sheet:
         sheet.say(tr("Next: see what a repair would do. This changes nothing:"), "bold", apart=True)
         sheet.command([PROGRAM, "repair", *store_option(*dict.fromkeys(stores))])
     return sheet
+
+
+def one_for_each_file(faults: list[Fault]) -> list[Fault]:
+    return list({fault.path: fault for fault in faults}.values())
 
 
 def fault_entry(fault: Fault) -> SheetEntry:

@@ -141,7 +141,10 @@ def old():
         (Session().begin("hi").call(*CALLS[0]), "bracketing"),
         (Session().begin("hi").reply(calls=CALLS).end(), "bracketing"),
         (Session().add("compaction/start", COMPACTION).turn("hi"), "bracketing"),
-        (Session().add("compaction/start", COMPACTION).turn("hi").add("session/end-seed", {}), None),
+        (
+            Session().add("compaction/start", COMPACTION).turn("hi").add("session/end-seed", {}),
+            None,
+        ),
         (old(), None),
         (old().add("mine/x", {}, ignorable=True), "unknown-type"),
         (old().add("permission/preset", {"preset": "a", "origin": "b"}), "conversion"),

@@ -92,10 +92,13 @@ def speech_in(events):
     found = set()
     for event in events:
         match event:
-            case (
-                {"type": "user/message", "data": {"source": {"kind": "user"}, "content": [*blocks]}}
-                | {"type": "assistant/message", "data": {"message": {"content": [*blocks]}}}
-            ) if {"seq", "time"} <= event.keys():
+            case {
+                "type": "user/message",
+                "data": {"source": {"kind": "user"}, "content": [*blocks]},
+            } | {"type": "assistant/message", "data": {"message": {"content": [*blocks]}}} if {
+                "seq",
+                "time",
+            } <= event.keys():
                 texts = (one.get("text") for one in blocks if isinstance(one, dict))
                 found |= {_whole_characters(text) for text in texts if isinstance(text, str)}
     return found

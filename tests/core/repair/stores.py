@@ -49,7 +49,9 @@ def _on_store(action):
     return run
 
 
-plan, apply, write, undo = map(_on_store, (plan_repairs, apply_repairs, write_repairs, undo_repairs))
+plan, apply, write, undo = map(
+    _on_store, (plan_repairs, apply_repairs, write_repairs, undo_repairs)
+)
 
 
 def contents(folder):

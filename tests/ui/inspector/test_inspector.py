@@ -14,7 +14,7 @@ from dsh_tui.render.recovery.sheet import Sheet
 from dsh_tui.ui.inspector.screen import InspectorScreen
 from dsh_tui.ui.themes import DARK, LIGHT
 from tests.builders import Session, fingerprint
-from tests.core.recovery.cases import SQLITE_DAMAGE, collided, crashed, damaged_database
+from tests.core.recovery.cases import CALLS, SQLITE_DAMAGE, collided, crashed, damaged_database
 from tests.ui.driving import NARROW, WIDE, app_on, press, running, screen_text, settle, until
 
 
@@ -66,14 +66,14 @@ async def test_a_crash_can_be_explored_and_the_store_is_unchanged(tmp_path):
 
 @in_app
 async def test_it_follows_a_repair_and_a_deletion(tmp_path):
-    session = crashed()
+    session = crashed().call(*CALLS[2])
     log = session.save(tmp_path)
     Session().turn("hi").save(tmp_path)
     async with running(tmp_path) as pilot:
         screen = await inspect(pilot, session.id)
         session.events += map(Event.to_dict, screen.report.closers)
         session.save(tmp_path)
-        await until(pilot, lambda: "This log is intact." in screen_text(pilot.app))
+        await until(pilot, lambda: "This session is intact." in screen_text(pilot.app))
         assert len(screen.report.crashes) == 2
         shutil.rmtree(log.parent)
         await until(pilot, lambda: "no longer in the store" in screen_text(pilot.app))
@@ -118,7 +118,8 @@ async def test_damaged_databases(tmp_path, case):
         assert "1 needs attention" in screen_text(pilot.app)
         report = (await inspect(pilot, "hurt")).report
         assert (report.info.state, report.now.events) == (state, events)
-        assert kind in screen_text(pilot.app)
+        assert report.findings.damage.kind == kind
+        assert f"The damage starts at event {events}" in screen_text(pilot.app)
 
 
 @in_app
@@ -151,6 +152,8 @@ def test_pictures(snap_compare, tmp_path, monkeypatch, id, size, theme):
     collided(tmp_path)
     # The folder differs from run to run.
     monkeypatch.setattr(Sheet, "say", without(str(tmp_path), Sheet.say))
+    monkeypatch.setattr(Sheet, "command", without(str(tmp_path), Sheet.command))
+    monkeypatch.setattr("dsh_tui.render.recovery.sheet.user_shell", lambda: "sh")
 
     async def arrive(pilot):
         pilot.app.theme = theme.name
@@ -161,7 +164,10 @@ def test_pictures(snap_compare, tmp_path, monkeypatch, id, size, theme):
         assert snap_compare(app, terminal_size=size, run_before=arrive)
 
 
-def without(folder, say):
-    return lambda sheet, text, *args, **options: say(
-        sheet, text.replace(folder, "~"), *args, **options
-    )
+def without(folder, draw):
+    def shortened(sheet, text, *args, **options):
+        if isinstance(text, list):
+            return draw(sheet, [word.replace(folder, "sessions") for word in text])
+        return draw(sheet, text.replace(folder, "~"), *args, **options)
+
+    return shortened
