@@ -69,11 +69,15 @@ class Masker:
                 if spellings.setdefault(spelling.text, spelling) is spelling:
                     self._add_pieces(spelling, secret, public.get(secret.value, 0))
         self._spellings, self._piece_places = list(spellings.values()), list(self._pieces.values())
-        self._find_whole = AhoCorasick(spellings, MatchKind.LeftmostLongest).find_matches_as_indexes
+        # The matcher's table form would take quadratic time to build for a long secret.
+        wholes = AhoCorasick(
+            spellings, MatchKind.LeftmostLongest, implementation=Implementation.ContiguousNFA
+        )
+        self._find_whole = wholes.find_matches_as_indexes
         self._find_pieces = AhoCorasick(self._pieces).find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
-        texts = {*spellings, *self._pieces, *everyday}
+        texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *everyday)}
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
         self._find_stored = BytesAhoCorasick(
             [text.encode() for text in stored],

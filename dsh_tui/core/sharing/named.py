@@ -13,9 +13,14 @@ _CHINESE_NAMES: dict[str, SecretKind] = {
 }
 NAME_TRIGGERS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", *_CHINESE_NAMES)
 
-_SUFFIX = r"(?:_(?:[0-9]+|base|b64|base64|value|str|plain|prod|dev|test|live|staging|old|new))*$"
+_SUFFIX = (
+    r"(?:_(?:[0-9]+|b|base|value|str|plain|prod|production|dev|test|live|staging|old|new|db|admin"
+    r"|root|for_\w+))*$"
+)
 _NAMES: dict[SecretKind, re.Pattern[str]] = {
-    "password": re.compile(rf"(?:password|passwd|pass_?phrase|(?:^|_|db)(?:pass|pwd)){_SUFFIX}"),
+    "password": re.compile(
+        rf"(?:password|passwd|pass_?phrase|passcode|(?:^|_|db)(?:pass|pwd)){_SUFFIX}"
+    ),
     "key": re.compile(
         "(?:api|secret|access|private|auth|app|signing|encryption|master|licen[cs]e|account"
         rf"|subscription|admin|role|client|shared)_?key(?:_data)?{_SUFFIX}"
@@ -25,6 +30,7 @@ _NAMES: dict[SecretKind, re.Pattern[str]] = {
         rf"(?<!page_)(?<!next_)(?<!continuation_)(?<!idempotency_)(?<!cancellation_)token{_SUFFIX}"
     ),
 }
+_CREDENTIAL = "access|auth|api|bearer|bot|refresh|secret|private"
 _ENV_KEY = re.compile(r"[A-Z0-9_]*(?<!PUBLIC)(?<!PRIMARY)(?<!CACHE)(?<!GPG)_KEY")
 
 _VALUE = r"""(?: "(?P<double>(?:[^"\\\n]|\\.){1,512}+)"
@@ -36,10 +42,11 @@ _AFTER_NAME = re.compile(
         (?P<listed> ["']?,?\s{{1,40}}+["']?value["']?:[ ]? | ",\s{{0,40}}+"value":[ ]? )
       | ["'`*\]]{{0,3}}+ (?: :[ ]?(?:str|string|String)(?=[ ]?=) )?
         (?P<sign> [ \t]{{0,40}}+ (?: :=|=>|\?=|=(?![=~])|:(?!:)|：|>(?=[^<\n]{{1,200}}+</) )
-                  (?:\*\*)?[ \t]{{0,40}}+ )
+                  (?:\*\*)?[ \t]{{0,40}}+ (?:(?<=:[ ])[|>]-?\r?\n[ ]{{1,40}}+)? )
       | (?P<call> ["'],[ ]?(?=["']) )
       | [`*]{{0,2}}+ (?P<prose>
-            (?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{{1,30}}+){{1,4}}?)? (?:[ ](?:is|was|to)\b:?|:)
+            (?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{{1,30}}+){{1,4}}?)?
+            (?:(?:[ ](?:is|was|has[ ]been))?[ ](?:set|reset|changed)[ ]to|[ ](?:is|was|to)\b:?|:)
             (?:[ ](?:now|still))? \s{{1,4}}+
           | [ ]?(?:[就还]?[是为為]|[改设换][成为]|设置[成为])[:：]?[ ]?
           | [ ]{{1,40}}+(?:\|[ ]{{1,40}}+)? )
@@ -52,14 +59,15 @@ _AFTER_CHINESE_NAME = re.compile(
     [ |]{{0,8}}+ (?:\*\*)? {_VALUE}"""
 )
 _NAME_START = re.compile(r"[A-Za-z0-9_-]*")
+_REST_OF_A_VALUE = re.compile(r"[A-Za-z0-9+/=_.%-]*")
 _NEXT_FIELD = re.compile(r"[,;&][\w .-]{1,30}+=|</|&&|\*\*$")
 _CODE = re.compile(r"[&*@!]?[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<opener>[(\[<])?")
-_PATH = re.compile(r"(?:~|\.{0,2})/[\w.-]+(?:/|$)|[A-Za-z]:[\\/]|\w+://")
+_PATH = re.compile(r"[~.]{1,2}/|/(?:[a-z._-]+|Users|Volumes)(?:/|$)|[A-Za-z]:[\\/]|\w+://")
 _LINE_END = re.compile(r"""[ \t]{0,40}+(?:$|[\r\n"'#]|\\n)""")
 _NOT_A_VALUE = re.compile(
     r"(?i)(?:str|string|text|bytes|int|bool|boolean|any|optional|object|varchar|yes|no|ok|empty"
     r"|wrong|weak|strong|set|blank|short|long|same|secure|safe|fine|good|bad|right|read|write"
-    r"|inherit|include|omit|unknown|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
+    r"|inherit|include|omit|unknown|insecure|hidden|public|private|secret|present|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
 )
 _TYPE_ENDINGS = ("Str", "String", "Field", "Type", "Input", "Password")
 _LONGEST_NAME = 48
@@ -111,7 +119,13 @@ def named_secrets(text: str, at: int) -> Iterator[Secret]:
     else:
         is_secret = _is_literal_secret(kind, name, value)
     if is_secret:
-        yield Secret(kind, value, text[at:start])
+        yield Secret(kind, _to_its_end(value, text, start), text[at:start])
+
+
+def _to_its_end(value: str, text: str, start: int) -> str:
+    """Only the start of a long value is judged, which keeps each attempt short."""
+    rest = _REST_OF_A_VALUE.match(text, start + len(value)) if len(value) > 500 else None
+    return value + rest[0] if rest else value
 
 
 def _value_of(found: re.Match[str], *, in_link: bool = False) -> tuple[str, int]:
@@ -136,6 +150,7 @@ def _after_chinese_name(text: str, at: int) -> Iterator[Secret]:
         return
     is_told = bool(found["sign"]) and (kind == "password" or len(value) >= 12)
     is_unusual = len(value) >= 7 and (looks_random(value) or _is_like_a_password(value))
+    is_unusual |= kind == "password" and len(value) >= 6 and value.isdigit()
     if (is_told or is_unusual) and (value.isascii() or not found["bare"]) and name not in value:
         yield Secret(kind, value, text[at:start])
 
@@ -149,12 +164,17 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
         return len(value) >= 3 and not is_label
     if " " in value or not value.isascii():
         return False
-    if looks_random(value) or (len(value) >= 8 and _is_like_a_password(value)):
+    if looks_random(value) or (len(value) >= 8 and (_is_like_a_password(value) or value.isdigit())):
         return True
     # Parsers have tokens and tables have keys, so a plain word needs a more telling name.
-    is_telling = len(words_of(name)) > 1 and (kind != "token" or name.isupper())
-    is_any_key = kind == "key" and not _NAMES["key"].search(name.lower()) and name.isupper()
-    return len(value) >= 8 and (is_telling or name.lower() == "secret") and not is_any_key
+    if kind == "key" and name.isupper() and not _NAMES["key"].search(name.lower()):
+        return False
+    if name.isupper() and "_" in name:
+        return len(value) >= 6 and value.upper() not in name
+    is_telling = len(words_of(name)) > 1 and (
+        kind != "token" or re.search(_CREDENTIAL, name.lower())
+    )
+    return len(value) >= 8 and (name.lower() == "secret" or bool(is_telling))
 
 
 def _is_bare_secret(
@@ -167,7 +187,11 @@ def _is_bare_secret(
     )
     if name.lower() == "pass" and ":" in sign and (name.isupper() or sign == ":"):
         return False  # a test's result, or `user:pass:host`
-    if value[0] in "([{" or (_is_code(value) and not (is_setting and _is_like_a_password(value))):
+    if lead.endswith(("?", "&")) and len(value) >= 8 and not _is_a_name(value):
+        return True  # in a link
+    is_env_line = is_setting and (not lead or lead.endswith(("\n", "export ")))
+    may_be_code = not (is_env_line or (is_setting and _is_like_a_password(value)))
+    if value[0] in "([{" or (may_be_code and _is_code(value)):
         return False
     if not _is_literal_secret(kind, name, value):
         return False
@@ -199,10 +223,15 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
         return (is_option or is_told) and len(value) >= 8 and _is_like_a_password(value)
     if len(value) >= 6 and (_is_like_a_password(value) or value.isdigit()):
         return True
-    is_stated = is_option or " is" in found["prose"] or name.isupper()
+    is_stated = is_option or bool(re.search(r" (?:is|to)\W*$", found["prose"])) or name.isupper()
     if not found["bare"]:
-        return is_stated and not _NOT_A_VALUE.fullmatch(value)
-    return is_stated and (value.count("-") >= 2 or (len(value) >= 12 and looks_random(value)))
+        return is_stated and "passw" in name.lower() and not _NOT_A_VALUE.fullmatch(value)
+    if value.count("-") >= 2 or (len(value) >= 12 and looks_random(value)):
+        return is_stated
+    # A plain word counts where it ends the sentence: "My password is swordfish."
+    is_last = found["bare"].endswith(".") or _LINE_END.match(found.string, found.end())
+    is_word = len(value) >= 6 and value.isalpha() and not _NOT_A_VALUE.fullmatch(value)
+    return (is_option or found["prose"] == " is ") and bool(is_last) and is_word
 
 
 def _is_like_a_password(value: str) -> bool:

@@ -64,6 +64,12 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
     ),
     ("token", ":aa", r"(?<=\d{8}):(?P<secret>AA[\w-]{32,34}+)"),
     ("webhook", "hooks.slack.com/ hooks.zapier.com/", rf"[a-z.]++/[a-z]{{1,12}}+/{_TAIL}"),
+    (
+        "webhook",
+        "webhook",
+        r"""(?i)webhook(?:_?ur[il])?["']? ?[:=] ?["']?https?://[\w.:-]{1,128}+/(?:[a-z_-]{1,16}/){0,8}+"""
+        r"(?P<secret>(?=[\w/-]{0,64}?\d)[\w/-]{16,512}+)",
+    ),
     ("webhook", "/api/webhooks/", r"/api/webhooks/(?P<secret>\d{6,24}+/[\w-]{16,512}+)"),
     ("webhook", "/bot/v2/hook/ /webhookb2/", rf"(?:/bot/v2/hook/|/webhookb2/){_TAIL}"),
     (
@@ -129,7 +135,7 @@ def _place(kind: SecretKind, source: str) -> Recogniser:
         if found is None or is_stand_in(value := found["secret"]):
             return
         has_scheme = kind == "authorization" and re.search(r"(?i)(?:bearer|basic) ", found[0])
-        is_word = re.fullmatch(r"[A-Za-z][a-z_.]{0,15}|[A-Z_]+", value)
+        is_word = re.fullmatch(r"[A-Za-z][a-z_.]{0,13}|[A-Z_]+", value)
         if kind in ("password", "webhook") or looks_random(value) or (has_scheme and not is_word):
             before = text[at : found.start("secret")]
             yield Secret(kind, value if kind == "password" else value.rstrip("."), before)
@@ -170,6 +176,13 @@ def _private_key(text: str, at: int) -> Iterator[Secret]:
         yield Secret("private-key", "".join(lines), lines=tuple(lines))
 
 
+def _go_database(text: str, at: int) -> Iterator[Secret]:
+    """The password in `user:password@tcp(host)`."""
+    found = re.search(r"""\b(\w{1,32}:)([^\s"'`]{1,128})$""", text[max(0, at - 160) : at])
+    if found and not is_stand_in(found[2]):
+        yield Secret("password", found[2], found[1])
+
+
 def _home(text: str, at: int) -> Iterator[Secret]:
     """The name in `/home/NAME`, `/Users/NAME` or `C:\\Users\\NAME`, but not in a web address."""
     found = _HOME.match(text, at)
@@ -185,7 +198,7 @@ def _home(text: str, at: int) -> Iterator[Secret]:
 def _rules_by_trigger() -> dict[str, list[Recogniser]]:
     rules: list[tuple[str, Recogniser]] = [(word, named_secrets) for word in NAME_TRIGGERS]
     rules += [(word, _home) for word in ("home/", "home\\", "users/", "users\\")]
-    rules.append(("private key", _private_key))
+    rules += [("private key", _private_key), ("@tcp(", _go_database)]
     for prefixes, (kind, public, rest) in _PROVIDERS.items():
         rules += [(one.lower(), _provider(kind, one, public, rest)) for one in prefixes.split()]
     for kind, triggers, source in _PLACES:
@@ -228,6 +241,11 @@ def has_a_trigger(stored: bytes) -> bool:
 
 def secrets_in(text: str) -> Iterator[Secret]:
     triggers, recognisers = _table()
+    done: dict[Recogniser, int] = {}  # no rule looks again inside what it has recognised
     for index, at, _ in triggers.find_matches_as_indexes(lower_case(text), overlapping=True):
         for recognise in recognisers[index]:
-            yield from recognise(text, at)
+            if at >= done.get(recognise, 0):
+                for secret in recognise(text, at):
+                    if not secret.lines and text.startswith(secret.before, at):
+                        done[recognise] = at + len(secret.before) + len(secret.value)
+                    yield secret

@@ -16,8 +16,9 @@ _COMMON = frozenset(
     testing ubuntu username wordpress""".split()  # noqa: SIM905
 )
 _SHORTEST_UNIQUE = 6
+_LONGEST_JUDGED = 128
 _WORD_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_DIGITS_AMONG_LETTERS = re.compile(r"[0-9][A-Za-z]{1,16}[0-9]|[a-z][0-9]{1,16}[a-z]|[a-z]{24}")
+_DIGITS_AMONG_LETTERS = re.compile(r"[0-9][A-Za-z]{1,16}[0-9]|[a-z][0-9]{1,16}[a-z]|[a-z]{20}")
 _STAND_IN = re.compile(
     r"""(?ix) ^(?: \$[{(] | \$(?:env:)?[a-z_]{2,}[0-9]?$ | %\(?\w*\)?[sr%]$ | \#?\{.*\}$ | <.*>$
                  | \[[a-z _-]*\]$ | [\W_x0]*$ | (?:your|insert|replace)[\W_] | your(?:pass|api|tok)
@@ -57,6 +58,7 @@ def looks_random(value: str) -> bool:
     """Whether a machine made it up, rather than a person naming something."""
     if len(value) < 8:
         return False
+    value = value[:_LONGEST_JUDGED]
     parts = words_of(value)
     # Random text falls into shorter "words" than a name does. The longer it is, the surer that is.
     longest_mean = 4 if re.search("[A-Za-z0-9]{20}", value) else 3
@@ -66,4 +68,4 @@ def looks_random(value: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """Such as `${TOKEN}`, `<password>`, `your-key-here` or `****`."""
-    return bool(_STAND_IN.search(value))
+    return len(value) <= _LONGEST_JUDGED and bool(_STAND_IN.search(value))

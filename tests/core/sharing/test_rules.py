@@ -1,4 +1,5 @@
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -51,6 +52,9 @@ def test_each_kind_is_masked_and_its_surroundings_stay(name):
         "密码是{}。",
         "**密码**：{}",
         "口令: {}",
+        "root:{}@tcp(db:3306)/shop",
+        "password: |\n  {}",
+        "your password has been reset to {}",
     ],
 )
 @pytest.mark.parametrize("password", ["hunter22", "Tr0ub4dor&3", "correct-horse-battery"])
@@ -165,6 +169,31 @@ def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
     }
 
 
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("My password is {}.", "swordfish"),
+        ("账号admin，密码{}", "839201"),
+        ("DB_PASSWORD={}", "Summer.Rain"),
+        ("AWS_SECRET_ACCESS_KEY={}", "/x9Kq2mZ/pL0"),
+        ("AWS_SESSION_TOKEN={} next", "".join(made_up(n)["bearer"][1] for n in range(30))),
+        ("/login?token={}&a=1", "abcdefghijkl"),
+        ("WEBHOOK_URL=https://chat.example/hooks/{}", SAMPLES["bearer"][1] + "1"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_values_that_are_easy_to_miss(text, secret):
+    assert re.sub("‹.*›", "{}", masked(text.format(secret))) == text
+
+
 def test_masking_twice_changes_nothing():
     once = masked([text for text, _ in SAMPLES.values()] + ["/home/alice/shop"])
     assert masked(once) == once
+
+
+@pytest.mark.parametrize("start", ["password=", "cookie: a=", "token="])
+@pytest.mark.parametrize("unit", ["a", "token=a1B2"])
+def test_a_huge_value_is_masked_without_quadratic_work(start, unit):
+    """It would take hours otherwise."""
+    text = start + unit * (300_000 // len(unit))
+    assert len(masked(text)) < 100

@@ -1,7 +1,7 @@
 from tests.builders import Session
 from tests.core.sharing.made_up import made_up
-from tests.ui.driving import in_loop, screen_text, until
-from tests.ui.reader.steering import press, reading
+from tests.ui.driving import press, screen_text, until
+from tests.ui.reader.steering import in_loop, reading
 
 TEXT, KEY = made_up(2)["deepseek"]
 
