@@ -77,7 +77,7 @@ def logs_in_segments(store):
     """The one layout whose events come from the product's reader."""
     for entry in store.entries():
         log = SessionLog.read(store, entry)
-        yield {"id": log.header.id, "version": 4}, [event.to_dict() for event in log.events()]
+        yield {"id": log.header.id, "version": 4}, [event.to_dict() for event in log.rows]
 
 
 @pytest.mark.parametrize("name", [*STORES, "public-logs"])
