@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from string import ascii_lowercase
 
 import Stemmer
 
@@ -43,7 +42,7 @@ class Vocabulary:
         # A typo in the first letters puts the right word far away in the alphabet.
         respelled = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(_START)}
         for at in range(_START):
-            for letter in ("", *ascii_lowercase):
+            for letter in ("", *"abcdefghijklmnopqrstuvwxyz"):
                 respelled |= {word[:at] + letter + word[at:], word[:at] + letter + word[at + 1 :]}
         known = self._starting_with(word[:_START]) | self._exactly(respelled)
         similar = (other for other in known if abs(len(other) - len(word)) < 2 and other.isalpha())

@@ -96,7 +96,7 @@ def test_no_flipped_bit_in_the_edges_changes_an_answer(tmp_path, mode):
 @pytest.mark.parametrize("text", ["a fox", " \n", FILLER], ids=["short", "blank", "long"])
 def test_no_flipped_bit_in_a_frame_changes_its_text(text):
     packed, unpacking = packing.Packing(packing.text_compressor()), packing.Unpacking()
-    packed.end([Document(0, 0, 0, len(text), 0, 0, 0, 0, "", text)])
+    packed.end([Document(0, 0, 0, len(text), 0, 0, 0, 0, "", text=text)])
     [block] = packed.blocks
     edges, frames = block.edges, block.frames
     right = unpacking.texts(edges, frames)
