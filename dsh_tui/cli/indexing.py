@@ -30,6 +30,7 @@ def synced_query(args: Namespace, *, rebuild: bool = False) -> Iterator[tuple[St
             query.rebuild()
         query.refresh()
         _work_off_backlog(query)
+        query.map_index()
         if query.problems and not query.sessions():
             raise StoreError(query.problems[0])
         for message in (*query.problems, *query.warnings):
