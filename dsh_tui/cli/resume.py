@@ -13,6 +13,8 @@ def run(args: Namespace) -> int:
     with closing(stores_of(args)) as stores:
         plan = how_to_resume(stores, args.id)
     command = plan.command_line(args.task, args.shell)
+    if plan.needs_release:
+        warn(tr("This session needs harness {release} or later.", release=plan.needs_release))
     if args.json:
         print_json(
             {

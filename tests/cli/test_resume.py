@@ -149,3 +149,15 @@ def test_a_client_gets_the_id_as_one_argument(root, project, setting):
         file.write(f"resume = {setting}")
     [record] = records("resume", "a")
     assert (record["arguments"], record["cwd"]) == (["client", "--resume=a;b", "a b"], project)
+
+
+def test_an_intact_log_that_the_harness_refuses(root, project):
+    Session(cwd=project).turn("Go").add("my-plugin/note", {}).save(root)
+    assert "my-plugin/note" in refusal()
+
+
+def test_another_file_that_breaks_the_store(root, project):
+    Session(cwd=project).turn("Go").save(root)
+    Session("c", cwd=project).turn("Go").save(root)
+    plain = Session("b", cwd=project).turn("Go").save(root, compressed=False)
+    assert str(plain) in refusal()

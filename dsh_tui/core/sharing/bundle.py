@@ -1,5 +1,6 @@
 """The sessions of one export, with their secrets found and masked."""
 
+import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 
@@ -153,7 +154,9 @@ class Bundle:
             findings.damage, detail=self.mask(findings.damage.detail)
         )
         header = log.header and msgspec.convert(masker.mask_value(log.header.to_dict()), Header)
-        key, path, name = map(self.mask, (log.entry.key, log.entry.path, log.entry.name))
+        # Where the log lies on this machine is no part of an export.
+        file_name = os.path.basename(log.entry.path)
+        key, path, name = map(self.mask, (log.entry.key, file_name, log.entry.name))
         return LogCopy(
             replace(log.entry, key=key, path=path, name=name, folder=None, home=None),
             header,

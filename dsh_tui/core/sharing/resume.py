@@ -15,6 +15,7 @@ from ..config import ConfigError, config_path, read_config
 from ..errors import DshError
 from ..language import tr
 from ..log.model import Header
+from ..recovery.refusal import refusals_of
 from ..stores.homes import SESSIONS_FOLDER, harness_home
 from ..stores.jsonl.folder import FolderStore
 from ..stores.jsonl.naming import (
@@ -39,6 +40,8 @@ class ResumePlan(Struct, frozen=True):
     """The variables that it needs: `DSH_HOME`, unless the harness would look there anyway."""
     client: list[str] | None
     """The user's own interactive client with its arguments, if one is set."""
+    needs_release: str | None = None
+    """The oldest harness that opens this log, if that is newer than 0.2.1."""
 
     def arguments(self, task: str | None = None) -> list[str]:
         """The client or else the harness itself, which runs one task."""
@@ -65,22 +68,28 @@ def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = Non
     summary = log.summary()
     info = SessionInfo(entry, summary, *judge(store, entry, summary))
     header = log.header
-    if header is None or info.state == "corrupt":
-        raise ResumeError(
-            tr(
-                "The harness refuses this damaged log. `{program} repair {id}` mends it.",
-                id=info.id,
-            )
-        )
     if info.state == "unsupported":
         raise ResumeError(
             tr("This log has a newer format. Resume it with the harness that wrote it.")
         )
+    if header is None:
+        raise _refused(info.id, log.findings.damage.detail if log.findings.damage else "")
     home = _home_of(entry, header)
     _refuse_stale_copy(entry, header, home, summary.last_time)
     if info.state == "running" or store.is_held(entry, header.version):
         raise ResumeError(
             tr("A harness has this session loaded. Go on with it there, or close it there first.")
+        )
+    refusals = refusals_of(store, entry)
+    if refusals.own:
+        raise _refused(header.id, refusals.own[0].detail)
+    if refusals.of_root:
+        raise ResumeError(
+            tr(
+                "The harness cannot list this store because of {path}. `{program} repair` says "
+                "what to do.",
+                path=refusals.of_root[0][0],
+            )
         )
     environment = _environment(home)
     template = _configured_template() if template is None else template
@@ -91,7 +100,18 @@ def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = Non
         raise ResumeError(
             tr("This session's id or folder is not safe in a command. Try `dsh web`.")
         )
-    return ResumePlan(header.id, folder, environment, _filled(template, header.id) or None)
+    return ResumePlan(
+        header.id, folder, environment, _filled(template, header.id) or None, refusals.needs_release
+    )
+
+
+def _refused(session_id: str, cause: str) -> ResumeError:
+    message = tr(
+        "The harness refuses this log: {cause} See what `{program} repair {id}` can do.",
+        cause=cause.rstrip(".。") + ".",
+        id=session_id,
+    )
+    return ResumeError(message)
 
 
 def _configured_template() -> Sequence[str]:
@@ -135,7 +155,7 @@ def _home_of(entry: Entry, header: Header) -> str:
         raise ResumeError(
             tr(
                 "Today's harness does not look for sessions in {path}. `{program} repair {id} "
-                "--output FOLDER` writes a copy that it can resume.",
+                "--output NEW_HOME/sessions` writes a copy that it can resume.",
                 path=entry.path,
                 id=header.id,
             )
@@ -145,7 +165,7 @@ def _home_of(entry: Entry, header: Header) -> str:
             tr(
                 "This store is not compressed, so the harness's usual profiles refuse it. Resume "
                 "it with the program that wrote it, or make a copy with `{program} repair {id} "
-                "--output FOLDER`.",
+                "--output NEW_HOME/sessions`.",
                 id=header.id,
             )
         )

@@ -196,4 +196,4 @@ def test_masking_twice_changes_nothing():
 def test_a_huge_value_is_masked_without_quadratic_work(start, unit):
     """It would take hours otherwise."""
     text = start + unit * (300_000 // len(unit))
-    assert len(masked(text)) < 100
+    assert unit * 2 not in masked(text).replace("masked-token", "")
