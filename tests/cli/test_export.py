@@ -52,7 +52,7 @@ def test_nor_over_a_log_that_is_not_open(home, tmp_path):
 def test_a_missing_folder_is_named(home, tmp_path):
     refused = export(home, "-o", tmp_path / "no/out.md")
     assert refused.returncode == 2
-    assert "no/out.md" in refused.stderr
+    assert os.path.join("no", "out.md") in refused.stderr
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.json", "{"), ("a.HTM", "<!doc"), ("a.txt", "# ")])
@@ -112,7 +112,9 @@ def test_it_masks_and_says_how_much_unless_exact(tmp_path):
     (text, key), (env, password) = made_up(1)["deepseek"], made_up(1)["env"]
     log = Session().begin(text).tool("bash", {"command": "cat .env"}, f"{env} Acme").save(tmp_path)
     done = export(log, "--mask", "acme")
-    assert "Masked 1 key, 1 password, 1 home folder name, 1 chosen word. No scan" in done.stderr
+    # On Windows, the test's own folder lies in a home too.
+    homes = "2 home folder names" if os.name == "nt" else "1 home folder name"
+    assert f"Masked 1 key, 1 password, {homes}, 1 chosen word. No scan" in done.stderr
     assert [word for word in (key, password, "Acme", "/home/dev") if word in done.stdout] == []
     exact = export(log, "--exact")
     assert all(word in exact.stdout for word in (key, password, "Acme", "/home/dev"))

@@ -23,10 +23,10 @@ def started(*args, stdout=subprocess.PIPE):
 
 def read_until(process, wanted):
     text = b""
-    while wanted.encode() not in text:
+    while wanted.replace("\n", os.linesep).encode() not in text:
         text += (more := process.stdout.read1())
         assert more, text
-    return text.decode()
+    return text.decode().replace(os.linesep, "\n")
 
 
 def test_the_conversation(tmp_path):
