@@ -8,7 +8,9 @@ _SHAPES = bytes(
     ord("A" if char.isupper() else "a" if char.isalnum() else " ") if char.isascii() else 32
     for char in map(chr, range(256))
 )
-"""For `bytes.translate`. Looking for humps in the result is faster than a regular expression."""
+"""For `bytes.translate`. A search for one letter is faster than one for any capital."""
+_humps = re.compile(rb"A(?:(?<=aA)|Aaa)[aA]*").finditer
+"""In shapes: from `aA` or `AAaa` to the end of the word."""
 _LONGEST_IDENTIFIER = 64
 """Anything longer is encoded data."""
 _words = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+").findall
@@ -22,16 +24,13 @@ def words_of(identifier: str) -> list[str]:
 def identifier_words(text: str) -> str:
     """Each identifier of the text once, in parts. Empty if it has none."""
     raw = text.encode()
-    shapes, found = raw.translate(_SHAPES) + b" ", dict[bytes, None]()
-    for hump in (b"aA", b"AAaa"):
-        at = shapes.find(hump)
-        while at >= 0:
-            start, end = shapes.rfind(b" ", 0, at) + 1, shapes.find(b" ", at)
-            if end - start <= _LONGEST_IDENTIFIER:
-                found[raw[start:end]] = None
-            at = shapes.find(hump, end)
+    shapes = raw.translate(_SHAPES)
+    found = {
+        raw[shapes.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in _humps(shapes)
+    }
+    identifiers = [one for one in found if len(one) <= _LONGEST_IDENTIFIER]
     # The zero keeps a phrase from running on into the next identifier.
-    return " 0 ".join(map(_spelled_out, found))
+    return " 0 ".join(map(_spelled_out, identifiers))
 
 
 @lru_cache(maxsize=2**14)

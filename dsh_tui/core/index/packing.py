@@ -25,6 +25,7 @@ from .tokens import flatten, without_reserved
 SEPARATOR = b"\0"
 DICTIONARY_PATH = os.path.join(os.path.dirname(__file__), "dictionary.zstd")
 """With its ready-made tables, a small frame compresses well and unpacks in half the time."""
+_LEVEL = 2
 _FRAME_BYTES = 4_000
 _FRAMES_PER_BLOCK = 32
 """A row for each frame would leave a tenth of the pages empty."""
@@ -72,20 +73,25 @@ def _dictionary() -> zstandard.ZstdCompressionDict:
 def text_compressor() -> Callable[[bytes], bytes]:
     """For one thread."""
     return zstandard.ZstdCompressor(
-        dict_data=_dictionary(), write_checksum=True, write_dict_id=False
+        _LEVEL, dict_data=_dictionary(), write_checksum=True, write_dict_id=False
     ).compress
+
+
+def _flat_bytes(text: str) -> bytes:
+    """ASCII has the same whitespace in JavaScript as in Python's bytes, which split faster."""
+    return b" ".join(text.encode().split()) if text.isascii() else flatten(text).encode()
 
 
 def _parts(text: str) -> list[bytes]:
     """Flattened. A space belongs between each two."""
     if len(text) <= _FIRST_PART_CHARS:
-        return [flatten(text).encode()]
+        return [_flat_bytes(text)]
     find_gap = re.compile(f"[{WHITESPACE}]").search
     parts, start, size = [], 0, _FIRST_PART_CHARS
     while (gap := find_gap(text, start + size)) and len(text) - gap.end() > size // 3:
-        parts.append(flatten(text[start : gap.end()]).encode())
+        parts.append(_flat_bytes(text[start : gap.end()]))
         start, size = gap.end(), min(2 * gap.end(), _LONGEST_PART_CHARS)
-    return list(filter(None, (*parts, flatten(text[start:]).encode()))) or [b""]
+    return list(filter(None, (*parts, _flat_bytes(text[start:])))) or [b""]
 
 
 class Packing:

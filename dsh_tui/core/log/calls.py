@@ -15,7 +15,7 @@ from .state import FoldedEvent
 from .tools import as_text, parse_arguments, summarise_call, tool_kind
 
 
-class CallFacts(Struct, frozen=True, omit_defaults=True, gc=False):
+class CallFacts(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One call. Within a log, `(seq, part)` identifies it."""
 
     seq: int

@@ -34,7 +34,7 @@ class LineRange(Struct, frozen=True, array_like=True, gc=False):
     total: int | None
 
 
-class FileFacts(Struct, frozen=True, omit_defaults=True, gc=False):
+class FileFacts(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     path: str
     """Absolute, unless the log names no directory. Compare paths by `paths.path_key`."""
     change: ChangeKind

@@ -17,7 +17,7 @@ FailureKind = Literal[
 ]
 
 
-class Ending(Struct, frozen=True, omit_defaults=True, gc=False):
+class Ending(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     outcome: Outcome
     failure: FailureKind = ""
     detail: str = ""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from . import jsontext
 from . import payloads as p
 
 WHITESPACE = (
@@ -24,13 +23,22 @@ def without_escapes(text: str) -> str:
 
 def unescaped(arguments: str) -> str:
     """JSON text with the characters that its escapes stand for."""
+    if "\\" not in arguments:
+        return arguments
+    # Decoding it all as one string is many times as fast as decoding each escape.
+    inside = arguments.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
+    try:
+        return _string_of(inside)
+    except ValueError:  # a backslash that starts no escape
+        return re.sub(_JSON_ESCAPES, lambda run: _string_of(run[0]), arguments)
 
-    def characters(run: re.Match[str]) -> str:
-        return (
-            str(jsontext.loads(jsontext.mend(f'"{run[0]}"'.encode()))) if run[0] != "\\n" else "\n"
-        )
 
-    return re.sub(_JSON_ESCAPES, characters, arguments) if "\\" in arguments else arguments
+def _string_of(inside: str) -> str:
+    """The JSON string that has this between its quotes, with U+FFFD for a lone surrogate."""
+    import json  # unlike msgspec, it can take control characters such as line breaks
+
+    text: str = json.loads(f'"{inside}"', strict=False)
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def join_parts(parts: Iterable[str]) -> str:
