@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from dsh_tui.cli.arguments import COMMANDS, browser_parser, command_parser
 from tests.builders import Session
 
@@ -57,3 +59,13 @@ def test_the_query_example_runs(private_environment, capsys):
     Session("a").turn("A timeout").compact("Summary").save(private_environment / ".dsh/sessions")
     exec(examples("python-query.md")[0], {})
     assert capsys.readouterr().out == "a 2 A timeout\n"
+
+
+@pytest.mark.parametrize("page", [page.name for page in PAGES if "```python" in read(page)])
+def test_every_example_can_be_run_twice(page, private_environment):
+    Session("a").turn("A timeout").save(private_environment / ".dsh/sessions")
+    for example in examples(page):
+        # The browser needs a terminal, and has tests of its own.
+        code = example.replace("dsh_tui.browse(", "(")
+        exec(code, {})
+        exec(code, {})

@@ -64,7 +64,7 @@ class Chapter(Struct, frozen=True):
         return rendered(text_of, len(items))
 
 
-class Document(Struct, frozen=True):
+class ExportDocument(Struct, frozen=True):
     title: str
     note: str
     """What was masked."""
@@ -73,7 +73,7 @@ class Document(Struct, frozen=True):
     chapters: Iterator[Chapter]
 
 
-def document_of(bundle: Bundle, members: list[Member]) -> Document:
+def document_of(bundle: Bundle, members: list[Member]) -> ExportDocument:
     sessions = [one for member in members for one in member.family]
     counts = masked_counts(bundle)
     note = tr("Masked in this export: {counts}.", counts=counts) if counts else ""
@@ -91,9 +91,9 @@ def document_of(bundle: Bundle, members: list[Member]) -> Document:
                 yield Chapter(listed[one][1], now, family, partial(_pictures, bundle, one, now))
 
     if len(members) == 1:
-        return Document(first.info.label, note, [], chapters())
+        return ExportDocument(first.info.label, note, [], chapters())
     title = tr_count("{count:,} session", "{count:,} sessions", len(members))
-    return Document(title, note, headings, chapters())
+    return ExportDocument(title, note, headings, chapters())
 
 
 def _headings(members: list[Member], infos: list[SessionInfo]) -> Iterator[Heading]:

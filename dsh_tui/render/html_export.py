@@ -14,7 +14,7 @@ from rich.text import Text
 from ..core.transcript.attachments import Attachment
 from .cards import Card, Part, Span
 from .code import code_spans, unrolled
-from .document import Chapter, Document, Heading
+from .document import Chapter, ExportDocument, Heading
 from .parts import part_lines, trimmed
 from .prose import markdown_parser, needs_parsing
 from .safe import safe_line, safe_text
@@ -147,7 +147,7 @@ def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
     yield from chapter.written(partial(_card, page=page))
 
 
-def html_document(document: Document) -> Iterator[str]:
+def html_document(document: ExportDocument) -> Iterator[str]:
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as file:
         css = file.read()
     yield (

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.language import tr
 from .cards import TODO_MARKS, Card, Part
-from .document import Chapter, Document, Heading
+from .document import Chapter, ExportDocument, Heading
 from .parts import trimmed
 from .prose import is_plain, is_too_large, markdown_parser
 from .safe import safe_line, safe_text
@@ -84,7 +84,7 @@ def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
     yield from chapter.written(_card)
 
 
-def markdown_document(document: Document) -> Iterator[str]:
+def markdown_document(document: ExportDocument) -> Iterator[str]:
     note = f"\n*{_escaped(document.note)}*\n" if document.note else ""
     if document.contents:
         yield f"# {_escaped(document.title)}\n{note}\n"

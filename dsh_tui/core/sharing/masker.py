@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from html import escape
 from itertools import pairwise
 from json.encoder import encode_basestring, encode_basestring_ascii
@@ -20,8 +20,6 @@ _PIECE = 8
 """This much of a secret is masked wherever it stands, unless it reads as ordinary words."""
 _WORDY_PIECE = 16
 _SHORTEST_CUT_END = 4
-_MOST_FOR_A_TABLE = 10_000
-"""Up to this many patterns, the matcher's fastest form takes little memory."""
 _LINE_BREAK = 24
 """The most that may stand between two pieces of a wrapped secret: a margin, a line number."""
 _UNICODE_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}")
@@ -69,19 +67,16 @@ class Masker:
                 if spellings.setdefault(spelling.text, spelling) is spelling:
                     self._add_pieces(spelling, secret, public.get(secret.value, 0))
         self._spellings, self._piece_places = list(spellings.values()), list(self._pieces.values())
-        # The matcher's table form would take quadratic time to build for a long secret.
-        wholes = AhoCorasick(
-            spellings, MatchKind.LeftmostLongest, implementation=Implementation.ContiguousNFA
-        )
+        wholes = AhoCorasick(spellings, MatchKind.LeftmostLongest, implementation=_form(spellings))
         self._find_whole = wholes.find_matches_as_indexes
-        self._find_pieces = AhoCorasick(self._pieces).find_matches_as_indexes
+        pieces = AhoCorasick(self._pieces, implementation=_form(self._pieces))
+        self._find_pieces = pieces.find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
         texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *everyday)}
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
         self._find_stored = BytesAhoCorasick(
-            [text.encode() for text in stored],
-            implementation=Implementation.DFA if len(stored) < _MOST_FOR_A_TABLE else None,
+            [text.encode() for text in stored], implementation=_form(stored)
         )
 
     def may_be_in(self, stored: bytes) -> bool:
@@ -182,6 +177,12 @@ class Masker:
             if spelling and spelling.text.startswith(text[start:end]):
                 return text[:start] + spelling.placeholder + text[end:]
         return text
+
+
+def _form(patterns: Collection[str]) -> Implementation:
+    """A table is the fastest, but takes long to build for long patterns, and memory for many."""
+    is_small = len(patterns) < 10_000 and max(map(len, patterns), default=0) < 200
+    return Implementation.DFA if is_small else Implementation.ContiguousNFA
 
 
 def _originals(secrets: list[Secret]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import DecodeError, Raw
 from msgspec.json import Decoder
 from msgspec.structs import replace
@@ -23,15 +23,17 @@ _STRUCTURE = frozenset(
     """append arguments assistant attachment block callId chunk code command completed content cwd
     data description developer diffs error file id image index input isError kind lines message
     meta model name path provider reason reasoning role source status step stream summary system
-    text texts title todos tool tool-call tool-result turn type usage user""".split()  # noqa: SIM905
+    subagent text texts title todos tool tool-call tool-result turn type usage user""".split()  # noqa: SIM905
 )
 """The harness's own field names and tags. A log that lost one of them could not be read."""
 _STREAM_ENDS = frozenset(("assistant/message", "llm/retry", "step/start", "step/end", "turn/end"))
 _INLINE_IMAGE = re.compile(r"(data:image/[a-z+]{2,10};base64,)[A-Za-z0-9+/]{64,}+={0,2}")
 _HIDING_PLACES = BytesAhoCorasick(
-    [b"\\u", b"\\/", b"\\" * 8, b'"stream"', b'"title"', b'"image"', b"data:image/"]
+    [b"\\u", b"\\/", b"\\" * 8, b'"stream"', b'"title"', b'"image"', b"data:image/"],
+    implementation=Implementation.DFA,
 )
 """In stored JSON: escapes, text in pieces or cut short, and images."""
+_JSON_ESCAPE = re.compile(r'\\(?:["/]|u[0-9a-fA-F]{4})')
 _MOST_ESCAPINGS = 3
 _GROUPS_PER_SLICE = 500
 _decode_fields = Decoder(dict[str, Raw]).decode
@@ -99,9 +101,9 @@ class SecretFinder:
             for word in self._words:
                 self.secrets.update((Secret("word", one), None) for one in word.findall(text))
             # JSON that was cut short, or that stands in a command, does not parse.
-            if "\\" not in text or not re.search(r'\\["/]|\\u[0-9a-fA-F]{4}', text):
+            if not _JSON_ESCAPE.search(text):
                 break
-            text = unescaped(text)
+            text = "\n".join(map(unescaped, filter(_JSON_ESCAPE.search, text.split("\n"))))
         return None
 
 

@@ -164,6 +164,8 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
         return len(value) >= 3 and not is_label
     if " " in value or not value.isascii():
         return False
+    if name.lower().endswith("auth"):  # mostly the name of a method
+        return len(value) >= 12 and looks_random(value) and _is_like_a_password(value)
     if looks_random(value) or (len(value) >= 8 and (_is_like_a_password(value) or value.isdigit())):
         return True
     # Parsers have tokens and tables have keys, so a plain word needs a more telling name.
@@ -249,6 +251,12 @@ def _is_secret_word(value: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:\w*_)?(?:passw(?:or)?d|pwd|secret|token|key)[0-9]?", value))
 
 
+def _is_no_name(word: str) -> bool:
+    """Code has names such as `b64encode`, but few with several numbers or of great length."""
+    has_numbers = len(re.findall("[0-9]+", word)) > 1
+    return looks_random(word) and "_" not in word and (has_numbers or len(word) >= 12)
+
+
 def _is_code(value: str) -> bool:
     """An attribute, a call or a subscript."""
     found = _CODE.match(value)
@@ -256,4 +264,4 @@ def _is_code(value: str) -> bool:
         return False
     names = re.split(r"\W+", found[0])
     is_expression = bool(found["opener"]) or len(list(filter(None, names))) > 1
-    return is_expression and not any(looks_random(name) and "_" not in name for name in names)
+    return is_expression and not any(_is_no_name(name) for name in names)

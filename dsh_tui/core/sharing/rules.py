@@ -109,7 +109,7 @@ _HOME_PARENT = re.compile(
                | wsl(?:\$|\.localhost)[\\/]++[\w.-]++ ) (?:/|\\++) $"""
 )
 _NOBODY = frozenset(
-    "user username you yourname name public default shared linuxbrew".split()  # noqa: SIM905
+    "user username you yourname name all public default shared linuxbrew".split()  # noqa: SIM905
 )
 
 

@@ -22,6 +22,7 @@ _DIGITS_AMONG_LETTERS = re.compile(r"[0-9][A-Za-z]{1,16}[0-9]|[a-z][0-9]{1,16}[a
 _STAND_IN = re.compile(
     r"""(?ix) ^(?: \$[{(] | \$(?:env:)?[a-z_]{2,}[0-9]?$ | %\(?\w*\)?[sr%]$ | \#?\{.*\}$ | <.*>$
                  | \[[a-z _-]*\]$ | [\W_x0]*$ | (?:your|insert|replace)[\W_] | your(?:pass|api|tok)
+                 | (?:%s\W?)+$
                  | (?:none|null|nil|true|false|undefined|redacted|placeholder|todo)$ )
         | \.\.\.$ | … | \*\*\* | xxxxxx | [_-]here$ | ‹ """
 )

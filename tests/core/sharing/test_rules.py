@@ -84,6 +84,8 @@ def test_passwords_that_people_choose(text, password):
         "the password is required, and the token is invalid",
         "PASS: 127.0.0.1:8000",
         "PWD=/srv/shop",
+        "auth = base64.b64encode(pair.encode())\nSERVER_AUTH = '1.3.6.1.5.5.7.3.1'",
+        "user_pass = '%s:%s' % pair",
         "pip install sk-learn-contrib-extras task-9fceb02d0ae598e95dc970b74767f193",
         "http://localhost:8080/@vite/client and git@github.com:a/b",
         "https://example.com/home/index /api/users/12 src/app/home/page.tsx",
