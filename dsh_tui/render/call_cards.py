@@ -35,7 +35,7 @@ _SUMMARY_ALWAYS_FITS = 30
 _PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 
 
-def call_card(call: Call, _running: bool = False, *, project: str | None = None) -> Card:
+def call_card(call: Call, *, project: str | None = None) -> Card:
     """Paths are shown from the folder `project`, wherever the agent was at the time."""
     arguments, output = arguments_of(call), output_of(call)
     summary = call.facts.summary if call.facts else summarise_call(call.name, arguments)

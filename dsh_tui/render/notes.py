@@ -9,12 +9,10 @@ from ..core.log.outcomes import RUNNING, UNKNOWN, Ending, stop_ending
 from ..core.log.tools import summarise_call
 from ..core.log.versions import current_type, interpret
 from ..core.transcript.items import Item
-from .call_cards import approval as approval
-from .call_cards import ending_fact, todos_part
+from .call_cards import approval, ending_fact, todos_part
 from .cards import Card, Part, gist
 from .units import duration
-from .values import fields_of as fields_of
-from .values import members_of, outline, words_of
+from .values import fields_of, members_of, outline, words_of
 
 
 def ending_card(event: Event) -> Card:

@@ -19,9 +19,6 @@ class Prefix(Sequence[T]):
     def __len__(self) -> int:
         return self._length
 
-    def __index__(self) -> int:  # until every caller has switched
-        return self._length
-
     @overload
     def __getitem__(self, index: int) -> T: ...
     @overload

@@ -3,9 +3,7 @@
 from typing import Any
 
 from ..log import payloads as p
-from ..log.tools import as_text as as_text  # until every caller has switched
 from ..log.tools import parse_arguments
-from ..log.tools import summarise_call as summarise_call  # until every caller has switched
 from ..log.versions import interpret
 from .items import Call
 

@@ -140,8 +140,6 @@ class Timeline(Struct, frozen=True, eq=False):
     tail: tuple[Item, ...] = ()
     """What a later event may withdraw or move: the latest context, a streaming reply, queued
     prompts, damage, closers, and the items beyond the damage."""
-    items: list[Item] = field(default_factory=list)
-    """Only to compare with `is`: later moments share it, until the log is read afresh."""
     stranded_rows: Sequence[Event] = ()
 
     @property

@@ -1,16 +1,12 @@
-"""The sessions that a session leads to, and the command that resumes it."""
+"""The sessions that a session leads to."""
 
-import os
-import shlex
 from collections.abc import Iterable
 
 from ..catalog.family import Families
 from ..catalog.summary import SessionInfo
-from ..errors import DshError
 from ..log import payloads as p
 from ..log.tools import summarise_call, tool_kind
 from ..log.versions import decode_as, interpret
-from ..stores.jsonl.naming import named_version
 from .calls import arguments_of
 from .items import Call, Item
 from .session import Moment
@@ -78,24 +74,3 @@ def branch_point(child: Moment, parent: Moment) -> int | None:
         for event in [(item.started if isinstance(item, Call) else None) or item.events[0]]
     )
     return min(mentions, default=(None,))[-1]
-
-
-def resume_command(now: Moment) -> str:
-    """For a POSIX shell. It ends where the next task is typed."""
-    header = now.header
-    if header is None or not header.cwd:
-        reason = "has no working directory"
-    elif header.parent_session or header.origin:
-        reason = "is a fork or a subagent"
-    elif header.agent_preset or any(one.of_type("agent-preset/selected") for one in now.timeline):
-        reason = "uses an agent preset"
-    elif now.info.state in ("corrupt", "unsupported"):
-        reason = f"is {now.info.state}"
-    elif not (header.cwd + header.id).isprintable() or header.id.startswith("-"):
-        reason = "has an id or a folder that is not safe to paste"
-    elif named_version(os.path.basename(now.info.entry.path)) is None:
-        reason = "is not stored as a log that the harness finds"
-    else:
-        place, name = shlex.quote(header.cwd), shlex.quote(header.id)
-        return f"cd -- {place} && dsh --profile headless --session-id {name} "
-    raise DshError(f"No command resumes this session: it {reason}. Try `dsh web`.")

@@ -31,7 +31,6 @@ class Moment(LoadedLog):
     ) -> None:
         self.info, self.loading, self.running = info, loading, info.state == "running"
         super().__init__(log, with_closers=not (loading or self.running))
-        self.log, self.transcript = log, transcript  # until every caller has switched
         self.context_window = log.state.usage.context_window
         # Jobs and subagents go on between turns, while the harness has the session loaded.
         copies = transcript.copies(running=self.running or info.idle)
@@ -48,7 +47,7 @@ class Moment(LoadedLog):
                     call.settle(replace(call.facts, ending=UNKNOWN))
         tail = () if loading else (*transcript.unplaced(), *self._ending(log), *stranded)
         stored = Prefix(transcript.items, copies)
-        self.timeline = Timeline(stored, tail, transcript.items, self.findings.stranded)
+        self.timeline = Timeline(stored, tail, self.findings.stranded)
 
     def _ending(self, log: SessionLog) -> Iterator[Item]:
         for part, queued in enumerate(log.state.inbox.undelivered_prompts()):

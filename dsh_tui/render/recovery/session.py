@@ -16,10 +16,9 @@ from ...core.stores.findings import Damage
 from ...core.transcript.calls import arguments_of
 from ...core.transcript.items import Call, Item
 from ...core.transcript.session import Moment
-from ..call_cards import call_card
+from ..call_cards import approval, call_card
 from ..cards import FULL, HIDDEN, SHORT, Card, Part, json_part
 from ..describe import describe
-from ..notes import approval
 from ..states import mark_of
 from ..units import clock
 from ..values import fields_of

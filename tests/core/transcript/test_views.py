@@ -1,10 +1,5 @@
 """The model's context, traces, the event list, the overview and lineage."""
 
-import shlex
-
-import pytest
-
-from dsh_tui.core.errors import DshError
 from dsh_tui.core.transcript import lineage
 from dsh_tui.core.transcript.context import model_context
 from dsh_tui.core.transcript.events import EventList
@@ -74,19 +69,3 @@ def test_an_old_log_finds_its_subagents_by_label(tmp_path):
     infos = [parent.info, *(moment(child, tmp_path).info for child in children)]
     calls = [item for item in parent.timeline if lineage.names_a_session(item)]
     assert [lineage.session_of(call, parent.info, infos).id for call in calls] == ["Audit", "Fix"]
-
-
-def test_the_resume_command_is_quoted(tmp_path):
-    now = moment(Session("a'; rm x", cwd="/tmp/$(x) y").turn("Go"), tmp_path)
-    assert shlex.split(lineage.resume_command(now)) == [
-        *("cd", "--", "/tmp/$(x) y", "&&"),
-        *("dsh", "--profile", "headless", "--session-id", "a'; rm x"),
-    ]
-
-
-@pytest.mark.parametrize(
-    "header", [{"parentSession": "p"}, {"agentPreset": "x"}, {"cwd": None}, {"cwd": "/a\nb"}]
-)
-def test_no_command_is_offered_that_would_not_work(tmp_path, header):
-    with pytest.raises(DshError, match="dsh web"):
-        lineage.resume_command(moment(Session(**header).turn("Go"), tmp_path))
