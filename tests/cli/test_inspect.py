@@ -3,13 +3,21 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from dsh_tui.core import open_store
 from tests.builders import Session, fingerprint
 from tests.cli.running import dsh_tui, records
-from tests.core.recovery.cases import SQLITE_DAMAGE, collided, crashed, damaged_database
+from tests.core.recovery.cases import (
+    SQLITE_DAMAGE,
+    all_reports,
+    collided,
+    crashed,
+    damaged_database,
+)
 
 # Root may write anywhere. It loads the code first, which the other user may not be able to read.
 WITHOUT_WRITE_ACCESS = """
@@ -144,3 +152,42 @@ def test_a_folder_that_a_user_cannot_read():
         output = subprocess.check_output([*command, root], env=env)
         locked.chmod(0o700)
     assert [json.loads(line)["state"] for line in output.splitlines()] == ["corrupt", "interrupted"]
+
+
+def test_half_a_character_in_an_open_call_as_json(tmp_path):
+    call = ("c", "bash", {"command": "echo \ud83d"})
+    Session().add("mine/x", {}).begin("go").reply(calls=[call]).call(*call).save(tmp_path)
+    (record,) = records("inspect", "a", "--store", tmp_path)
+    assert record["calls"][0]["arguments"]["command"][:5] == "echo "
+    assert [one["kind"] for one in record["refusals"]] == ["unknown-type", "request"]
+
+
+def test_a_refused_store_does_not_keep_a_healthy_session_from_being_inspected(private_environment):
+    Session().turn("hi").save(private_environment / ".dsh/sessions")
+    (private_environment / ".dsh/sessions.db").write_bytes(b"no database" * 100)
+    done = dsh_tui("inspect", "a")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "✓ This session is intact.")
+
+
+def test_a_backups_crashed_subagent_is_not_this_sessions(tmp_path):
+    child = {"id": "child", "parentSession": "session-a", "origin": "subagent"}
+    Session().turn("hi").turn("more").save(tmp_path / "now")
+    Session(**child).turn("hi").save(tmp_path / "now")
+    Session().turn("hi").save(tmp_path / "backup")
+    crashed(**child).save(tmp_path / "backup")
+    with closing(open_store(tmp_path / "now", tmp_path / "backup")) as store:
+        parents = [one for one in all_reports(store) if one.info.id == "session-a"]
+    assert {one.now.events: len(one.children) for one in parents} == {12: 0, 6: 1}
+
+
+def test_the_store_check_reads_events_and_tells_newer_from_broken(tmp_path):
+    Session("plugin").turn("hi").add("mine/x", {}).save(tmp_path)
+    Session("newer").turn("hi").add("team/mode", {"enabled": True}).save(tmp_path)
+    store = ("--store", tmp_path)
+    assert {one["refused"] for one in records("list", *store)} == {None}
+    needs = {one["id"]: one["refusals"][0]["needsRelease"] for one in records("inspect", *store)}
+    assert needs == {"plugin": None, "newer": "0.2.2"}
+    refused = {one["id"]: one["refused"] for one in records("list", *store)}
+    assert refused == {"plugin": True, "newer": False}
+    output = dsh_tui("inspect", "plugin", *store).stdout
+    assert ("repair plugin --apply" in output, "After a resume" in output) == (True, False)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..log.model import Event, Header
 from ..stores.findings import Findings
 from ..stores.jsonl.files import open_log
-from ..stores.jsonl.frames import MAGIC, frame_end, is_zstd
+from ..stores.jsonl.frames import MAGIC, Frames, frame_end, is_zstd
 from ..stores.protocol import Batch, Entry
 
 Container = Literal["zstd", "plain", "sqlite", "segments", "zip"]
@@ -44,6 +44,15 @@ class StoredLog(Struct):
             while self.data.startswith(MAGIC, at):
                 at = frame_end(self.data, at)
         return is_zstd(self.data[at : at + 4])
+
+    @property
+    def has_broken_frame(self) -> bool:
+        """Anywhere, even beyond the first damage. A last frame that is merely torn is none."""
+        spans = Frames(self.data).spans() if self.container == "zstd" else ()
+        return any(
+            span.fault == "bad-frame" or (span.fault and span.end < len(self.data))
+            for span in spans
+        )
 
 
 def stored_log(

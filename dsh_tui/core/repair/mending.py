@@ -55,7 +55,7 @@ class _Encoder:
         if "surfaceOp" in event:
             message = event["data"] if event["type"] == "user/message" else event["data"]["message"]
             if not message["id"].startswith(AUTHOR):
-                self.message_ids.add(message["id"])
+                self.message_ids.add(f"{event['type']} {message['id']}")
         self._text += jsontext.dumps(event)
         self._text += b"\n"
         if len(self._text) > _FRAME_BYTES:

@@ -83,12 +83,20 @@ def moments(path):
         return [OpenSession.read(store, entry).now for entry in store.entries()]
 
 
-def reports(path):
-    with closing(open_store(path)) as store, SessionQuery(store, ":memory:") as query:
+def all_reports(store):
+    with SessionQuery(store, ":memory:") as query:
         catch_up(query)
         listing, survey = query.listing(), finish(survey_of(query))
-        found = [OpenSession.read(store, entry).now for entry in store.entries()]
-        return {now.info.id: finish(build_report(now, listing, survey)) for now in found}
+        found = [
+            OpenSession.read(query.store_of(key), one.entry).now
+            for key, one in listing.everything.items()
+        ]
+        return [finish(build_report(now, listing, survey)) for now in found]
+
+
+def reports(path):
+    with closing(open_store(path)) as store:
+        return {report.info.id: report for report in all_reports(store)}
 
 
 def catch_up(query):

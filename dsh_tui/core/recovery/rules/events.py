@@ -11,7 +11,7 @@ from .chunks import Chunks
 from .context import Context
 from .header import current_preset
 from .inbox import Queues
-from .messages import ROLES, mend_message_event
+from .messages import ROLES, mend_message_event, without_surrogates
 from .output import MADE_UP, Draft, Output, as_list, as_object
 from .records import DESCRIPTOR_VERSION, Records
 from .shapes import odd_field
@@ -47,7 +47,7 @@ class EventRules:
             "turn/end": turns.end_turn,
             "step/start": turns.start_step,
             "step/end": turns.end_step,
-            "tool/call": turns.call,
+            "tool/call": self._call,
             "assistant/attempt": self._attempt,
             "request/header": self._request,
             "agent/inbox/spliced": self._splice,
@@ -152,6 +152,11 @@ class EventRules:
     def _start_turn(self, draft: Draft) -> None:
         self._turns.start_turn(draft, after_queued_prompt=self._follows_queued_prompt)
         self._queues.start_turn()
+
+    def _call(self, draft: Draft) -> None:
+        if self._has_surrogates:  # as in the reply that it repeats
+            draft.data = without_surrogates(draft.data)
+        self._turns.call(draft)
 
     def _splice(self, draft: Draft) -> None:
         self._queues.splice(draft, has_surrogates=self._has_surrogates)

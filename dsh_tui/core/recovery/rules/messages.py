@@ -39,6 +39,8 @@ def mend_message_event(draft: Draft, out: Output, *, has_surrogates: bool) -> No
         data["message"] = {}
     if role == "tool":
         _flatten_result(data, out)
+        if has_surrogates:
+            draft.message["source"] = without_surrogates(draft.message["source"])
     draft.unsendable = mend_message(draft.message, role, out, has_surrogates=has_surrogates)
     if role == "assistant":
         _mend_reply(data, out)
@@ -56,7 +58,7 @@ def mend_message(message: Json, role: str, out: Output, *, has_surrogates: bool)
             message["content"] = [] if content is None else [_as_text_block(content)]
     mend_source(message, role, out)
     flaw = _mend_blocks(message["content"], role, out)
-    if has_surrogates and (whole := _without_surrogates(message["content"])) != message["content"]:
+    if has_surrogates and (whole := without_surrogates(message["content"])) != message["content"]:
         message["content"], flaw = whole, "lone-surrogate"
     return flaw
 
@@ -94,7 +96,7 @@ def _mend_blocks(blocks: list[Any], role: str, out: Output) -> Rule | None:
                 out.note("malformed", f"{role} message")
             blocks[index], flaw = _as_text_block(block), "unknown-block"
         elif kind == "tool-call" and role == "assistant":
-            flaw = _mend_call_block(block, out) or flaw
+            flaw = mend_call_block(block) or flaw
     return flaw
 
 
@@ -106,7 +108,7 @@ def _is_whole(kind: object, block: Json) -> bool:
     return kind == "tool-call" or is_name(block.get("toolName"))
 
 
-def _mend_call_block(block: Json, out: Output) -> Rule | None:
+def mend_call_block(block: Json) -> Rule | None:
     flaw: Rule | None = None
     if not is_name(block.get("name")):
         block["name"], flaw = "unknown", "tool-name"
@@ -127,7 +129,7 @@ def _as_text_block(value: Any) -> Json:
     return {"type": "text", "text": text}
 
 
-def _without_surrogates(value: Any) -> Any:
+def without_surrogates(value: Any) -> Any:
     return jsontext.loads(jsontext.mend(jsontext.dumps(value)))
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ...log.closers import NOT_STARTED, OUTCOME_UNKNOWN
 from ...log.model import Json
 from ...log.versions import NEWEST_VERSION, result_message
+from .messages import mend_call_block
 from .output import AUTHOR, MADE_UP, Draft, Output, as_object, is_name
 
 _LOST_RESULT = (
@@ -170,9 +171,9 @@ class Turns:
             self._out.park(draft, "out-of-place")
         elif call := call or self._announce(draft, stored_id, data):
             fields = _call_fields(call.block)
-            was_mended = call.block["name"] == "unknown" or "\\ufffd" in fields["arguments"]
-            differs = any(data.get(name) != fields[name] for name in ("name", "arguments"))
-            if differs and not (was_mended or "\ufffd" in fields["arguments"]):
+            stored = {name: data.get(name) for name in ("name", "arguments")}
+            mend_call_block(stored)
+            if not stored.items() <= fields.items():
                 self._out.note("call-record")
             data |= fields
             call.seq = self._write_for_call(draft)
@@ -237,13 +238,9 @@ class Turns:
             return None
         self._out.note("unannounced-call")
         self.on_reply()
-        name, arguments = known.get("name"), known.get("arguments")
-        block = {
-            "type": "tool-call",
-            "id": stored_id,
-            "name": name if is_name(name) else "unknown",
-            "arguments": arguments if isinstance(arguments, str) else "{}",
-        }
+        block = {"type": "tool-call", "id": stored_id}
+        block |= {name: known.get(name) for name in ("name", "arguments")}
+        mend_call_block(block)
         source = {name: self._model[name] for name in ("kind", "provider", "model")}
         id = self._out.made_up_id()
         message = {"id": id, "role": "assistant", "content": [block], "source": source}
