@@ -1,6 +1,6 @@
 """Repairing the giant session against inspecting it, and a second store check against `list`.
 
-Each figure is for a whole process with a warm index: its processor time, and its peak resident size.
+Each figure is for a whole process with a warm index: its processor time and peak memory.
 Medians of alternating runs.
 """
 
