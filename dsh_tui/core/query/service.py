@@ -245,7 +245,9 @@ class SessionQuery(ExactReads):
 
         For short-lived processes only: if the file is cut short meanwhile, the process dies.
         """
-        self._index.run(lambda sync: sync.indexer.file and sync.indexer.file.map_into_memory())
+        self._index.run(
+            lambda sync: file.map_into_memory() if (file := sync.indexer.file) else None
+        )
 
     def rebuild(self) -> None:
         """Have every stored session read again."""
