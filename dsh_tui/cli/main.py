@@ -39,7 +39,9 @@ def main(argv: list[str] | None = None) -> int:
     except (DshError, OSError) as error:
         _flush_or_discard()
         return _fail(str(error))
-    except Exception:
+    except SystemExit:
+        raise
+    except BaseException:  # a panic in a library written in Rust is no `Exception`
         import traceback
 
         _flush_or_discard()

@@ -62,7 +62,7 @@ def test_fish_completes_commands_and_their_options():
         assert [line.split("\t")[0] for line in offered.splitlines()] == [expected]
 
 
-@pytest.mark.parametrize("error", ["KeyError(1)", "MemoryError", "BrokenPipeError(32, 'worker')"])
+@pytest.mark.parametrize("error", ["KeyError(1)", "BaseException", "BrokenPipeError(32, 'worker')"])
 def test_an_unexpected_error_is_neither_success_nor_no_match(root, error):
     fault = f"import dsh_tui.cli.list as command\ndef run(_): raise {error}\ncommand.run = run"
     done = run(*program(fault), "list", "--store", root)
