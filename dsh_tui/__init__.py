@@ -15,7 +15,11 @@ def browse(store: "Store", *, index: "str | PathLike[str] | None" = None) -> Non
     `store` comes from `open_store`, or is a `SqlitePersistence`, whose live sessions show too.
     It stays open. `index` is the search index's file, by default the one in the user's cache.
     """
-    from .ui.launch import browser
+    from .core.language import speaking
+    from .core.language_choice import preferred_language
 
-    with browser(store, index) as app:
-        app.run()
+    with speaking(preferred_language()):
+        from .ui.launch import browser
+
+        with browser(store, index) as app:
+            app.run()

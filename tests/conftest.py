@@ -41,7 +41,7 @@ def private_environment(tmp_path_factory, monkeypatch):
 
 
 def pytest_configure():
-    os.environ["TZ"] = "UTC"
+    os.environ |= {"TZ": "UTC", "LANGUAGE": "en"}
     if hasattr(time, "tzset"):
         time.tzset()
 

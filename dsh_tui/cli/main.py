@@ -3,11 +3,14 @@
 import gc
 import os
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
 from ..core.errors import DshError
-from ..core.language import tr
+from ..core.language import LANGUAGES, speaking, tr
+from ..core.language_choice import preferred_language
+from .argparse_language import translate_argparse
 from .arguments import COMMANDS, browser_parser, command_parser
 from .streams import OutputClosedError, discard_output, prepare_streams, warn
 from .termination import on_termination
@@ -21,12 +24,20 @@ _WITHOUT_INDEX = ("show", "export", "resume")
 
 def main(argv: list[str] | None = None) -> int:
     prepare_streams()
+    argv = sys.argv[1:] if argv is None else argv
+    with ExitStack() as languages:
+        languages.enter_context(speaking(_language_option(argv) or preferred_language()))
+        translate_argparse()
+        return _guarded_run(argv, languages)
+
+
+def _guarded_run(argv: list[str], languages: ExitStack) -> int:
     if sys.stdout is None:
         return _fail(tr("standard output is closed; send it to a file instead"))
     try:
         with on_termination(_unwind):
             try:
-                return _run(sys.argv[1:] if argv is None else argv)
+                return _run(argv, languages)
             except SystemExit:  # after --help, for one
                 sys.stdout.flush()
                 raise
@@ -49,11 +60,13 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(f"{message}\n{traceback.format_exc().rstrip()}")
 
 
-def _run(argv: list[str]) -> int:
+def _run(argv: list[str], languages: ExitStack) -> int:
     if (at := _command_position(argv)) is not None:
         args = command_parser(argv[at]).parse_intermixed_args(argv[:at] + argv[at + 1 :])
     else:
         args = browser_parser().parse_intermixed_args(argv)
+    if getattr(args, "json", False):  # programs may test any of its text
+        languages.enter_context(speaking("en"))
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
     _import_msgspec_lightly()
     status: int = import_module(f"{__package__}.{args.command}").run(args)
@@ -97,10 +110,27 @@ def _fail(message: str) -> int:
     return _ERROR_STATUS
 
 
+def _language_option(argv: list[str]) -> str | None:
+    """Found ahead of the parser, whose help and errors need it. The parser rejects a wrong one."""
+    chosen = None
+    for word, following in zip(argv, [*argv[1:], ""], strict=False):
+        if word == "--":
+            break
+        name, equals, value = word.partition("=")
+        if name in ("--lang", "--lan", "--la"):  # argparse takes abbreviations
+            chosen = value if equals else following
+    return chosen if chosen in LANGUAGES else None
+
+
 def _command_position(argv: list[str]) -> int | None:
     """The options that all commands share may come before it."""
     at = 0
-    while at < len(argv) and argv[at].partition("=")[0] in ("--store", "--index"):
+    while at < len(argv) and argv[at].partition("=")[0] in (
+        "--store",
+        "--index",
+        "--color",
+        "--lang",
+    ):
         at += 1 if "=" in argv[at] else 2
     is_command = at < len(argv) and argv[at] in COMMANDS
     return at if is_command and not (at and os.path.exists(argv[at])) else None

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any, TextIO
 
-from ..core.language import PROGRAM
+from ..core.language import PROGRAM, translated
 from ..render.safe import safe_text
 
 # Windows reports a write to a closed pipe as an invalid argument.
@@ -67,7 +67,7 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def warn(message: str) -> None:
-    print(f"{PROGRAM}: {safe_text(message)}", file=sys.stderr)
+    print(f"{PROGRAM}: {safe_text(translated(message))}", file=sys.stderr)
 
 
 def discard_output() -> None:

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from .config_file import config_path as config_path
 from .errors import DshError
-from .language import tr
+from .language import LANGUAGES, tr
 
 
 class ConfigError(DshError):
@@ -70,12 +71,12 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     """How much of that currency one US dollar is."""
     prices: tuple[PriceRow, ...] = ()
     """They come before the built-in ones."""
+    language: str | None = None
+    """By default, the system's."""
 
-
-def config_path() -> str:
-    from platformdirs import user_config_dir
-
-    return os.path.join(user_config_dir("dsh-tui", appauthor=False), "config.toml")
+    def __post_init__(self) -> None:
+        if self.language not in (None, *LANGUAGES):
+            raise ValueError(tr('`language` must be "en" or "zh"'))
 
 
 def read_config() -> Config:

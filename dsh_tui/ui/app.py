@@ -11,10 +11,11 @@ from textual.command import CommandPalette
 from textual.events import Key
 from textual.message import Message
 from textual.screen import Screen
+from textual.theme import ThemeProvider
 
 from ..core.engine.engine import Change, Engine, Snapshot
 from ..core.errors import DshError
-from ..core.language import PROGRAM, tr
+from ..core.language import PROGRAM, tr, translated
 from ..render.safe import safe_line
 from . import themes
 from .alerts import Alerts
@@ -135,7 +136,10 @@ class Browser(Host):
     def on_engine_changed(self, message: EngineChanged) -> None:
         change = message.change
         if isinstance(change, DshError):
-            self.exit(return_code=ERROR_STATUS, message=Text(safe_line(f"{PROGRAM}: {change}")))
+            self.exit(
+                return_code=ERROR_STATUS,
+                message=Text(safe_line(f"{PROGRAM}: {translated(str(change))}")),
+            )
         elif isinstance(change, Exception):
             raise change
         elif isinstance(change, Snapshot):
@@ -215,7 +219,15 @@ class Browser(Host):
         self.hand_over_terminal(stop_until_continued)
 
     def action_command_palette(self) -> None:
-        self.push_screen(CommandPalette(placeholder=tr("Type the name of an action")))
+        from .palette import ActionPalette
+
+        self.push_screen(ActionPalette(placeholder=tr("Type the name of an action")))
+
+    def search_themes(self) -> None:
+        from .palette import ActionPalette
+
+        placeholder = tr("Type the name of a theme")
+        self.push_screen(ActionPalette([ThemeProvider], placeholder=placeholder))
 
     def action_help_quit(self) -> None:
         """Textual calls this for Ctrl+C when there is nothing to copy."""

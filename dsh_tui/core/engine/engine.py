@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -86,7 +87,12 @@ class Engine:
         self._recent: deque[OpenSession] = deque(maxlen=2)
         self._loading: dict[str, Iterator[None]] = {}
         self._caught_up: dict[str, SessionInfo] = {}
-        self._thread = threading.Thread(target=self._run, name="dsh-tui engine", daemon=True)
+        self._thread = threading.Thread(
+            target=copy_context().run,  # which holds the language
+            args=[self._run],
+            name="dsh-tui engine",
+            daemon=True,
+        )
 
     def prepare(self, wait_seconds: float) -> None:
         """List the store and read its newest logs. Wait at most so long for that."""

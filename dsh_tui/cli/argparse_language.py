@@ -1,0 +1,45 @@
+"""Makes argparse say its own words in the current language, and lay out wide characters."""
+
+import argparse
+
+from ..core.language import catalogue, current_language
+
+_CONTEXT = "argparse"
+
+
+def translate_argparse() -> None:
+    """argparse asks gettext through this name, and has no other hook."""
+    argparse._ = _gettext  # type: ignore[attr-defined]
+
+
+def _gettext(message: str) -> str:
+    return message and catalogue(current_language()).pgettext(_CONTEXT, message)
+
+
+class HelpLayout(argparse.HelpFormatter):
+    """argparse counts characters and breaks at spaces. Chinese is twice as wide, and has none."""
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        if text.isascii():
+            return super()._split_lines(text, width)
+        from ..render.wrapping import breaks
+
+        text = " ".join(text.split())
+        starts = [0, *breaks(text, width)]
+        return [text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        """An indented list stays as it is."""
+        paragraphs = text.split("\n\n")
+        for at, paragraph in enumerate(paragraphs):
+            if "\n  " not in paragraph:
+                paragraphs[at] = "\n".join(self._split_lines(paragraph, width))
+        return "\n\n".join(paragraphs)
+
+    def _format_usage(self, usage, actions, groups, prefix):  # type: ignore[no-untyped-def]
+        """Its later lines are indented by the length of the English prefix."""
+        english = "usage: "
+        if prefix is not None:
+            return super()._format_usage(usage, actions, groups, prefix)
+        text = super()._format_usage(usage, actions, groups, english)
+        return text.replace(english, _gettext(english), 1)

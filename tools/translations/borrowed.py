@@ -1,0 +1,62 @@
+"""The messages of other software that reach our users, spelled exactly as it spells them."""
+
+ARGPARSE = (
+    "usage: ",
+    "positional arguments",
+    "options",
+    "%(heading)s:",
+    "show this help message and exit",
+    "%(prog)s: error: %(message)s\n",
+    "argument %(argument_name)s: %(message)s",
+    "unrecognized arguments: %s",
+    "ambiguous option: %(option)s could match %(matches)s",
+    "invalid choice: %(value)r (choose from %(choices)s)",
+    "invalid choice: %(value)r, maybe you meant %(closest)r? (choose from %(choices)s)",
+    "invalid %(type)s value: %(value)r",
+    "expected one argument",
+    "expected at least one argument",
+    "the following arguments are required: %s",
+    "not allowed with argument %s",
+    "ignored explicit argument %r",
+)
+
+ERRORS = (
+    # The system
+    "[Errno {number}] {cause}",
+    "[Errno {number}] {cause}: {path}",
+    "Permission denied",
+    "Operation not permitted",
+    "No such file or directory",
+    "No space left on device",
+    "Disk quota exceeded",
+    "Read-only file system",
+    "Is a directory",
+    "Not a directory",
+    "File exists",
+    "File name too long",
+    "Input/output error",
+    "Too many levels of symbolic links",
+    "Too many open files",
+    # SQLite
+    "database is locked",
+    "database or disk is full",
+    "database disk image is malformed",
+    "file is not a database",
+    "unable to open database file",
+    "attempt to write a readonly database",
+    "disk I/O error",
+    # zipfile
+    "File is not a zip file",
+    # msgspec and tomllib
+    "{cause} - at `{place}`",
+    "Expected `{expected}`, got `{found}`",
+    "Object contains unknown field `{name}`",
+    "Object missing required field `{name}`",
+    "Input data was truncated",
+    "JSON is malformed: {cause} (byte {byte})",
+    "invalid character",
+    "trailing characters",
+    "{cause} (at line {line}, column {column})",
+    "Invalid value",
+    "Invalid statement",
+)
