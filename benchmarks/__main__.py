@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import pkgutil
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="for the generated stores and queries")
     parser.add_argument("--sessions", type=int, default=1000)
     parser.add_argument("--stores", type=Path, help="where generated stores are kept between runs")
+    help = "an environment that has the last release (default: one is installed beside the stores)"
+    parser.add_argument("--release", type=Path, metavar="VENV", help=help)
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
@@ -25,8 +28,10 @@ def main():
     for name in args.suites or SUITES:
         print(f"\n### {name}\n\n| Work | dsh-tui | Baseline | Ratio | Target |", flush=True)
         print("|---|--:|--:|--:|---|")
-        with Bench(args.seed, args.sessions, args.stores) as bench:
+        started = time.monotonic()
+        with Bench(args.seed, args.sessions, args.stores, args.release) as bench:
             import_module(f"benchmarks.suites.{name}").run(bench)
+        print(f"\nThat took {time.monotonic() - started:.0f} s.")
 
 
 main()

@@ -10,17 +10,22 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from benchmarks.installs import CURRENT, RELEASE_COMMIT, released
 from benchmarks.writing import writable_copy
 from dsh_tui.core import open_store
 from tests.reference import CACHE, REFERENCE, Peer
+from tests.terminal import Terminal
 
-DSH_TUI = str(Path(sys.executable).with_name("dsh-tui"))
+DSH_TUI = CURRENT.command
+SEARCH_PROMPT = "Search all sessions"
+"""Shows when the search screen has opened."""
 
 
 class Bench:
-    def __init__(self, seed, sessions, stores):
+    def __init__(self, seed, sessions, stores, release):
         self.seed, self.sessions = seed, sessions
         self._stores = stores or CACHE / "dsh-tui-benchmarks"
+        self._release = release or self._stores / f"release-{RELEASE_COMMIT}"
         self._scratch = tempfile.TemporaryDirectory(prefix="dsh-tui-bench-")
         self.scratch = Path(self._scratch.name)
         os.environ["XDG_CONFIG_HOME"] = self._scratch.name  # the app remembers choices
@@ -46,6 +51,9 @@ class Bench:
                 made.rename(path)
         return path
 
+    def release(self):
+        return released(self._release.absolute())
+
     def giant(self):
         """One session of about 740,000 events."""
         return self.store("jsonl-v0", sessions=1, steps=18_000)
@@ -53,18 +61,20 @@ class Bench:
     def report(self, work, ours, baseline=None, unit="ms", *, at_least=None, at_most=None):
         """Print one row.
 
-        `at_least` is a target for baseline / ours. `at_most` is one for ours / baseline or, with
-        no baseline, for our own figure.
+        `at_least` is a target for baseline / ours, and `at_most` one for ours / baseline. With no
+        baseline, either is a target for our own figure.
         """
         ratio = target = ""
         if baseline is not None:
-            value = ours / baseline if at_most else baseline / ours
-            ratio = f"{value:.2f} of it" if at_most else f"{value:.{2 if value < 10 else 1}f}x"
+            is_share = not at_least and (at_most or ours > baseline)
+            value = ours / baseline if is_share else baseline / ours
+            ratio = f"{value:.2f} of it" if is_share else f"{value:.{2 if value < 10 else 1}f}x"
         else:
             value = ours
         if at_least or at_most:
             met = value >= at_least if at_least else value <= at_most
-            bound = f"≥ {at_least}x" if at_least else f"≤ {at_most}{'' if ratio else ' ' + unit}"
+            bound = f"≥ {at_least}" if at_least else f"≤ {at_most}"
+            bound += f" {unit}" if baseline is None else "x" if at_least else ""
             target = f"{bound}: {'met' if met else 'MISSED'}"
         figures = (
             "" if one is None else f"{one:,.{0 if one >= 100 else 1 if one >= 10 else 2}f} {unit}"
@@ -137,6 +147,11 @@ def command_ms(*command, runs=9):
 
     run()
     return median_ms(run, runs)
+
+
+def first_sight(text, *command):
+    with Terminal(*command) as terminal:
+        return (terminal.wait_for(text) - terminal.started) * 1000
 
 
 def p95(values):

@@ -38,8 +38,8 @@ def run(bench):
     runs = [
         (
             *inspect(copy, id),
-            *browse(store, index, id, last_seq),
-            *browse(store, bench.scratch / f"{number}.db", id, last_seq),
+            *browse(DSH_TUI, store, index, id, last_seq),
+            *browse(DSH_TUI, store, bench.scratch / f"{number}.db", id, last_seq),
         )
         for number in range(RUNS)
     ]
@@ -71,8 +71,8 @@ def inspect(root, id):
         return peer.last_ms, peer.call("stats")["maxRssKb"] / 1024
 
 
-def browse(store, index, id, last_seq):
-    with Terminal(DSH_TUI, store, "--index", index, "--session", id) as terminal:
+def browse(command, store, index, id, last_seq):
+    with Terminal(command, store, "--index", index, "--session", id) as terminal:
         first = terminal.wait_for("Turn 1 ")
         terminal.send("G")
         whole = terminal.wait_for(f"#{last_seq} ")

@@ -28,21 +28,19 @@ def watch():
         sample()
 threading.Thread(target=watch, daemon=True).start()
 started = time.perf_counter()
-store, index, everything = sys.argv[1:]
-with SessionQuery(open_store(store), index, index_everything=bool(everything)) as query:
+store, index = sys.argv[1:]
+with SessionQuery(open_store(store), index) as query:
     query.search_sessions("deadlock")
     print(json.dumps([time.perf_counter() - started, sample() or sum(peaks.values()) / 1024]))
 """
 
 
-def first_index(store, index, everything=False):
+def first_index(store, index):
     """Seconds, MB of memory and MB of index."""
     index.unlink(missing_ok=True)
     warm_up(store)
     figures = json.loads(
-        subprocess.check_output(
-            [sys.executable, "-c", FIRST_SEARCH, store, index, "yes" * everything]
-        )
+        subprocess.check_output([sys.executable, "-c", FIRST_SEARCH, store, index])
     )
     return *figures, index.stat().st_size / 1e6
 
@@ -61,11 +59,6 @@ def run(bench):
         bench.report(f"First index, {format}", ours[0], seconds, "s", at_least=15)
         bench.report(f"Peak memory, {format}", ours[1], memory, "MB", at_most=0.5)
         bench.report(f"Index file, {format}", ours[2], size, "MB", at_most=0.5)
-        seconds_in_all, _, size_in_all = first_index(store, index, everything=True)
-        bench.report(f"With `index_everything`: time, {format}", seconds_in_all, seconds, "s")
-        bench.report(
-            f"With `index_everything`: file, {format}", size_in_all, size, "MB", at_most=0.5
-        )
     for _ in range(3):
         for format in ("jsonl-v4", "jsonl-v0"):
             times.setdefault(format, []).append(first_index(bench.store(format), index)[0])

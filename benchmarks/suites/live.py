@@ -6,17 +6,15 @@ keystroke counts when a frame with its results is drawn, and a stall is the late
 on the UI thread. Words are typed a letter at a time, and are drawn from the store's own text.
 """
 
-import asyncio
 import random
 import time
 
 import psutil
-from textual import events
 
-from benchmarks.support import DSH_TUI, p95, phrases_in
+from benchmarks.installs import CURRENT
+from benchmarks.support import DSH_TUI, SEARCH_PROMPT, p95, phrases_in
 from benchmarks.writing import Writer, writable_copy
 from tests.terminal import Terminal
-from tests.ui.driving import WIDE, app_on, press, running
 
 WRITES = 60
 IDLE_SECONDS = 20
@@ -26,7 +24,7 @@ def run(bench):
     for format in ("jsonl-v4", "sqlite-15"):
         store = writable_copy(bench.store(format), bench.scratch)
         index = bench.scratch / f"{format}.index"
-        stall = asyncio.run(longest_stall(store, index))
+        _, stall = CURRENT.headless("first-index", store, index)
         bench.report(f"Longest UI stall in the first index, {format}", stall, at_most=50)
         with Terminal(DSH_TUI, store, "--index", index) as terminal:
             terminal.wait_for("sessions")
@@ -34,23 +32,17 @@ def run(bench):
             bench.report(f"Idle, {format}", idle_percent(terminal), unit="% of a core", at_most=1)
             delays = write_delays(terminal, Writer(store, "live"), random.Random(bench.seed))
             bench.report(f"Write to hit on screen, p95, {format}", p95(delays), at_most=110)
-    chance = random.Random(bench.seed)
-    queries = [*chance.sample(phrases_in(store, chance), 20), "self", "error", "the", "数据库连接"]
-    for mode, keys in (("words", ()), ("phrase", ("ctrl+r",))):
-        delays = asyncio.run(keystroke_delays(store, index, keys, queries))
+    queries = typed_queries(store, bench.seed, 12)
+    for mode, fields in (("best", ""), ("words", "mode:words "), ("phrase", "mode:phrase ")):
+        typed = CURRENT.headless("keystrokes", store, index, fields, *queries)
+        delays = [ms for query in typed for ms in query]
         bench.report(f"Keystroke to painted results, p95, {mode}", p95(delays), at_most=100)
     bench.report("Quit in mid-index", quit_delay(store, bench.scratch / "unfinished.index"))
 
 
-async def longest_stall(store, index):
-    with app_on(store, index) as app:
-        async with app.run_test(size=WIDE):
-            longest = 0
-            while app.snapshot.indexing or not app.snapshot.listed:
-                started = time.perf_counter()
-                await asyncio.sleep(0.001)
-                longest = max(longest, time.perf_counter() - started - 0.001)
-    return longest * 1000
+def typed_queries(store, seed, pairs):
+    chance = random.Random(seed)
+    return [*chance.sample(phrases_in(store, chance), pairs), "self", "error", "the", "数据库连接"]
 
 
 def idle_percent(terminal):
@@ -60,45 +52,17 @@ def idle_percent(terminal):
     return app.cpu_percent()
 
 
-def write_delays(terminal, writer, chance):
+def write_delays(terminal, writer, chance, writes=WRITES):
     terminal.send("/")
-    terminal.wait_for("Type to search")
+    terminal.wait_for(SEARCH_PROMPT)
     terminal.send("\x0fqzbeacon")  # Ctrl+O: newest first
     delays = []
-    for _ in range(WRITES):
+    for _ in range(writes):
         terminal.drain(chance.uniform(0.2, 0.4))
         terminal.send("")
         marker = f"mk{chance.getrandbits(40):010x}"
         written = writer.write_turn("How is the build?", f"qzbeacon {marker}")
         delays.append((terminal.wait_for(marker) - written) * 1000)
-    return delays
-
-
-async def keystroke_delays(store, index, keys, queries):
-    async with running(store, index=index) as pilot:
-        app = pilot.app
-        await press(pilot, "slash")
-        await press(pilot, *keys)
-        finder, draw, painted, typed = app.screen.finder, app._display, asyncio.Event(), ""
-
-        def note_frame(*frame):
-            draw(*frame)
-            if finder.is_current and finder.search.text == typed:
-                painted.set()
-
-        app._display = note_frame
-        delays = []
-        for query in queries:
-            await press(pilot, "ctrl+u")
-            for length, letter in enumerate(query, 1):
-                typed, started = query[:length], time.perf_counter()
-                painted.clear()
-                app.post_message(events.Key("space" if letter == " " else letter, letter))
-                await painted.wait()
-                delays.append((time.perf_counter() - started) * 1000)
-                await asyncio.sleep(
-                    max(0, started + 0.12 - time.perf_counter())
-                )  # 100 words a minute
     return delays
 
 

@@ -15,7 +15,14 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.suites.indexing import first_index
-from benchmarks.support import DSH_TUI, command_ms, elapsed_ms, median_ms, substring_ms
+from benchmarks.support import (
+    DSH_TUI,
+    SEARCH_PROMPT,
+    command_ms,
+    elapsed_ms,
+    median_ms,
+    substring_ms,
+)
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.ui.preferences import preferences_path
 from tests.terminal import Terminal
@@ -44,7 +51,7 @@ def run(bench):
 
 def measure(bench, size):
     store, index = bench.store("jsonl-v4", size), bench.scratch / f"{size}.db"
-    yield from zip(LIMITS, first_index(store, index, everything=True), strict=False)
+    yield from zip(LIMITS, first_index(store, index), strict=False)
     with closing(open_store(store)) as opened, SessionQuery(opened, index) as query:
         id = query.search_sessions("error").items[0].header.id
         calls = {
@@ -77,7 +84,7 @@ def browse(where, size):
         for name, keys, text in (
             ("sort the list", "s", "by "),
             ("check the store", "I", "Inspect the store"),
-            ("open the search", "/", "Type to search"),
+            ("open the search", "/", SEARCH_PROMPT),
             ("search a pasted word", "\x1b[200~error\x1b[201~", "turn "),
         ):
             terminal.drain(0.7)

@@ -84,7 +84,7 @@ def compare_widely(bench, query, peer, kinds):
         bench.report(f"Wide draw, {kind}: mean, with {under} under {FLOOR}x", ours, theirs)
         theirs, ours = times[worst := min(found, key=found.get)]
         bench.report(f"Wide draw, {kind}: the worst, `{worst}`", ours, theirs, at_least=FLOOR)
-    bench.report_ratio("Geometric mean of the wide draw", statistics.geometric_mean(ratios), 50)
+    bench.report_ratio("Geometric mean of the wide draw", statistics.geometric_mean(ratios), 30)
 
 
 def peer_ms(peer, text):

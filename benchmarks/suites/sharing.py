@@ -2,8 +2,6 @@
 
 Whole processes, as medians of alternating runs. Rendering uses several cores, so these must be
 idle. The export is masked, which 0.1.0's was not.
-
-RELEASED_DSH_TUI names 0.1.0's command; without it there is no baseline.
 """
 
 import json
@@ -21,7 +19,7 @@ STEPS = 27_000
 
 
 def run(bench):
-    released = os.environ.get("RELEASED_DSH_TUI")
+    programs = DSH_TUI, bench.release().command
     logs = {
         "generated": bench.store("jsonl-v4", sessions=1, steps=STEPS),
         "real text": joined_runs(bench.scratch / "runs"),
@@ -31,13 +29,12 @@ def run(bench):
             id = opened.entries()[0].name
         commands = (("`show`", ["show"], 3), ("HTML export", ["export", "--format=html"], 2))
         for work, words, target in commands:
-            programs = [DSH_TUI, released] if released else [DSH_TUI]
             runs = [
                 [ms for one in programs for ms in timed(one, *words, id, "--store", store)]
                 for _ in range(RUNS)
             ]
             times = medians(runs)
-            bench.report(f"{work}, {name}", *times[::2], at_least=released and target)
+            bench.report(f"{work}, {name}", *times[::2], at_least=target)
             bench.report(f"{work}, {name}: processor time", *times[1::2])
         bench.report(
             f"`show | head`, {name}", timed(DSH_TUI, "show", id, "--store", store, lines=10)[0]

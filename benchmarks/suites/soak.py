@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from benchmarks.support import DSH_TUI
+from benchmarks.support import DSH_TUI, SEARCH_PROMPT
 from benchmarks.writing import Writer, writable_copy
 from tests.terminal import Terminal
 
@@ -26,7 +26,7 @@ def run(bench):
         app = psutil.Process(terminal.process.pid)
         terminal.wait_for("sessions")
         terminal.send("/")
-        terminal.wait_for("Type to search")
+        terminal.wait_for(SEARCH_PROMPT)
         terminal.send("\x0fbeacon")
         writers = [pool.submit(keep_writing, store, number) for number in range(WRITERS)]
         samples = []

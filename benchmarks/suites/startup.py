@@ -9,8 +9,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.support import DSH_TUI, command_ms, medians
-from tests.terminal import Terminal
+from benchmarks.support import DSH_TUI, command_ms, first_sight, medians
 
 RUNS = 9
 WORDS = ["deadlock", "timeout", "socket", "checksum", "buffer", "unicode", "overflow", "semaphore"]
@@ -49,8 +48,3 @@ def run(bench):
 def in_turns(*commands):
     rounds = [[command_ms(*command, runs=1) for command in commands] for _ in range(RUNS)]
     return medians(rounds)
-
-
-def first_sight(text, *command):
-    with Terminal(*command) as terminal:
-        return (terminal.wait_for(text) - terminal.started) * 1000
