@@ -37,7 +37,7 @@ def run(bench):
             bench.report(f"{work}, {name}", *times[::2], at_least=target)
             bench.report(f"{work}, {name}: processor time", *times[1::2])
         bench.report(
-            f"`show | head`, {name}", timed(DSH_TUI, "show", id, "--store", store, lines=10)[0]
+            f"`show` into `head`, {name}", timed(DSH_TUI, "show", id, "--store", store, lines=10)[0]
         )
 
 
