@@ -144,7 +144,9 @@ def test_closed_standard_streams(root):
         assert (failed.returncode, failed.stdout) == (2, "")
 
 
-@pytest.mark.parametrize("args", [["list"], ["show", "a"], ["export", "a"], ["list", "--help"]])
+@pytest.mark.parametrize(
+    "args", [["list"], ["show", "a"], ["export", "a", "--exact"], ["list", "--help"]]
+)
 def test_output_that_nobody_reads_is_no_error(root, args):
     reading, writing = os.pipe()
     os.close(reading)
