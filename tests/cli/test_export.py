@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -37,7 +38,11 @@ def test_a_file_equals_standard_output_and_is_not_overwritten_unasked(home, tmp_
     "target", ["sessions/out.md", "sessions.db", "sessions.db-wal", "../link/x"]
 )
 def test_nothing_is_written_into_a_store(home, target):
-    (home.parent / "link").symlink_to(home / "sessions")
+    if "link" in target:
+        with suppress(OSError):
+            (home.parent / "link").symlink_to(home / "sessions")
+        if not (home.parent / "link").exists():
+            pytest.skip("needs symbolic links")
     before = fingerprint(home)
     refused = export(home, "-o", home / target, "--force")
     assert (refused.returncode, fingerprint(home)) == (2, before)

@@ -16,6 +16,7 @@ from dsh_tui.ui.themes import DARK, LIGHT
 from tests.builders import Session, fingerprint
 from tests.core.recovery.cases import CALLS, SQLITE_DAMAGE, collided, crashed, damaged_database
 from tests.ui.driving import NARROW, WIDE, app_on, press, running, screen_text, settle, until
+from tests.writers import needs_lock_table
 
 
 def in_app(test):
@@ -143,6 +144,7 @@ async def test_each_reported_kind_of_damage(reference):
                 await pilot.app.pop_screen()
 
 
+@needs_lock_table
 @pytest.mark.parametrize(
     ("size", "theme"), [(NARROW, DARK), (WIDE, LIGHT)], ids=["narrow", "wide-light"]
 )
