@@ -67,8 +67,6 @@ class Validator:
         self._known_types = known_types
         self._on_surface = surface_types(header.version)
         self._shapes = _shapes(header.version)
-        self._plain_types: set[str] = set()
-        """Met already, and with nothing to check but that they stay off the surface."""
         self._nodes: list[int] = []
         self._surface_events: dict[int, Event] = {}
         self._result_ids: dict[int, str] = {}
@@ -78,10 +76,7 @@ class Validator:
 
         Rows that are not the `whole` log have no surface to be checked against.
         """
-        plain = self._plain_types
         for index, row in enumerate(rows):
-            if row.type in plain and row.surface_op is None and not row.raw_sources:
-                continue
             outcome = self._read(row)
             if isinstance(outcome, Violation):
                 return outcome
@@ -110,8 +105,6 @@ class Validator:
             detail = f"the type {event.type!r} is unknown and not marked ignorable"
             return event if event.ignorable else Violation("unknown-type", event.seq, detail)
         if event.type not in self._shapes:
-            if event.type not in _ALWAYS_UPGRADED:
-                self._plain_types.add(event.type)
             return event
         if fault := self._payload_fault(event):
             event = self._upgrade(event)

@@ -228,8 +228,11 @@ def cause_of(flaw: Flaw) -> Cause:
             lost = tr("The value of {name} in that event, if it had one.", name=name)
             return Cause("invalid-event", detail, tr("Correct or drop the field."), lost)
         case "malformed":
-            detail = tr("An event lacks something that the harness needs: {name}.", name=name)
-            return Cause("invalid-event", detail, tr("Supply what incomplete events lack."))
+            detail = tr("An event is incomplete or malformed: {name}.", name=name)
+            remedy = tr(
+                "Complete malformed events, or keep them as notes that the harness ignores."
+            )
+            return Cause("invalid-event", detail, remedy)
         case "old-shape":
             detail = tr("Some events are in an older format than the log says.")
             return Cause("invalid-event", detail, tr("Convert those events to the current format."))

@@ -100,7 +100,7 @@ def _is_fatal(damage: Damage, log: StoredLog, strict: bool) -> bool:
     findings = log.findings
     if damage.kind in ("over-limit", "unreadable"):
         return False  # our limits and our permissions, which the harness need not share
-    if findings.verdict == "corrupt" or log.has_broken_frame:
+    if findings.verdict == "corrupt" or damage.kind == "bad-frame" or log.has_broken_frame:
         return True
     if damage.kind == "torn-frame":
         return False

@@ -76,7 +76,15 @@ def _place_of(path: str, header: Header | None) -> Place | None:
 
 def _is_at(path: str, right: str, root: str) -> bool:
     right = root + os.sep + right
-    return path == right or os.path.realpath(path) == os.path.realpath(right)
+    return path == right or is_same_folder(os.path.dirname(path), os.path.dirname(right))
+
+
+def is_same_folder(first: str, second: str) -> bool:
+    """Through a link, or on a disk that ignores case, one folder has several paths."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
 
 
 def root_above_renamed(info: SessionInfo) -> str | None:

@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Struct, field
 
 from ..catalog.summary import NEEDS_ATTENTION, SessionInfo, Summary
-from ..errors import StoreBusyError
 from ..log import jsontext
 from ..query.service import SessionQuery
 from ..stores.discovery import list_each
@@ -126,7 +125,8 @@ def check_contents(
         known = survey.contents.get(info.key)
         # A preset can be installed while the log stays the same.
         if known is None or any(flaw.rule == "preset" for flaw in known):
-            with suppress(StoreBusyError, KeyError):
+            # A log may be busy, gone, or wrong in a way that nobody foresaw: it stays unchecked.
+            with suppress(Exception):
                 store = query.store_of(info.key)
                 survey.contents[info.key] = yield from check_session(store, info.entry)
         if (flaws := survey.contents.get(info.key)) is not None:

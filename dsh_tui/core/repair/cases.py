@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from ..catalog.family import Families
 from ..catalog.lookup import LAST, SessionLookupError, find_session, id_starts_with
 from ..catalog.summary import SessionInfo
-from ..errors import DshError, StoreBusyError
+from ..errors import DshError
 from ..language import tr
 from ..query.service import SessionQuery
 from ..recovery import placement
@@ -127,8 +127,8 @@ def _needs_something(case: Case, survey: Survey) -> bool:
     if (flaws := survey.contents.get(entry.key)) is None:
         try:
             flaws = finish(check_session(store, entry))
-        except StoreBusyError:
-            return False
+        except Exception:  # its repair will say what went wrong, and the others go on
+            return True
     return is_refused(flaws)
 
 

@@ -13,7 +13,7 @@ from ..log.versions import NEWEST_VERSION, writer_holds_a_lock
 from ..recovery.causes import cause_of, causes_of, outline_of
 from ..recovery.check import is_refused
 from ..recovery.flaws import NEWER, Flaw
-from ..recovery.placement import harness_path, named_logs
+from ..recovery.placement import harness_path, is_same_folder, named_logs
 from ..stores.jsonl.naming import named_version
 from .cases import Case
 from .mending import MendedLog, mend, remaining_flaws
@@ -233,11 +233,17 @@ def _swap(
     log = best.entry.path if best and stays else None
     if best and best.header and not stays:
         log = os.path.join(root, harness_path(best.header, case.compressed))
+        folder, name = os.path.split(log)
+        for _, entry in case.copies:
+            if entry.folder and is_same_folder(entry.folder, folder):
+                log = os.path.join(entry.folder, name)
     home = os.path.dirname(log) if log else None
     leaving = dict.fromkeys(case.offenders)
     for _, entry in case.copies:
         version = named_version(os.path.basename(entry.path))
-        if entry.folder and entry.folder != home:
+        # A log that lies directly in a project folder must not take the whole project along.
+        has_own_folder = os.path.dirname(os.path.dirname(entry.folder or "")) == root
+        if entry.folder and has_own_folder and entry.folder != home:
             leaving[entry.folder] = None
         elif version is None or version >= NEWEST_VERSION:  # an older generation does no harm
             leaving[entry.path] = None

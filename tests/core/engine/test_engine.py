@@ -14,6 +14,7 @@ from dsh_tui.core.engine import watch
 from dsh_tui.core.engine.engine import Engine
 from dsh_tui.core.engine.file_events import FileEvents
 from dsh_tui.core.engine.follow import follow
+from dsh_tui.core.recovery import survey
 from dsh_tui.core.reports.search import Search, best_hits
 from tests.builders import Session, connect
 from tests.writers import holding_lock, needs_lock_table, needs_prompt_deletion
@@ -219,3 +220,25 @@ def test_the_segments_of_many_small_commits_are_merged_at_rest(tmp_path):
             assert time.monotonic() < deadline
             time.sleep(0.01)
         assert [found(engine, word) for word in ("first", "word0", "word19")] == [["a"]] * 3
+
+
+def test_logs_are_checked_in_the_background_and_only_until_they_change(tmp_path, monkeypatch):
+    root, index, checked = tmp_path / "sessions", tmp_path / "index.db", []
+    (well := Session("well").turn("hi")).save(root)
+    Session("plugin").turn("hi").add("mine/x", {}).save(root)
+    check = survey.check_session
+    monkeypatch.setattr(
+        survey,
+        "check_session",
+        lambda store, entry: checked.append(entry.name) or check(store, entry),
+    )
+
+    def refused():
+        return {info.id: info.refused for info in engine.snapshot.sessions.values()}
+
+    with engine_on(root, index) as (engine, until):
+        assert (refused(), engine.snapshot.attention) == ({"well": False, "plugin": True}, 1)
+    with engine_on(root, index) as (engine, until):
+        assert sorted(checked) == ["plugin", "well"]
+        well.turn("half an emoji \ud83d").save(root)
+        until(lambda: refused() == {"well": True, "plugin": True})

@@ -176,6 +176,7 @@ MISPLACED = {
     "moved": (lambda log: log.parent.rename(log.parent.with_name("x")), {"wrong-folder"}),
     "renamed": (lambda log: log.rename(log.with_name("session.v3.jsonl.zstd")), {"wrong-name"}),
     "flat": (lambda log: log.rename(log.parents[1] / "a.jsonl.zstd"), {"flat-layout"}),
+    "flat-named": (lambda log: log.rename(log.parents[1] / log.name), {"flat-layout"}),
     "flat-junk": (lambda log: (log.parents[1] / "a.jsonl").touch(), {"flat-layout"}),
     "plain": (lambda log: Session("b").save(log.parents[2], False), {"mixed-encodings"}),
     "unpacked": (lambda log: log.with_suffix("").touch(), {"mixed-encodings"}),

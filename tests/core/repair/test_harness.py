@@ -99,4 +99,5 @@ def test_the_harness_resumes_what_random_damage_left(reference, tmp_path):
     verdicts = harness.judge(root)
     unsound = {id: one["errors"] for id, one in verdicts.items() if not harness.is_sound(one)}
     assert len(unsound) <= len(repairs) * 0.05, unsound
-    assert unsound.keys() <= repairs.keys()  # none was overlooked
+    # The judge resumes an older log through a fork, which a log with no finished turn cannot have.
+    assert [id for id in unsound.keys() - repairs.keys() if "to fork" not in str(unsound[id])] == []

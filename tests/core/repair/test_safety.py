@@ -155,6 +155,16 @@ def test_faults_of_the_whole_root_are_mended(root, case):
     survey, attention = surveyed(root)
     assert (survey.faults, attention) == ([], [])
     assert Session().path_in(root).exists()
+    assert Session("well").path_in(root).exists()
+
+
+@needs_posix
+def test_a_folder_under_another_path_is_mended_where_it_is(root):
+    log = with_zero_tail(Session().turn("hi"), root)
+    (project := log.parents[1]).rename(elsewhere := root.parent / "elsewhere")
+    project.symlink_to(elsewhere)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert (project.is_symlink(), plan(root)) == (True, {})
 
 
 @pytest.mark.parametrize("copy_is_fuller", [False, True])
