@@ -13,6 +13,8 @@ COMMANDS = (
     "show",
     "search",
     "calls",
+    "history",
+    "diff",
     "usage",
     "inspect",
     "repair",
@@ -34,6 +36,8 @@ def _overview() -> str:
         "show": tr("print a session"),
         "search": tr("search the sessions"),
         "calls": tr("list tool calls and how they ended"),
+        "history": tr("print every change to a file, or recover its text"),
+        "diff": tr("print what a session and its subagents changed"),
         "usage": tr("add up tokens and their estimated cost"),
         "inspect": tr("explain a crashed or damaged session"),
         "repair": tr("get sessions that the harness refuses back into it"),
@@ -243,6 +247,28 @@ def _calls(parser: ArgumentParser) -> None:
     _add_json(parser, tr("print JSON Lines, one per call"))
 
 
+def _history(parser: ArgumentParser) -> None:
+    parser.description = tr(
+        "Print every change to a file, oldest first. The exit status is 1 if there are none."
+    )
+    _add_path(parser, "file", metavar="FILE", help=tr("its path, the end of that, or its name"))
+    _add_filters(parser)
+    help = tr("print the last whole text of it that the logs hold; no file is written")
+    parser.add_argument("--recover", action="store_true", help=help)
+    _add_json(parser, tr("print JSON Lines, one per change"))
+
+
+def _diff(parser: ArgumentParser) -> None:
+    parser.description = tr(
+        "Print what a session and its subagents changed, ran and planned. "
+        "The exit status is 1 if they changed no file."
+    )
+    parser.add_argument("id", metavar="ID", help=_id_help())
+    help = tr("compare this fork with its source, from the point where they part")
+    parser.add_argument("--fork", action="store_true", help=help)
+    _add_json(parser, tr("print JSON Lines, one per file, command, plan or side of a fork"))
+
+
 def _usage(parser: ArgumentParser) -> None:
     parser.description = tr(
         "Add up tokens and their estimated cost. The exit status is 1 if there are none."
@@ -347,6 +373,8 @@ _DEFINITIONS = dict(
             _show,
             _search,
             _calls,
+            _history,
+            _diff,
             _usage,
             _inspect,
             _repair,

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     from .repair.service import undo_repairs as undo_repairs
     from .repair.service import write_repairs as write_repairs
     from .reports.calls import find_calls as find_calls
+    from .reports.changes import find_changes as find_changes
+    from .reports.forks import compare_fork as compare_fork
+    from .reports.history import AmbiguousFileError as AmbiguousFileError
+    from .reports.history import find_history as find_history
+    from .reports.history import recover_text as recover_text
     from .reports.usage import find_usage as find_usage
     from .sharing.bundle import Bundle as Bundle
     from .sharing.resume import ResumeError as ResumeError
@@ -51,6 +56,11 @@ _EXPORTS = {
     "SessionQuery": ".query.service",
     "Scope": ".catalog.scope",
     "find_calls": ".reports.calls",
+    "find_changes": ".reports.changes",
+    "compare_fork": ".reports.forks",
+    "AmbiguousFileError": ".reports.history",
+    "find_history": ".reports.history",
+    "recover_text": ".reports.history",
     "find_usage": ".reports.usage",
     "Bundle": ".sharing.bundle",
     "ResumeError": ".sharing.resume",

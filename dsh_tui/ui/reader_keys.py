@@ -11,9 +11,9 @@ from .host import host
 from .keys import action_name, own_bindings
 from .sessions.screen import MainScreen
 
-_ON_THE_WHOLE_SESSION = ("export", "copy", "resume", "open")
+_ON_THE_WHOLE_SESSION = ("export", "copy", "resume", "open", "compare_fork")
 _CHANGE_THE_LOOK = ("view", "next_view", "tools", "reasoning")
-_MOVE_IN_IT = ("turn", "failure", "outline", "ask_seq", "context_here", "json", "types")
+_MOVE_IN_IT = ("turn", "failure", "outline", "ask_seq", "context_here", "json", "types", "history")
 
 
 def reader_bindings(main: MainScreen) -> Iterator[tuple[Widget, Binding]]:

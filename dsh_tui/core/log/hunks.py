@@ -21,11 +21,15 @@ class Hunk(Struct, gc=False):
     after_line: int | None = None
     """Where a plain insertion went. No other hunk has a line number."""
 
+    def margins(self) -> tuple[int, int]:
+        """How many lines at its start, and how many more at its end, stay as they are."""
+        head = _shared_length(self.old, self.new)
+        return head, _shared_length(self.old[head:][::-1], self.new[head:][::-1])
+
     def diff(self) -> Iterator[str]:
         """Lines that start with `+`, `-` or a space."""
         old, new = self.old, self.new
-        head = _shared_length(old, new)
-        tail = _shared_length(old[head:][::-1], new[head:][::-1])
+        head, tail = self.margins()
         yield from (f" {line}" for line in old[:head])
         yield from _compare(old[head : len(old) - tail], new[head : len(new) - tail])
         yield from (f" {line}" for line in old[len(old) - tail :])

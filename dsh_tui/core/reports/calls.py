@@ -47,14 +47,16 @@ def find_calls(
         raise DshError(tr("limit must be None or a count, not {limit}", limit=limit))
     only = CallFilter(
         tools=_as_list(tools),
-        files=[spelling for typed in _as_list(files) for spelling in _spellings(typed)],
+        files=[spelling for typed in _as_list(files) for spelling in spellings(typed)],
         failed=failed,
         since=scope.since,
         until=scope.until,
     )
     if wait:  # the scope needs every session's header
         query.read_facts(lambda _: None, (), cancel=cancel)
-    chosen = scope.in_projects(query.sessions() if session is None else _named(query, session))
+    chosen = scope.in_projects(
+        query.sessions() if session is None else sessions_named(query, session)
+    )
     keys = [info.key for info in fullest_copies(chosen)]
     found = query.read_facts(
         lambda facts: facts.calls(only, limit), keys, wait=False, cancel=cancel
@@ -103,13 +105,13 @@ def _as_list(values: Collection[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
 
 
-def _spellings(typed: str) -> set[str]:
+def spellings(typed: str) -> set[str]:
     """The logs may come from another system, so a path also counts as it was typed."""
     local = os.path.abspath(os.path.expanduser(typed))
     return {typed, local, os.path.realpath(local)}
 
 
-def _named(query: SessionQuery, name: str) -> list[SessionInfo]:
+def sessions_named(query: SessionQuery, name: str) -> list[SessionInfo]:
     named = [info for info in query.listing().everything.values() if name in (info.key, info.id)]
     if not named:
         raise SessionLookupError(tr("no session has the id {id!r}", id=name))

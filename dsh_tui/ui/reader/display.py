@@ -74,7 +74,11 @@ class SessionDisplay(Widget):
         return DETAILS.index(saved) if saved in DETAILS else SHORT
 
     def _session_changed(self, session: OpenSession) -> None:
-        if session is not self.session or (self._shown and self._shown.now is session.now):
+        if session is not self.session:
+            if self.main.source.depends_on(session):
+                self.present()
+            return
+        if self._shown and self._shown.now is session.now:
             return
         # Drawing after each slice would take half the time that loading needs.
         if not session.loading or time.monotonic() - self._presented_at > _LOADING_REDRAW_SECONDS:

@@ -84,6 +84,8 @@ class ReaderPane(SessionDisplay):
         ),
         key("p", "parent", tr("Parent"), tr("To the session that this one came from")),
         key("m", "context_here", tr("Context here"), tr("What the model saw at this step")),
+        key("H", "history", tr("File history"), tr("Every change to this file, across sessions")),
+        key("F", "compare_fork", tr("Compare fork"), tr("A fork beside its source")),
         key("J", "json", tr("JSON"), tr("The stored JSON of this item")),
         key("T", "types", tr("Types"), tr("Events view: filter by type"), show=True),
         key("s", "surface", tr("Surface"), tr("Events view: filter by surface")),
@@ -272,6 +274,16 @@ class ReaderPane(SessionDisplay):
         if records := [self.now.record(one) for one in expand(events)]:
             title = ", ".join(dict.fromkeys(one.type for one in events))
             self.app.push_screen(JsonScreen(title, records if len(records) > 1 else records[0]))
+
+    def action_history(self) -> None:
+        from ..history.opening import open_history
+
+        open_history(self.detail if self.detail.has_focus else self.main, self.now, self.question)
+
+    def action_compare_fork(self) -> None:
+        from ..forks.opening import open_comparison
+
+        open_comparison(host(self), self.now.info)
 
     def on_card_view_chosen(self, event: CardView.Chosen) -> None:
         event.stop()

@@ -72,6 +72,12 @@ def _overview(given: ViewInput) -> SlicedBuild:
     return Outline(given.now, list(rows))
 
 
+def _changes(given: ViewInput) -> SlicedBuild:
+    from .changes import changes_view  # on first use, which keeps start-up short
+
+    return changes_view(given.now, given.engine)
+
+
 VIEWS = {
     view.name: view
     for view in (
@@ -105,6 +111,13 @@ VIEWS = {
             tr("Totals, cost, files and turns"),
             _overview,
             has_columns=True,
+            read_from_top=True,
+        ),
+        ReaderView(
+            "changes",
+            tr("changes"),
+            tr("Net diffs, commands, and the final plan"),
+            _changes,
             read_from_top=True,
         ),
     )

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from msgspec import Struct
 
 from ...core.transcript.items import Item
+from ...core.transcript.session import OpenSession
 from ...render.cards import FULL, HIDDEN, Card
 
 
@@ -69,6 +70,14 @@ class CardSource:
 
     def item(self, index: int) -> Item | None:
         return None
+
+    def path(self, index: int) -> str | None:
+        """The file that this card is about, if its event does not tell."""
+        return None
+
+    def depends_on(self, session: OpenSession) -> bool:
+        """Whether it shows something of this session, beside the one on screen."""
+        return False
 
 
 class CardList(CardSource):

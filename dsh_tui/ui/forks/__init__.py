@@ -1,0 +1,1 @@
+"""A fork beside its source."""
