@@ -7,6 +7,7 @@ the score of its best turn and its title, and a little for the words that it has
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -22,11 +23,18 @@ _HIT_WEIGHTS = (1.0, 0.9, 0.3, 0.6)
 """By kind of text, for choosing the hit to show. The title is on screen anyway."""
 
 
+class Tier(NamedTuple):
+    """How a session falls short. A lower tier comes first, whatever the scores."""
+
+    lacks_exact_query: bool
+    lacks_a_word: bool
+    needs_correction: bool
+
+
 class Candidate(Struct, gc=False):
     """A session that fits well enough."""
 
-    tier: tuple[bool, bool, bool]
-    """Whether it lacks the exact query, lacks a word, and needs a correction. The least leads."""
+    tier: Tier
     score: float
     key: int
     place: int
@@ -36,10 +44,12 @@ class Candidate(Struct, gc=False):
 
 
 class BestSearch:
+    """Looks a query up, and scores the sessions. Keys, places and marks are those of `evidence`."""
+
     def __init__(self, query: QueryTerms, finder: ClueFinder) -> None:
         self._query = query
         finder.start_query()
-        self._typed = typed = [finder.of(term) for term in query.terms]
+        self._typed = typed = [finder.look_up(term) for term in query.terms]
         if query.everything not in _words_by_session(typed).values():
             self._typed = typed = [part for clue in typed for part in finder.in_parts(clue, query)]
         self._as_typed = _words_by_session(typed)
@@ -51,7 +61,10 @@ class BestSearch:
             [one.evidence for one in self.words if one.term.covers & bit] for bit in query.bits
         ]
         self._with_every_word = in_one_document(needs)
-        self.exact = finder.exact(query) if query.looks_pasted and self._with_every_word else None
+        may_be_exact = self._with_every_word and (query.looks_pasted or query.verbatim)
+        self.word_for_word = finder.exact(query) if may_be_exact else None
+        self.exact = self.word_for_word if query.looks_pasted else None
+        """The same, if it counts for the ranking."""
         self.candidates = self._candidates()
         """In no order."""
 
@@ -114,7 +127,7 @@ class BestSearch:
                 key in has_sentence if query.is_sentence else has[key] == query.everything
             )
             is_corrected = is_full and corrected.get(key) != as_typed.get(key)
-            tier = key not in exact, not is_full, is_corrected
+            tier = Tier(key not in exact, not is_full, is_corrected)
             candidates.append(Candidate(tier, round(score, 9), key, place, has[key]))
         return candidates
 

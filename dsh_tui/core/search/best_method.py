@@ -14,11 +14,12 @@ from .clues import ClueFinder
 from .evidence import session_key, split_session_key
 from .hits import FoundDocument
 from .matches import Matches, Target, indexed
-from .passages import TermFinder, passage_of
+from .passages import TermFinder, VerbatimFinder, passage_of
 from .patterns import Span
 from .request import SearchRequest
 from .selection import Selection
 from .terms import QueryTerms
+from .verbatim import verbatim_documents
 
 
 class BestMethod:
@@ -28,21 +29,21 @@ class BestMethod:
         self._search = BestSearch(terms, finder)
         self._any_word = " OR ".join(clue.term.expression for clue in self._search.clues)
         self._ranked = sorted(self._search.candidates, key=self._rank)
+        self._verbatim_text = terms.verbatim
+        self._verbatim = self._find_verbatim()
+        """By session key: a document that has the query character for character."""
+        self._ranked.sort(key=lambda one: one.key not in self._verbatim)
         partial = (rank for rank, one in enumerate(self._ranked) if one.has != terms.everything)
         self._first_partial = next(partial, len(self._ranked))
 
     def sessions(self, count: int) -> list[FoundDocument]:
-        documents = self._search.documents(self._ranked[:count])
-        if self._by_time:
-            documents = list(map(self._newest_first, self._ranked, documents))
+        documents = map(self._in_order, self._ranked, self._search.documents(self._ranked[:count]))
         return [self._found(rank, ids[0], len(ids)) for rank, ids in enumerate(documents)]
 
     def documents(self, session: ListedSession, count: int) -> list[FoundDocument]:
         for rank, candidate in enumerate(self._ranked):
             if self._session(candidate) is session:
-                [ids] = self._search.documents([candidate])
-                if self._by_time:
-                    ids = self._newest_first(candidate, ids)
+                ids = self._in_order(candidate, *self._search.documents([candidate]))
                 return [self._found(rank, id, len(ids)) for id in ids[:count]]
         return []
 
@@ -56,16 +57,27 @@ class BestMethod:
         return passage_of(row, text, self._finders, size)
 
     @cached_property
-    def _finders(self) -> list[TermFinder]:
+    def _finders(self) -> list[TermFinder | VerbatimFinder]:
         search = self._search
         rarest_first = sorted(search.words, key=lambda clue: -clue.evidence.rarity)
         clues = [search.exact, *rarest_first, *search.clues[len(search.words) :]]
-        return [TermFinder(clue.term.spellings) for clue in clues if clue and clue.evidence.ids]
+        finders = [TermFinder(clue.term.spellings) for clue in clues if clue and clue.evidence.ids]
+        return [VerbatimFinder(self._verbatim_text), *finders] if self._verbatim else [*finders]
+
+    def _find_verbatim(self) -> dict[int, int]:
+        if self._by_time or not (self._verbatim_text and self._search.word_for_word):
+            return {}
+        ids = self._search.word_for_word.evidence.ids_by_session()
+        exact = (one for one in self._ranked if one.key in ids)
+        return verbatim_documents(
+            self._verbatim_text, ((one.key, self._database(one), ids[one.key]) for one in exact)
+        )
 
     def _rank(self, one: Candidate) -> tuple[object, ...]:
         info = self._session(one).info
         if self._by_time:
-            return one.tier[1:], -self._last_hits[one.key], info.entry.key
+            shortfall = one.tier.lacks_a_word, one.tier.needs_correction
+            return shortfall, -self._last_hits[one.key], info.entry.key
         return one.tier, -one.score, -info.updated_at, info.entry.key
 
     @cached_property
@@ -79,7 +91,11 @@ class BestMethod:
             times |= {session_key(at, number): time for number, time in rows}
         return times
 
-    def _newest_first(self, candidate: Candidate, ids: list[int]) -> list[int]:
+    def _in_order(self, candidate: Candidate, ids: list[int]) -> list[int]:
+        """A session's hits as they are listed. `ids` has the most telling first."""
+        if not self._by_time:
+            verbatim = self._verbatim.get(candidate.key)
+            return ids if verbatim is None else sorted(ids, key=lambda id: id != verbatim)
         sql = "SELECT d.id FROM json_each(?) j CROSS JOIN documents d ON d.id = j.value"
         rows = self._database(candidate).select(f"{sql} ORDER BY time DESC, seq DESC", (str(ids),))
         return [id for (id,) in rows]

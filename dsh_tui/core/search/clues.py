@@ -45,21 +45,22 @@ class ClueFinder:
     def start_query(self) -> None:
         self._found_before, self._found = self._found, {}
 
-    def of(self, term: Term, weight: float = 1) -> Clue:
+    def look_up(self, term: Term, weight: float = 1) -> Clue:
+        """An ordinary word is sought with its other endings too."""
         if word := term.plain_word:
-            [typed] = term.spellings
             # An unfinished word covers the forms that go on from it.
-            covered = word if typed.prefix else None
+            covered = word if term.spellings[0].prefix else None
             forms = [
                 one for one in self._forms(word) if one != word and one[: len(word)] != covered
             ]
-            term = replace(term, spellings=[typed, *(Phrase([one], False) for one in forms)])
+            others = [Phrase([one], False) for one in forms]
+            term = replace(term, spellings=term.spellings + others)
         return Clue(term, self._evidence(term.expression), weight)
 
     def in_parts(self, clue: Clue, query: QueryTerms) -> list[Clue]:
         """A `snake_case` name that is nowhere is sought word by word. It is never corrected."""
         parts = [] if clue.evidence.ids else query.split(clue.term)
-        return [*map(self.of, parts)] or [clue]
+        return [*map(self.look_up, parts)] or [clue]
 
     def exact(self, query: QueryTerms) -> Clue:
         """The whole query, word for word."""
@@ -86,16 +87,16 @@ class ClueFinder:
                 if count > documents(clue):
                     term = Term([Phrase([other], False)], clue.term.covers, other, correction=other)
                     # Of two ways to correct a word, the commoner is the likelier.
-                    clues.append(self.of(term, (count / choices[0][1]) ** 0.25))
+                    clues.append(self.look_up(term, (count / choices[0][1]) ** 0.25))
         return clues
 
     def neighbours(self, words: list[Clue]) -> list[Clue]:
         """Neighbours in the query that stand close together in a text, or are written as one."""
-        spellings: dict[int, list[Phrase]] = {}
-        for clue in words:
-            some = spellings.setdefault(clue.term.covers, [])
-            if clue.evidence.ids and not clue.term.spellings[0].is_unspaced:
-                some += clue.term.spellings[:2]
+        spellings: dict[int, list[Phrase]] = {clue.term.covers: [] for clue in words}
+        # A word that is nowhere comes after its corrections. It may yet be half of `websocket`.
+        for clue in sorted(words, key=lambda clue: not clue.evidence.ids):
+            if not clue.term.spellings[0].is_unspaced:
+                spellings[clue.term.covers] += clue.term.spellings[:2]
         clues = []
         for (first, before), (second, after) in pairwise(spellings.items()):
             if pairs := list(product(before[:3], after[:3])):

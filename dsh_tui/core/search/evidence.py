@@ -1,11 +1,14 @@
 """Where a term occurs, and what that is worth to each turn (BM25, by kind of text).
 
-A place is one number: from the highest bits down, a target, a session in it, and a turn. Without
-the turn it is a session's key.
+A common word has thousands of hits, so three things are packed into plain numbers:
+
+- a session's *key*: which database it is in, and its number there;
+- a *place*: a key, and below it a turn;
+- a *mark*: a place, and below it the class of a document, which `index/traits.py` lays out.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, compress
@@ -64,7 +67,7 @@ class Evidence:
     def __init__(self, targets: Sequence[Target], expression: str, turns: int, also: str) -> None:
         self.ids: list[int] = []
         self.marks: list[int] = []
-        """For each id, its place and below that its class."""
+        """One for each id."""
         # A pair of Chinese characters can meet by chance, but not again and again.
         counted = 1 << ROLE_CODES["prompt"] | (
             0 if expression.isascii() else 1 << ROLE_CODES["reply"]
@@ -84,7 +87,7 @@ class Evidence:
             group, place = groups[mark >> 4 & 7], mark >> CLASS_BITS
             group[place] = group.get(place, 0) + count * _share(mark & _CLASS)
         self.worth: dict[int, float] = {}
-        """By place."""
+        """By place: what the term adds to that turn's score."""
         self.rarity = _rarity(len(set[int]().union(*groups)), turns)
         # A word can be rare in prompts and yet all over the output, so each kind has its rarity.
         rarities = [_rarity(len(groups[kind]), turns) for kind in range(OUTPUT)] + [self.rarity]
@@ -103,6 +106,13 @@ class Evidence:
         return dict(
             compress(zip(self.ids, self.marks, strict=True), map(wanted.__contains__, self.marks))
         )
+
+    def ids_by_session(self) -> dict[int, list[int]]:
+        """Its documents, by session key."""
+        ids = defaultdict[int, list[int]](list)
+        for id, mark in zip(self.ids, self.marks, strict=True):
+            ids[mark >> CLASS_BITS + TURN_BITS].append(id)
+        return ids
 
 
 def in_one_document(needs: list[list[Evidence]]) -> set[int]:

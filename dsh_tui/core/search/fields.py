@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from ..errors import DshError
 from ..index.documents import Role
+from ..index.tokens import tokens_of
 from ..language import tr
 from ..log.surface import SURFACES
 from .patterns import MODES
@@ -34,9 +35,11 @@ _SYNONYMS = {
     **{f"{word}s": word for word in ("prompt", "call", "title")},
     **{"replies": "reply", "tool-call": "call", "tool-result": "output", "result": "output"},
 }
-# A Chinese keyboard types a wide colon and curly quotes. `file://` and `in::` are not fields.
+COLONS, COMMAS = "[:：]", "[,，、]"
+"""A Chinese keyboard types wide ones, and curly quotes."""
+# `file://` and `in::` are not fields.
 _PIECES = re.compile(
-    rf"""(?P<name>{"|".join(FIELDS)})[:：](?!//|:)(?:["“](?P<quoted>[^"”]+)["”]|(?P<bare>\S+))\s*
+    rf"""(?P<name>{"|".join(FIELDS)}){COLONS}(?!//|:)(?:["“](?P<quoted>[^"”]+)["”]|(?P<bare>\S+))\s*
     | (?:["“][^"”]+["”](?!\S)|\S+)\s*""",
     re.VERBOSE,
 )
@@ -86,9 +89,9 @@ def with_field(query: str, name: str, values: Iterable[str]) -> str:
 
 def _values(name: str, typed: str) -> Iterator[str]:
     if name in CHOICES:
-        words = filter(None, typed.lower().split(","))
+        words = filter(None, re.split(COMMAS, typed.lower()))
         return (_SYNONYMS.get(word, word) for word in words)
-    return filter(None, typed.split(",")) if name == "tool" else iter([typed])
+    return filter(None, re.split(COMMAS, typed)) if name == "tool" else iter([typed])
 
 
 def _time(name: str, value: str) -> int:
@@ -106,6 +109,8 @@ def _hint(name: str, value: str) -> str | None:
             value=value,
             choices=choices,
         )
+    if name == "not" and not tokens_of(value):
+        return tr("not:{value} was left out; not: takes a word or a phrase.", value=value)
     if name in ("since", "until"):
         try:
             _time(name, value)

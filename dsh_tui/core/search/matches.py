@@ -36,7 +36,7 @@ class Conditions:
         *,
         extended: bool,
         reasoning: bool,
-        loose: bool,
+        for_best: bool,
         has_words: bool,
     ) -> None:
         call = {"type": "tool/call", "surface": "log-only"}
@@ -47,7 +47,7 @@ class Conditions:
         self.layers += [d.EXTRA, d.UNESCAPED] if extended else [d.ESCAPED]
         if reasoning:
             self.layers.append(d.REASONING)
-        if loose:
+        if for_best:
             self.layers += [d.BEST_ONLY, d.IDENTIFIERS] if has_words else [d.BEST_ONLY]
         else:
             self.layers += [layer + d.NOT_IN_BEST for layer in self.layers]

@@ -6,15 +6,14 @@ from itertools import chain, islice
 
 from ..index.documents import ROLE_CODES, DocumentRow
 from ..index.packing import LazyText
-from ..index.tokens import ACCENT, BREAK, fold_tokens, is_unspaced
+from ..index.tokens import ACCENT, BREAK, fold_case, fold_tokens, is_unspaced
+from .call_text import readable_call
 from .patterns import Phrase, Span
 from .snippets import highlights_in
 
 _PLACES_TRIED = 4
 _WORD_CHARS = 24
 """A cut moves at most this far to fall between two words."""
-_JSON_SYNTAX = re.compile(r"""^\S+ (?=\{)|(?:\{ ?|"?, ?)"(\w+)": ?"?|"? ?\}$""")
-_OBVIOUS_KEYS = ("command", "file_path", "path", "pattern", "url", "code", "input")
 
 
 class TermFinder:
@@ -34,25 +33,24 @@ class TermFinder:
                 yield found.span()
 
 
-def _readable_call(text: str) -> str:
-    """`bash {"command": "ls", "timeout": 5}` as `ls · timeout: 5`."""
+class VerbatimFinder:
+    """Finds a text with its punctuation, in any case."""
 
-    def label(found: re.Match[str]) -> str:
-        if not found[1]:
-            return ""
-        name = "" if found[1] in _OBVIOUS_KEYS else f"{found[1]}: "
-        return name if found[0].startswith("{") else f" · {name}"
+    def __init__(self, folded_text: str) -> None:
+        self._find = re.compile(re.escape(folded_text)).finditer
 
-    return _JSON_SYNTAX.sub(label, text) or text
+    def spans(self, text: str, folded: str, start: int, stop: int) -> Iterator[Span]:
+        for found in self._find(fold_case(text[start:stop])):
+            yield start + found.start(), start + found.end()
 
 
 def passage_of(
-    row: DocumentRow, document: LazyText, finders: Sequence[TermFinder], size: int
+    row: DocumentRow, document: LazyText, finders: Sequence[TermFinder | VerbatimFinder], size: int
 ) -> tuple[str, tuple[Span, ...]]:
     """The snippet and its highlights. `finders` has the most telling term first."""
     head, rest = document
     if row.role == ROLE_CODES["tool-call"]:
-        head = _readable_call(head)
+        head = readable_call(head)
     has_more_before = False
     for part in chain([head], rest if finders else ()):
         text, folded = part, fold_tokens(part)

@@ -103,8 +103,10 @@ class SearchRequest(Struct, frozen=True):
         if surfaces := typed.values.get("surface"):
             clauses.append(Clause("surface", frozenset(surfaces)))
         since, until = typed.time("since"), typed.time("until")
-        if since is not None or until is not None:
-            clauses.append(Clause("time", None, since or -math.inf, until or math.inf))
+        if since is not None:
+            clauses.append(Clause("time", None, since, math.inf))
+        if until is not None:
+            clauses.append(Clause("time", None, -math.inf, until))
         return clauses
 
     def _conditions(self, scope: DatabaseScope) -> Conditions:
@@ -114,7 +116,7 @@ class SearchRequest(Struct, frozen=True):
             clauses,
             extended=self.extended,
             reasoning=self.reasoning or asks_for_reasoning,
-            loose=self.pattern.mode == "best",
+            for_best=self.pattern.mode == "best",
             has_words=bool(self.pattern.text),
         )
         tools, failed = fields.get("tool", []), "is" in fields
@@ -132,7 +134,7 @@ class SearchRequest(Struct, frozen=True):
     def _narrowed(self, scope: DatabaseScope) -> DatabaseScope | None:
         """To the sessions that touched a `file:`, and that have no word of a `not:`."""
         files, unwanted = self.typed.values.get("file"), self.typed.values.get("not", [])
-        phrases = [tokens[:MOST_PHRASE_TOKENS] for tokens in map(tokens_of, unwanted) if tokens]
+        phrases = [tokens_of(text)[:MOST_PHRASE_TOKENS] for text in unwanted]
         if not (files or phrases):
             return scope
         numbers = set(scope.sessions)
@@ -141,7 +143,11 @@ class SearchRequest(Struct, frozen=True):
             numbers = {number for (number,) in touching}
         if phrases:
             expression = " OR ".join(Phrase(tokens, False).expression for tokens in phrases)
-            target = Target(scope, self._conditions(scope))
+            # Anywhere in the session, also in text that the other filters hide.
+            anywhere = Conditions(
+                [], extended=True, reasoning=self.reasoning, for_best=True, has_words=True
+            )
+            target = Target(scope, anywhere)
             having = indexed(scope, expression, "0").select(target, "DISTINCT d.session")
             numbers -= {number for (number,) in having}
         return scope.only(numbers)

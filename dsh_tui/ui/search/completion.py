@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from textual.suggester import Suggester
 
-from ...core.search.fields import CHOICES, FIELDS
+from ...core.search.fields import CHOICES, COLONS, COMMAS, FIELDS
 
-_OPEN_FIELD = re.compile(rf"(?:^|\s)({'|'.join(FIELDS)}):(\S*)\Z")
+_OPEN_FIELD = re.compile(rf"(?:^|\s)({'|'.join(FIELDS)}){COLONS}(\S*)\Z")
 _SHORTEST_NAME_START = 3
 
 
@@ -16,7 +16,7 @@ def open_field(text: str) -> tuple[str, str] | None:
     if not (found := _OPEN_FIELD.search(text)):
         return None
     takes_a_list = found[1] in (*CHOICES, "tool")
-    return found[1], found[2].rpartition(",")[2] if takes_a_list else found[2]
+    return found[1], re.split(COMMAS, found[2])[-1] if takes_a_list else found[2]
 
 
 class FieldSuggester(Suggester):

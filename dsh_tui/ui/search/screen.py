@@ -200,8 +200,8 @@ class SearchScreen(Page):
     @on(Input.Changed, "#query")
     def _search_for_text(self) -> None:
         text = self._box.value
-        if (field := open_field(text)) and text.endswith(":"):  # its value is yet to come
-            text = text.removesuffix(f"{field[0]}:")
+        if (field := open_field(text)) and text.endswith((":", "：")):  # its value is yet to come
+            text = text[:-1].removesuffix(field[0])
         if text != self.finder.search.text:
             self._asked_at = time.monotonic()
             self.finder.ask(Search(text, typing=True))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import QueryError, SessionQuery, open_store
 from dsh_tui.core.catalog.loaded import STRANDED
+from dsh_tui.core.search.call_text import readable_call
 from dsh_tui.core.search.fields import TypedQuery, with_field
 from tests.builders import Session, frame, lines
 from tests.core.query.support import bytes_at, ids, query_on, saying
@@ -78,6 +79,13 @@ def marked(hit):
         ("魑魅魍魉", []),
         ('"twice applied" checkout', []),
         ('"applied twice" checkout', [("cart", "all")]),
+        ("ｃｈｅｃｋｏｕｔ twice", [("cart", "all"), ("dump", "some")]),
+        ("（connection）", [("cart", "all")]),
+        ("ware house", [("dump", "all")]),
+        ("9f3a77c1e0b2" + "a" * 28, [("dump", "all")]),
+        ("9f3a77c1e0b3" + "a" * 28, []),
+        ("下单“库存没有”，超卖", [("stock", "all")]),
+        ("下单“商品库存”，超卖", []),
         ('checkout " twice', [("cart", "all"), ("dump", "some")]),
     ],
 )
@@ -91,6 +99,10 @@ def test_what_is_found_and_in_which_order(query, text, expected):
         ("checkout not:commit", ["cart"]),
         ("checkout in:output", ["dump"]),
         ("checkout in:prompt,reply", ["cart"]),
+        ("checkout in：prompt，reply", ["cart"]),
+        ("is:failed not:TypeError", ["broke"]),
+        ("checkout in:prompt not:pytest", []),
+        ("checkout until:1970-01-01T00:00Z", []),
         ("checkout project:logs", ["dump"]),
         ("checkout file:cart.py", ["cart"]),
         ("checkout tool:bash", ["dump"]),
@@ -112,7 +124,7 @@ def test_fields(query, text, expected):
     assert ids(query, text, mode="best") == expected
 
 
-@pytest.mark.parametrize("field", ["is:late", "since:never", "in:nothing"])
+@pytest.mark.parametrize("field", ["is:late", "since:never", "in:nothing", "not:=>"])
 def test_a_bad_value_is_left_out_with_a_hint(query, field):
     page = query.search_sessions(f"twice {field}", mode="best")
     assert ([item.header.id for item in page.items], field in page.hints[0]) == (["cart"], True)
@@ -138,13 +150,51 @@ def test_a_loose_result_says_how_it_differs(query):
 
 
 def test_the_hit_explains_the_match(query):
-    assert (best(query, ERROR).role, marked(best(query, ERROR))) == ("tool-result", [ERROR[:-2]])
+    assert (best(query, ERROR).role, marked(best(query, ERROR))) == ("tool-result", [ERROR])
     assert marked(best(query, "UserName connection")) == ["UserName", "connections"]
     assert best(query, "pytest").snippet == "pytest -x · timeoutMs: 5"
     assert best(query, "file:cart.py").snippet.startswith("src/cart.py")
     assert "仓库关闭" in best(query, "warehouse").snippet
     cut = best(query, "commit").snippet
     assert set(cut.strip("…").split()) == {"checkout", "discount", "commit", "9f3a77c1e0b2"}
+
+
+@pytest.mark.parametrize(
+    ("pasted", "prose"),
+    [
+        ("MAX_RETRIES", "set max retries"),
+        ("--author", "the author"),
+        ("__init__", "run init"),
+        ("c++", "plan c"),
+        ("src/cart.py", "src cart py"),
+        ("Permission denied", "I was denied a permission"),
+        ("command not found", "I found a command"),
+    ],
+)
+def test_the_very_characters_in_output_beat_the_same_words_in_a_prompt(tmp_path, pasted, prose):
+    log = Session("log").begin("Go").tool("bash", {}, f"{prose} " * 40)
+    log.tool("bash", {}, f"{f'{prose} ' * 400}{pasted} here").end()
+    talks = [Session(f"talk{number}").turn(prose, prose) for number in range(15)]
+    with query_on(tmp_path, log, *talks) as query:
+        hit = best(query, pasted)
+        assert (hit.session_id, pasted in marked(hit)) == ("log", True)
+        assert query.search_events("log", pasted, mode="best").items[0].seq == hit.seq
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ({"command": """curl -d '{"a": "b", "c": 2}'"""}, """curl -d '{"a": "b", "c": 2}'"""),
+        ({"command": 'echo {"a": 1}', "cwd": "/"}, 'echo {"a": 1} · cwd: /'),
+        ({"path": "a.c", "old": "if (x) {", "new": "}"}, "a.c · old: if (x) { · new: }"),
+        ({"old": '"a": 1, "b": 2', "all": True}, 'old: "a": 1, "b": 2 · all: true'),
+        ({"todos": [{"do": "a"}, {"do": "b"}], "n": 2}, "todos: do: a · do: b · n: 2"),
+    ],
+)
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+def test_a_call_loses_its_json_but_keeps_the_json_in_its_values(arguments, shown, separators):
+    stored = json.dumps(arguments, separators=separators).replace('\\"', '"')
+    assert readable_call(f"tool {stored}") == shown
 
 
 def test_pages_counts_and_hits_agree(query):
