@@ -233,6 +233,13 @@ def cause_of(flaw: Flaw) -> Cause:
                 "Complete malformed events, or keep them as notes that the harness ignores."
             )
             return Cause("invalid-event", detail, remedy)
+        case "token-count":
+            return Cause(
+                "invalid-event",
+                tr("A reply has token counts that are not whole numbers."),
+                tr("Leave those token counts out."),
+                tr("The token counts of those replies."),
+            )
         case "old-shape":
             detail = tr("Some events are in an older format than the log says.")
             return Cause("invalid-event", detail, tr("Convert those events to the current format."))

@@ -46,6 +46,7 @@ Rule = Literal[
     "unknown-event",
     "envelope",
     "malformed",
+    "token-count",
     "old-shape",
     "unconvertible",
     # What only fails once a prompt is sent

@@ -125,6 +125,11 @@ def test_a_log_renamed_in_its_folder_is_hidden_unless_it_is_a_copy(tmp_path, kee
 COMPACTION = {"compactionId": "k", "turn": None}
 
 
+def with_data(session, seq, **fields):
+    session.events[seq]["data"] |= fields
+    return session
+
+
 def old():
     return Session(version=0).begin("hi")
 
@@ -145,6 +150,8 @@ def old():
             Session().add("compaction/start", COMPACTION).turn("hi").add("session/end-seed", {}),
             None,
         ),
+        (with_data(Session().turn("hi"), 3, usage={"inputTokens": None}), "invalid-event"),
+        (with_data(Session().turn("hi"), 3, step=2), "bracketing"),
         (old(), None),
         (old().add("mine/x", {}, ignorable=True), "unknown-type"),
         (old().add("permission/preset", {"preset": "a", "origin": "b"}), "conversion"),

@@ -65,7 +65,7 @@ class Context:
             if draft.op != "append":
                 out.note("reference", draft.type)
             span = slice(0, 1)
-        draft.data |= self.turns.position
+        self.turns.stamp(draft, self.turns.position)
         out.replace(draft, span)
         self.lacks_system_prompt = False
 
@@ -88,7 +88,7 @@ class Context:
         if draft.op == "append":
             self.turns.write_in_step(draft)
         else:
-            draft.data |= self.turns.position
+            self.turns.stamp(draft, self.turns.position)
             self._replace(draft)
 
     def shortened_result(self, draft: Draft) -> None:

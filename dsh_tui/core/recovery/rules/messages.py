@@ -158,6 +158,8 @@ def _mend_reply(data: Json, out: Output) -> None:
             out.note("malformed", "assistant/message")
         data["stream"] = []
     usage = as_object(data.get("usage"))
-    counts = usage.get("inputTokens"), usage.get("outputTokens"), *usage.values()
-    if out.damaged and not all(map(is_count, counts)):
-        data.pop("usage", None)
+    cached = (usage.get(name) or 0 for name in ("cacheReadTokens", "cacheWriteTokens"))
+    counts = usage.get("inputTokens"), usage.get("outputTokens"), *cached
+    if data.get("usage") is not None and not all(map(is_count, counts)):
+        out.note("token-count")
+        del data["usage"]

@@ -113,6 +113,12 @@ class Turns:
     def write_in_step(self, draft: Draft) -> int:
         return self._write(draft, self.position)
 
+    def stamp(self, draft: Draft, position: Json) -> None:
+        """Give the event its turn and step in the mended log."""
+        if draft.row and not position.items() <= draft.data.items():
+            self._out.note("boundary")
+        draft.data |= position
+
     def finish(self) -> None:
         """The harness closes an open turn, but would take a call lost to damage for unstarted."""
         if self._early_step_end:
@@ -136,9 +142,7 @@ class Turns:
         self.step, self._answered = None, []
 
     def _write(self, draft: Draft, position: Json) -> int:
-        if draft.row and not position.items() <= draft.data.items():
-            self._out.note("boundary")
-        draft.data |= position
+        self.stamp(draft, position)
         return self._out.write(draft)
 
     # Replies and calls
@@ -266,6 +270,8 @@ class Turns:
         match message["content"]:
             case [{"type": "text", "text": text}] if is_ours and number.isdecimal():
                 if prefix == f"forked-tool-result-{id}" and not draft.sources:
+                    if draft.row and number != str(draft.row.seq):
+                        self._out.note("call-id")
                     message["id"] = f"{prefix}-{self._out.next_seq}"
                     return True
                 digest = sha256(text.encode(errors="replace")).hexdigest()
