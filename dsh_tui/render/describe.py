@@ -1,6 +1,6 @@
 """The card of each item of a conversation."""
 
-from ..core.language import tr, tr_count
+from ..core.language import tr, tr_count, translated
 from ..core.log.speakers import may_be_a_task
 from ..core.transcript.items import Call, Closer, Item, Prompt, QueuedPrompt, Report, Turn
 from ..core.transcript.lineage import names_a_session
@@ -141,7 +141,7 @@ def _damage(now: Moment) -> Card:
         "unsupported": tr("The log is unsupported: reading stops at seq {seq}", seq=now.events),
     }
     corrupt = tr("The log is corrupt: reading stops at seq {seq}", seq=now.events)
-    detail = now.findings.damage.detail if now.findings.damage else ""
+    detail = translated(now.findings.damage.detail) if now.findings.damage else ""
     text = "\n".join((detail, tr("The recovery inspector says what can be saved.")))
     label = f"▲ {labels.get(now.findings.verdict, corrupt)}"
     return Card("rule", label, parts=[Part("text", text, _EXPLANATION_ROWS)], style="bad")

@@ -34,25 +34,25 @@ def age(unix_ms: int) -> str:
 
 def duration(ms: float) -> str:
     if ms < 1000:
-        return f"{max(ms, 0):.0f} ms"
+        return tr("{ms:.0f} ms", ms=max(ms, 0))
     if ms < 59_500:
-        return f"{ms / 1000:.{1 if ms < 9_950 else 0}f} s"
+        return tr("{seconds} s", seconds=f"{ms / 1000:.{1 if ms < 9_950 else 0}f}")
     minutes, seconds = divmod(round(ms / 1000), 60)
     if minutes < 60:
-        return f"{minutes} min {seconds} s" if seconds else f"{minutes} min"
+        if seconds:
+            return tr("{minutes} min {seconds} s", minutes=minutes, seconds=seconds)
+        return tr("{minutes} min", minutes=minutes)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    if minutes:
+        return tr("{hours} h {minutes} min", hours=hours, minutes=minutes)
+    return tr("{hours} h", hours=hours)
 
 
 def amount(number: int) -> str:
     """Such as 950, 4.1k, 41k or 1.2M."""
     if number >= 10**15:
-        return "many"
+        return tr("many")
     for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
         if number >= size:
             return f"{number / size:.{1 if number < 10 * size else 0}f}{unit}"
     return str(number)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

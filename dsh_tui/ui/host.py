@@ -18,7 +18,7 @@ from ..core.catalog.summary import SessionInfo
 from ..core.engine.engine import Engine, Report, Snapshot
 from ..core.engine.requests import Work
 from ..core.errors import DshError
-from ..core.language import tr
+from ..core.language import tr, translated
 from ..core.stores.protocol import Store
 from ..core.transcript.session import OpenSession
 from ..render.prose import load_renderers
@@ -105,7 +105,9 @@ class Host(App[str]):
         last, until = self._last_notice
         if text != last or time.monotonic() > until:
             self._last_notice = text, time.monotonic() + seconds
-            self.notify(safe_line(text), severity=severity, timeout=seconds, markup=False)
+            self.notify(
+                safe_line(translated(text)), severity=severity, timeout=seconds, markup=False
+            )
 
     def write_to_terminal(self, sequence: str) -> None:
         """Between frames. Textual has no public way to do so."""

@@ -2,7 +2,7 @@
 
 from msgspec import Raw, Struct, field
 
-from ..language import tr
+from ..language import tr, tr_later
 from ..log import jsontext
 from ..log.payloads import Payload
 from ..log.versions import decode_as
@@ -31,7 +31,7 @@ def read_marks(path: str) -> Marks:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read().encode()
         if not isinstance(jsontext.loads(text), dict):
-            raise ValueError("not a JSON object")
+            raise ValueError(tr_later("not a JSON object"))
     except (FileNotFoundError, NotADirectoryError):
         return Marks()
     except (OSError, ValueError, RecursionError) as error:

@@ -20,6 +20,7 @@ from ..catalog.listing import Listing
 from ..catalog.summary import SessionInfo
 from ..clock import unix_ms
 from ..errors import DshError, StoreBusyError
+from ..language import tr
 from ..query.service import SessionQuery
 from ..stores.protocol import Store
 from ..transcript.session import OpenSession
@@ -235,7 +236,7 @@ class Engine:
         self._had_sessions = self._had_sessions or bool(listed)
         if listed or not self._had_sessions or os.path.exists(self.store.location):
             return []
-        return [f"The store was moved or deleted: {self.store.location}"]
+        return [tr("The store was moved or deleted: {path}", path=self.store.location)]
 
     def _open_session(self, key: str) -> OpenSession:
         session = self._open.get(key)
@@ -243,7 +244,7 @@ class Engine:
             try:
                 info, store = self._query.listing().everything[key], self._query.store_of(key)
             except KeyError:
-                raise DshError("that session is no longer in the store") from None
+                raise DshError(tr("that session is no longer in the store")) from None
             self._open[key] = session = OpenSession(store, info.entry)
             self._loading[key] = self._catch_up(session, info)
         if key in self._loading:

@@ -11,6 +11,7 @@ import zstandard
 from msgspec import Struct
 
 from ..errors import UnusableIndexError
+from ..language import tr_later
 from ..private import create_privately
 from ..stores.protocol import Entry
 from ..stores.sqlite.access import MEMORY, database_uri
@@ -88,7 +89,7 @@ class IndexDatabase:
     def _set_up(self, journal_mode: str) -> None:
         db = self.db
         if db.readonly("main"):
-            raise PermissionError("it is read-only")
+            raise PermissionError(tr_later("it is read-only"))
         db.set_busy_timeout(_OPENING_WAIT_MS)
         db.execute("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
         db.execute(f"PRAGMA wal_autocheckpoint = {2**22 // PAGE_BYTES}").fetchall()

@@ -89,9 +89,19 @@ class IndexKeeper:
 
     def _fall_back(self, error: Exception) -> None:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
-        problem = f"cannot use the index {self._path}: {cause}"
         if not self._may_fall_back or self._path == MEMORY:
-            advice = "check its permissions and the free space, or choose another path"
-            raise QueryError("INDEX_FAILED", f"{problem}; {advice}") from error
-        self.warnings.append(f"{problem}; indexing in memory, which is slower at each start")
+            message = tr(
+                "cannot use the index {path}: {cause}; "
+                "check its permissions and the free space, or choose another path",
+                path=self._path,
+                cause=cause,
+            )
+            raise QueryError("INDEX_FAILED", message) from error
+        message = tr(
+            "cannot use the index {path}: {cause}; "
+            "indexing in memory, which is slower at each start",
+            path=self._path,
+            cause=cause,
+        )
+        self.warnings.append(message)
         self._path = MEMORY

@@ -20,8 +20,12 @@ _LIST_TABLES = """
 
 class ForeignFileError(QueryError):
     def __init__(self, path: str) -> None:
-        advice = "it was left as it is, so move it away or choose another path"
-        super().__init__("INDEX_FAILED", f"{path} is not a dsh-tui search index; {advice}")
+        message = tr(
+            "{path} is not a dsh-tui search index; "
+            "it was left as it is, so move it away or choose another path",
+            path=path,
+        )
+        super().__init__("INDEX_FAILED", message)
 
 
 def default_index_path() -> str:

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from ..catalog.summary import Summary
+from ..language import tr_later
 from ..stores.findings import Damage
 from ..stores.protocol import Entry
 from .packing import Block
@@ -33,7 +34,9 @@ class Update(Struct):
     @classmethod
     def of_failure(cls, entry: Entry, error: Exception) -> "Update":
         """Marks the session as unreadable, so that it costs no other."""
-        detail = f"dsh-tui cannot index this log ({error!a:.200}); please report it"
+        detail = tr_later(
+            "dsh-tui cannot index this log ({cause!a:.200}); please report it", cause=error
+        )
         summary = Summary(verdict="corrupt", damage=Damage("unreadable", detail, 0))
         may_pass = isinstance(error, MemoryError | OSError)
         return cls("" if may_pass else entry.revision, msgspec.json.encode(summary))

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import Raw
 
+from ..language import tr_later
 from ..limits import MAX_NESTING
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _LEVELS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
 _LONGEST_INTEGER = 300
 
-TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
+TOO_DEEP = tr_later("JSON is nested deeper than the limit of {limit} levels", limit=MAX_NESTING)
 
 
 def check_nesting(text: bytes) -> None:

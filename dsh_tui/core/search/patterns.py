@@ -16,6 +16,7 @@ from ..index.tokens import (
     tokens_of,
     without_reserved,
 )
+from ..language import tr
 from ..limits import MAX_QUERY_CHARS
 
 Mode = Literal["best", "words", "phrase", "substring"]
@@ -161,13 +162,14 @@ Finders = list[Phrase] | list[Substring]
 def checked_query(query: object) -> str:
     """Trimmed, and with single spaces."""
     if not isinstance(query, str) or "\0" in query:
-        raise QueryError("INVALID_QUERY", "the query must be text without a NUL character")
+        raise QueryError("INVALID_QUERY", tr("the query must be text without a NUL character"))
     if len(query) > MAX_QUERY_CHARS:
-        message = (
-            f"the query is longer than the limit of {MAX_QUERY_CHARS:,} characters; shorten it"
+        message = tr(
+            "the query is longer than the limit of {limit:,} characters; shorten it",
+            limit=MAX_QUERY_CHARS,
         )
         raise QueryError("INVALID_QUERY", message)
     whole = query if query.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", query)
     if not (text := flatten(without_reserved(whole))):
-        raise QueryError("INVALID_QUERY", "the query is blank; give a word to search for")
+        raise QueryError("INVALID_QUERY", tr("the query is blank; give a word to search for"))
     return text

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname
 
 from ..errors import StoreError
-from ..language import tr
+from ..language import tr, tr_later
 from ..limits import MAX_ZIP_BYTES
 from .jsonl.files import open_log
 from .jsonl.frames import is_zstd
@@ -79,13 +79,15 @@ class ZipStore(Store):
         try:
             with open_log(self.location) as (packed, _), zipfile.ZipFile(packed) as archive:
                 if archive.getinfo(member).compress_type not in _METHODS:
-                    raise ValueError("it is not packed with deflate; unpack the ZIP first")
+                    raise ValueError(
+                        tr_later("it is not packed with deflate; unpack the ZIP first")
+                    )
                 with archive.open(member) as file:
                     compressed = is_zstd(file.read(4))
                     file.seek(0)
                     yield from log.batches(file, compressed)
         except (KeyError, *_ZIP_ERRORS) as error:
-            log.fail(f"cannot unpack {member}: {error}")
+            log.fail(tr_later("cannot unpack {member}: {cause}", member=member, cause=error))
         yield log.last_batch()
 
     def is_held(self, entry: Entry, version: int) -> bool | None:

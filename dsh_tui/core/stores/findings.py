@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ..language import tr_later
 from ..log.model import Event
 
 STRANDED = 2**53
@@ -90,7 +91,10 @@ class Scan:
             if event.seq == self.next_seq:
                 self.next_seq = event.end
                 return True
-            self.fail("seq-gap", f"expected seq {self.next_seq}, got {event.seq}", byte, row)
+            detail = tr_later(
+                "expected seq {expected}, got {found}", expected=self.next_seq, found=event.seq
+            )
+            self.fail("seq-gap", detail, byte, row)
         self._stranded.append(event)
         return False
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from ..language import tr_later
 from ..limits import MAX_SAFE_INTEGER, MAX_SOURCE_SEQS
 from ..log import jsontext
 from ..log.model import ABSENT, CHUNK, ChunkRun, Header
@@ -12,7 +13,9 @@ from ..log.versions import NEWEST_VERSION
 from .findings import OverLimitError, Scan
 
 SafeInt = Annotated[int, Meta(ge=-MAX_SAFE_INTEGER, le=MAX_SAFE_INTEGER)]
-TOO_MANY_SOURCES = f"its ranges hold more than the limit of {MAX_SOURCE_SEQS:,} seqs"
+TOO_MANY_SOURCES = tr_later(
+    "its ranges hold more than the limit of {limit:,} seqs", limit=MAX_SOURCE_SEQS
+)
 
 
 class _TextRun(Struct, forbid_unknown_fields=True, gc=False):
@@ -56,16 +59,22 @@ def chunk_run(tag: str, seq: int, time: int, data: Raw) -> ChunkRun:
     """A packed row. Raises ValueError if it is malformed."""
     decode = _RUN_DECODERS.get(tag)
     if decode is None:
-        raise ValueError(f"{tag[:40]!r} is not a kind of packed row")
+        raise ValueError(tr_later("{tag!r} is not a kind of packed row", tag=tag[:40]))
     try:
         run = decode(data)
     except ValueError:
         run = decode(jsontext.mend(data))  # a chunk can end inside a surrogate pair
     count = len(run.texts)
     if count != len(run.dt) + 1:
-        raise ValueError(f"a packed row has {count} chunks and {len(run.dt)} time steps")
+        raise ValueError(
+            tr_later(
+                "a packed row has {count} chunks and {steps} time steps",
+                count=count,
+                steps=len(run.dt),
+            )
+        )
     if abs(last_time := time + sum(run.dt)) > MAX_SAFE_INTEGER:
-        raise ValueError("the times of a packed row are out of range")
+        raise ValueError(tr_later("the times of a packed row are out of range"))
     return ChunkRun(CHUNK, seq, time, data, None, ABSENT, False, None, tag, count, last_time)
 
 
@@ -80,7 +89,9 @@ def check_sources(sources: Raw, seq: int) -> int:
     for item in items:
         first, last = item if isinstance(item, tuple) else (item, item)
         if not previous < first <= last < seq:
-            raise ValueError("a range of source seqs is out of order or not below its event")
+            raise ValueError(
+                tr_later("a range of source seqs is out of order or not below its event")
+            )
         previous, total = last, total + last - first + 1
     if total > MAX_SOURCE_SEQS:
         raise OverLimitError(TOO_MANY_SOURCES)
@@ -91,10 +102,10 @@ def read_header(fields: dict[str, Any], scan: Scan) -> Header | None:
     """The header, if its id and version are usable. An odd field costs only itself."""
     version, id = fields.get("version"), fields.get("id")
     if type(version) is not int or not 0 <= version <= MAX_SAFE_INTEGER:
-        scan.fail("bad-header", "the header has no valid format version")
+        scan.fail("bad-header", tr_later("the header has no valid format version"))
         return None
     if not id or not isinstance(id, str):
-        scan.fail("bad-header", "the header has no session id")
+        scan.fail("bad-header", tr_later("the header has no session id"))
         return None
     if version > NEWEST_VERSION:
         scan.fail("newer-format", newer_format(version))
@@ -113,4 +124,8 @@ def read_header(fields: dict[str, Any], scan: Scan) -> Header | None:
 
 
 def newer_format(version: int) -> str:
-    return f"format v{version} is newer than v{NEWEST_VERSION}; upgrade dsh-tui to read it"
+    return tr_later(
+        "format v{version} is newer than v{newest}; upgrade dsh-tui to read it",
+        version=version,
+        newest=NEWEST_VERSION,
+    )

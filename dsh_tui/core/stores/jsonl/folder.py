@@ -9,7 +9,7 @@ from stat import S_ISREG
 from msgspec import Struct
 
 from ...errors import StoreError
-from ...language import tr
+from ...language import tr, tr_later
 from ...log.model import Header
 from ..protocol import Batch, Entry, Position, Store, StoreProblem, unreadable
 from ..rechecks import ON_TRUST, Rechecks
@@ -147,7 +147,7 @@ class FolderStore(Store):
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
     ) -> Iterator[Batch]:
         if entry.revision == _UNREADABLE:
-            return iter([unreadable("cannot open this folder; check its permissions")])
+            return iter([unreadable(tr_later("cannot open this folder; check its permissions"))])
         return read_file(entry.path, after, trusting=entry.revision.endswith(ON_TRUST))
 
     def is_held(self, entry: Entry, version: int) -> bool | None:

@@ -8,17 +8,22 @@ from typing import Literal
 import zstandard
 from msgspec import Struct
 
+from ...language import tr_later
 from ...limits import MAX_BAD_FRAMES, MAX_LINE_BYTES, MAX_LOG_BYTES
 
 MAGIC = b"\x28\xb5\x2f\xfd"
 PIECE_BYTES = 2**19
-LOG_TOO_LARGE = f"the log is larger than the limit of {MAX_LOG_BYTES // 2**20:,} MiB"
-LINE_TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB"
+LOG_TOO_LARGE = tr_later(
+    "the log is larger than the limit of {limit:,} MiB", limit=MAX_LOG_BYTES // 2**20
+)
+LINE_TOO_LONG = tr_later(
+    "a line is longer than the limit of {limit} MiB", limit=MAX_LINE_BYTES // 2**20
+)
 
 _WINDOW_BYTES = 2**17
 _HELD_BYTES = 2**24
 """More text than this is not kept while its checksum is awaited, but decompressed again."""
-_NO_FRAME = "the bytes here do not start a Zstandard frame"
+_NO_FRAME = tr_later("the bytes here do not start a Zstandard frame")
 # The decoder is silent when its input stops short. It reaches this frame's text only if every
 # frame before it is whole.
 _SENTINEL_TEXT = b"\0" * 63 + b"\xff"
@@ -55,12 +60,14 @@ def frame_end(data: bytes, start: int) -> int:
     if _is_skippable(magic):
         return start + 8 + int.from_bytes(data[start + 4 : start + 8], "little")
     if len(magic) == 4 and magic != MAGIC:
-        raise ValueError("zero bytes stand where a frame should" if not any(magic) else _NO_FRAME)
+        raise ValueError(
+            tr_later("zero bytes stand where a frame should") if not any(magic) else _NO_FRAME
+        )
     if start + 5 > len(data):
         return len(data) + 1
     descriptor = data[start + 4]
     if descriptor & 0x18:
-        raise ValueError("a frame header has a reserved bit set")
+        raise ValueError(tr_later("a frame header has a reserved bit set"))
     single_segment = descriptor >> 5 & 1
     at = start + 6 - single_segment
     at += (0, 1, 2, 4)[descriptor & 3] + (single_segment, 2, 4, 8)[descriptor >> 6]
@@ -68,7 +75,7 @@ def frame_end(data: bytes, start: int) -> int:
         block = int.from_bytes(data[at : at + 3], "little")
         kind = block >> 1 & 3
         if kind == 3:
-            raise ValueError("a frame has a block of a reserved kind")
+            raise ValueError(tr_later("a frame has a block of a reserved kind"))
         at += 3 + (1 if kind == 1 else block >> 3)
         if block & 1:
             return at + (descriptor & 4)
@@ -134,14 +141,17 @@ class Frames:
             end = self._next_magic(start + 1)
             return Span(start, end, self._unverified(start, end), "bad-frame", str(error))
         except zstandard.ZstdError as error:
-            detail = f"a frame does not decompress ({str(error).rpartition(': ')[2]})"
+            detail = tr_later(
+                "a frame does not decompress ({cause})", cause=str(error).rpartition(": ")[2]
+            )
             resume = self._next_magic(start + 1)
             # Without its checksum, which the decoder would fail before it hands over the text.
             text = self._unverified(start, min(resume, end - (self._data[start + 4] & 4)))
             return Span(start, resume, text, "bad-frame", detail)
         # A torn frame seems to run to the end of the file, yet a writer may have gone on after it.
         end = self._next_magic(start + 1)
-        return Span(start, end, self._unverified(start, end), "torn-frame", "a frame was cut short")
+        detail = tr_later("a frame was cut short")
+        return Span(start, end, self._unverified(start, end), "torn-frame", detail)
 
     def _verified(self, frame: memoryview) -> Iterable[bytes]:
         pieces = self._pieces(frame)

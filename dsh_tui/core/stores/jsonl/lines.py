@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
+from ...language import tr_later
 from ...limits import MAX_BAD_LINES, MAX_EVENTS, MAX_NESTING, MAX_SOURCE_SEQS
 from ...log import jsontext
 from ...log.model import ABSENT, Event, Header, read_only
@@ -92,7 +93,7 @@ class LineReader:
     def _row(self, line: _Line) -> Event:
         if line.seq is None or line.time is None:
             if line.seq0 is None or line.time0 is None:
-                raise ValueError("the row has no seq or no time")
+                raise ValueError(tr_later("the row has no seq or no time"))
             return chunk_run(intern(line.type), line.seq0, line.time0, line.data)
         kind, op, sources = intern(line.type), line.surface_op, line.source_event_seqs
         if op is None and sources is ABSENT and not line.ignorable:
@@ -108,7 +109,7 @@ class LineReader:
         """A row with a lone surrogate, or with an envelope that the harness does not define."""
         fields, mended = jsontext.loads(line), jsontext.loads(jsontext.mend(line))
         if not isinstance(fields, dict):
-            raise ValueError("the row is not a JSON object")
+            raise ValueError(tr_later("the row is not a JSON object"))
         known = {key: value for key, value in mended.items() if key in _LINE_FIELDS}
         if known.get("ignorable") is not True:
             known.pop("ignorable", None)
@@ -140,11 +141,15 @@ class LineReader:
             self._events += row.end - row.seq
             if self._events > MAX_EVENTS:
                 self.exhausted = True
-                raise OverLimitError(f"the log has more than the limit of {MAX_EVENTS:,} events")
+                raise OverLimitError(
+                    tr_later(
+                        "the log has more than the limit of {limit:,} events", limit=MAX_EVENTS
+                    )
+                )
         except (OverLimitError, RecursionError) as error:
             detail = str(error)
         except ValueError as error:
-            kind, detail = "bad-row", f"a line is not a valid event ({error})"
+            kind, detail = "bad-row", tr_later("a line is not a valid event ({cause})", cause=error)
         else:
             at_gap = not scan.damage and row.seq != scan.next_seq
             if not (at_gap or _is_utf8(line)):
@@ -172,7 +177,8 @@ class LineReader:
             fields = None
         # After damage, this line is either unverified or not the first.
         if scan.damage or not isinstance(fields, dict) or fields.get("type") != "session":
-            scan.fail("bad-header", "the first line is not a session header in UTF-8 JSON", 0)
+            detail = tr_later("the first line is not a session header in UTF-8 JSON")
+            scan.fail("bad-header", detail, 0)
             return start
         if line.endswith(b"\r\n"):
             scan.note("crlf")

@@ -6,6 +6,7 @@ from io import BytesIO
 from typing import IO
 from zlib import crc32
 
+from ...language import tr_later
 from ...limits import MAX_LINE_BYTES, MAX_LOG_BYTES
 from ...log import jsontext
 from ...log.model import Event
@@ -50,7 +51,7 @@ def read_file(
                 )
             yield last
     except OSError as error:
-        yield unreadable(f"cannot read the log: {error.strerror}")
+        yield unreadable(tr_later("cannot read the log: {cause}", cause=error.strerror))
 
 
 def _end_checksum(file: IO[bytes], offset: int) -> int:
@@ -115,7 +116,7 @@ class LogReader:
     def last_batch(self) -> Batch:
         rows = self._unended_line()
         if self._lines.header_due:
-            self._scan.fail("bad-header", "the log is empty", 0)
+            self._scan.fail("bad-header", tr_later("the log is empty"), 0)
         findings = self._scan.findings()
         if self._fresh and not self._lines.header and findings.damage:
             version = named_version(os.path.basename(self._name)) or 0
@@ -202,7 +203,9 @@ class LogReader:
         if not self._lines.header_due and not _is_whole(line):
             zeros = line.startswith(b"\0")
             detail = (
-                "zero bytes stand where a line should" if zeros else "the last line is cut short"
+                tr_later("zero bytes stand where a line should")
+                if zeros
+                else tr_later("the last line is cut short")
             )
             self._scan.fail("torn-line", detail, self._partial_at())
             return []

@@ -6,6 +6,7 @@ from io import BufferedReader
 
 import zstandard
 
+from ...language import tr_later
 from ...limits import MAX_LINE_BYTES
 from ...log.model import Header
 from ..jsonl.files import open_log
@@ -30,8 +31,16 @@ def read_archive(path: str, sha256: str, header: Header | None) -> Iterator[Batc
                 yield Batch(header, batch.rows, fresh)
                 fresh = False
         if not is_intact:
-            log.fail(f"the archive {name} is not the one that the database names")
+            log.fail(
+                tr_later("the archive {name} is not the one that the database names", name=name)
+            )
     except (OSError, zstandard.ZstdError) as error:
-        log.fail(f"cannot read the archive {name}: {getattr(error, 'strerror', error)}")
+        log.fail(
+            tr_later(
+                "cannot read the archive {name}: {cause}",
+                name=name,
+                cause=getattr(error, "strerror", error),
+            )
+        )
     last = log.last_batch()
     yield Batch(header, last.rows, fresh, last.findings)

@@ -10,7 +10,7 @@ import zstandard
 from msgspec import Struct
 
 from ...errors import StoreError
-from ...language import tr
+from ...language import tr, tr_later
 from ...limits import MAX_SAFE_INTEGER
 from ...log import jsontext
 from ...log.model import Event
@@ -205,7 +205,12 @@ class SegmentStore(DatabaseStore):
         else:
             events = scan_rows(page.rows, page.session.schema, scan, decode=_decode_event)
         if page.next_start is not None and scan.next_seq < page.next_start:
-            scan.fail("seq-gap", f"expected seq {scan.next_seq}, got {page.next_start}")
+            detail = tr_later(
+                "expected seq {expected}, got {found}",
+                expected=scan.next_seq,
+                found=page.next_start,
+            )
+            scan.fail("seq-gap", detail)
         return events
 
     def _archive(self, entry: Entry) -> tuple[str, str] | None:
@@ -247,7 +252,11 @@ def _chain(db: apsw.Connection, names: _Schema, segment: object) -> list[Stretch
 
 def _payload(codec: object, stored: bytes) -> bytes:
     if codec not in (_PLAIN, _ZSTD):
-        raise ValueError("its data is lost" if codec == _UNREADABLE else f"it has codec {codec}")
+        raise ValueError(
+            tr_later("its data is lost")
+            if codec == _UNREADABLE
+            else tr_later("it has codec {codec}", codec=codec)
+        )
     return decompress(stored) if codec == _ZSTD else stored
 
 
@@ -262,7 +271,8 @@ def _frame_events(row: Any, stretch: Stretch, scan: Scan) -> list[Event]:
     try:
         lines = _payload(*row[1:]).split(b"\n")
     except (ValueError, zstandard.ZstdError) as error:
-        scan.fail("bad-row", f"a row holds no valid events ({error})", row=seq)
+        detail = tr_later("a row holds no valid events ({cause})", cause=error)
+        scan.fail("bad-row", detail, row=seq)
         return []
     shared = lines[: int(min(stretch.end - seq, len(lines)))]  # a fork can be cut inside a frame
     return LineReader(scan, header_due=False).rows(b"\n".join([*shared, b""]), lambda _: 0)

@@ -10,7 +10,7 @@ import apsw
 from msgspec import Struct
 
 from ...errors import StoreError
-from ...language import tr
+from ...language import tr, tr_later
 from ...log.model import Event, Header
 from ..findings import Scan
 from ..homes import home_above
@@ -149,11 +149,12 @@ class DatabaseStore(Store):
                         yield from self.read(entry, skim=skim)
                         return
             except READ_ERRORS as error:
-                scan.fail("unreadable", f"the database is damaged ({error})", row=start)
+                detail = tr_later("the database is damaged ({cause})", cause=error)
+                scan.fail("unreadable", detail, row=start)
                 yield Batch(header, [], fresh, scan.findings())
                 return
             if page is None:
-                yield unreadable("the session is no longer in the database")
+                yield unreadable(tr_later("the session is no longer in the database"))
                 return
             header = header or read_header(page.session.header, scan)
             rows, checksums = self._events(page, scan), page.checksums

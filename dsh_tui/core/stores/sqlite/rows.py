@@ -8,6 +8,7 @@ import apsw
 import zstandard
 from msgspec import Raw
 
+from ...language import tr_later
 from ...limits import MAX_LINE_BYTES, MAX_SAFE_INTEGER
 from ...log import jsontext
 from ...log.model import ABSENT, Event, read_only
@@ -67,9 +68,10 @@ def scan_rows(
         try:
             event = decode(row, schema)
         except (ValueError, TypeError, zstandard.ZstdError) as error:
-            scan.fail("bad-row", f"a row is not a valid event ({error})", row=row[0])
+            detail = tr_later("a row is not a valid event ({cause})", cause=error)
+            scan.fail("bad-row", detail, row=row[0])
         except RecursionError:
-            scan.fail("over-limit", "a row is nested too deeply", row=row[0])
+            scan.fail("over-limit", tr_later("a row is nested too deeply"), row=row[0])
         else:
             if scan.accept(event, None, row[0]):
                 events.append(event)
@@ -79,7 +81,7 @@ def scan_rows(
 def decode_row(row: EventRow, schema: int) -> Event:
     seq, kind, time, data, sources, surface_op, ignorable = row
     if not -MAX_SAFE_INTEGER <= time <= MAX_SAFE_INTEGER:
-        raise ValueError("its time is out of range")
+        raise ValueError(tr_later("its time is out of range"))
     if schema == 17:
         if data[:4] == MAGIC:
             data = decompress(data)
@@ -118,10 +120,10 @@ def _source_varints(blob: bytes) -> list[int]:
         value |= (byte & 0x7F) << shift
         shift += 7
         if shift > 63 or (byte == 0 and shift > 7):
-            raise ValueError("a source seq is not in its shortest form")
+            raise ValueError(tr_later("a source seq is not in its shortest form"))
         if byte < 0x80:
             seqs.append(seqs[-1] + (value >> 1 ^ -(value & 1)) if seqs else value)
             value = shift = 0
     if shift:
-        raise ValueError("the source seqs were cut short")
+        raise ValueError(tr_later("the source seqs were cut short"))
     return seqs
