@@ -2,12 +2,13 @@
 
 import sys
 from argparse import Namespace
+from functools import cache
 
 from ..core.catalog.lookup import find_session, short_ids
 from ..core.language import tr
 from ..core.log.calls import CallFacts
 from ..core.log.files import FileFacts
-from ..core.log.outcomes import Outcome
+from ..core.log.outcomes import Ending, Outcome
 from ..core.reports.calls import FoundCall, call_record, find_calls
 from ..render.units import clock
 from .filters import scope_of, warn_of_unknown_project
@@ -20,6 +21,7 @@ _NOTHING_FOUND = 1
 _TERMINAL_LIMIT = 40
 _NAME_CELLS = 24
 _SEQ_COLUMN = 2
+_MINUTE_MS = 60_000
 _MARKS: dict[Outcome, tuple[str, str]] = {
     "ok": ("✓", "good"),
     "failed": ("✗", "bad"),
@@ -59,17 +61,28 @@ def run(args: Namespace) -> int:
     return 0 if shown else _NOTHING_FOUND
 
 
-def _cells(found: FoundCall, ids: dict[str, str]) -> list[TableCell]:
+def _cells(found: FoundCall, ids: dict[str, str]) -> tuple[TableCell, ...]:
     call, id = found.call, found.session.id
-    symbol, ink = _MARKS[call.outcome]
-    return [
-        (clock(call.time), DIM),
+    summary = f"{call.summary}  {_effect(call)}".strip() if call.files else call.summary
+    return (
+        _time_cell(call.time // _MINUTE_MS),
         (ids.get(id, id), NAME),
         (str(call.seq), DIM),
-        (cropped(f"{symbol} {call.ending.describe()}".rstrip(), _NAME_CELLS), INK_STYLES[ink]),
-        (cropped(call.tool, _NAME_CELLS), BOLD),
-        ("  ".join(filter(None, (call.summary, _effect(call)))), ""),
-    ]
+        *_outcome_and_tool(call.ending, call.tool),
+        (summary, ""),
+    )
+
+
+@cache
+def _time_cell(minute: int) -> TableCell:
+    return clock(minute * _MINUTE_MS), DIM
+
+
+@cache
+def _outcome_and_tool(ending: Ending, tool: str) -> tuple[TableCell, TableCell]:
+    symbol, ink = _MARKS[ending.outcome]
+    outcome = cropped(f"{symbol} {ending.describe()}".rstrip(), _NAME_CELLS)
+    return (outcome, INK_STYLES[ink]), (cropped(tool, _NAME_CELLS), BOLD)
 
 
 def _effect(call: CallFacts) -> str:

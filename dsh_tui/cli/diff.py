@@ -1,5 +1,6 @@
 """`dsh-tui diff`."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -11,9 +12,10 @@ from ..core.reports.changes import change_records, find_changes
 from ..core.reports.forks import ForkComparison, compare_fork, fork_records
 from ..render.cards import FULL, Card
 from ..render.changes import PlacedCard, change_cards, note, parting_note, side_cards, stands_apart
-from ..render.plain import plain_rows
+from ..render.terminal import Printer
 from .indexing import synced_query
 from .output import print_json
+from .styles import has_colour
 
 _NOTHING_FOUND = 1
 
@@ -56,8 +58,9 @@ def _both_sides(comparison: ForkComparison) -> Iterator[PlacedCard]:
 
 
 def _print_cards(cards: Iterable[PlacedCard]) -> None:
-    before = None
+    width = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
+    printer, before = Printer(width, has_colour(), FULL, reasoning=False), None
     for card in (placed.card for placed in cards):
         gap = "\n" if before and stands_apart(before, card) else ""
-        sys.stdout.write(gap + "\n".join(plain_rows(card, FULL)) + "\n")
+        sys.stdout.write(gap + printer.card(card, FULL))
         before = card

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
@@ -19,24 +19,27 @@ def print_table(
     headings: Sequence[str], rows: Sequence[Sequence[TableCell]], right: Collection[int] = ()
 ) -> None:
     """The columns in `right` align to the right. On a terminal, the last is cut to fit."""
-    table = [[(heading, BOLD) for heading in headings]]
-    table += [[(_one_line(text), style) for text, style in row] for row in rows]
-    widths = [max(cell_len(text) for text, _ in column) for column in zip(*table, strict=True)][:-1]
-    room = max(
-        shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), _LEAST_LAST_CELLS
-    )
-    is_terminal, is_coloured = sys.stdout.isatty(), has_colour()
-    lines = []
-    for *fixed, (last, last_style) in table:
-        cells = []
-        for column, (text, style) in enumerate(fixed):
-            padding = " " * (widths[column] - cell_len(text))
-            text = styled(text, style) if is_coloured and style else text
-            cells.append(padding + text if column in right else text + padding)
-        last = cropped(last, room) if is_terminal else last
-        cells.append(styled(last, last_style) if is_coloured and last_style else last)
-        lines.append("  ".join(cells).rstrip())
-    print("\n".join(lines))
+    *fixed, last = zip([(heading, BOLD) for heading in headings], *rows, strict=True)
+    is_coloured, room = has_colour(), shutil.get_terminal_size().columns
+    columns: list[Iterable[str]] = []
+    for number, cells in enumerate(fixed):
+        # A long table has few different cells in these columns, so each is laid out once.
+        texts = {cell: _one_line(cell[0]) for cell in set(cells)}
+        sizes = {cell: cell_len(text) for cell, text in texts.items()}
+        width = max(sizes.values())
+        room -= width + 2
+        for cell, text in texts.items():
+            padding = " " * (width - sizes[cell])
+            text = styled(text, cell[1]) if is_coloured and cell[1] else text
+            texts[cell] = padding + text if number in right else text + padding
+        columns.append(map(texts.__getitem__, cells))
+    ends = [_one_line(text) for text, _ in last]
+    if sys.stdout.isatty():
+        ends = [cropped(text, max(room, _LEAST_LAST_CELLS)) for text in ends]
+    if is_coloured:
+        pairs = zip(ends, last, strict=True)
+        ends = [styled(text, style) if style else text for text, (_, style) in pairs]
+    print("\n".join(["  ".join(row).rstrip() for row in zip(*columns, ends, strict=True)]))
 
 
 def _one_line(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from ..core.catalog.summary import SessionInfo
 from ..core.language import tr, tr_count
 from ..core.log.paths import last_part, relative_path
 from ..core.reports.calls import FoundCall
@@ -157,6 +158,11 @@ def _call_row(found: FoundCall, key: str) -> PlacedCard:
     return PlacedCard(card, found.session.key, call.seq)
 
 
+def _prompt_card(text: str, info: SessionInfo) -> Card:
+    speaker = tr("Task") if info.is_subagent else tr("You")
+    return Card("user", speaker, parts=[Part("text", text, _PROMPT_ROWS)])
+
+
 def history_cards(changes: Sequence[LoggedEdit], at: int, path: str) -> list[PlacedCard]:
     """One change, after its session and its prompt where those differ from the change before."""
     change, before = changes[at], changes[at - 1] if at else None
@@ -166,7 +172,7 @@ def history_cards(changes: Sequence[LoggedEdit], at: int, path: str) -> list[Pla
         who = [(tr("subagent"), "muted")] if info.is_subagent else []
         cards.append(Card("rule", info.label, style="bold", facts=who))
     if change.prompt and (is_new_session or (before and before.prompt != change.prompt)):
-        cards.append(Card("user", tr("Prompt"), parts=[Part("text", change.prompt, _PROMPT_ROWS)]))
+        cards.append(_prompt_card(change.prompt, info))
     parts, counts = _edit_parts(change)
     is_plain = edit.change == "modified" and edit.path == path
     source = edit.moved_from and relative_path(edit.moved_from, info.cwd)
@@ -203,7 +209,7 @@ def side_cards(side: ForkSide, prices: Prices) -> Iterator[PlacedCard]:
     yield _heading(tr("Conversation"))
     for said in side.messages:
         if said.kind == "prompt":
-            card = Card("user", tr("Prompt"), parts=[Part("text", said.text, _PROMPT_ROWS)])
+            card = _prompt_card(said.text, side.session)
         else:
             card = Card("assistant", parts=[Part("markdown", said.text)])
         yield PlacedCard(card, key, said.seq)

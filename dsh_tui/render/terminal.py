@@ -113,14 +113,15 @@ class Printer:
             # All the cards and then all their rows is a sixth faster than one of each in turn.
             cards = [describe(items[at], now) for at in indexes]
             return "".join(
-                _gap(before[at], items[at]) + self._card(card, items[at])
+                _gap(before[at], items[at])
+                + self.card(card, self._details.get(items[at].kind, HIDDEN))
                 for at, card in zip(indexes, cards, strict=True)
             )
 
         return rendered(text_of, len(items))
 
-    def _card(self, card: Card, item: Item) -> str:
-        detail, gutter = self._details.get(item.kind, HIDDEN), "┆ " if card.shadowed else "  "
+    def card(self, card: Card, detail: int) -> str:
+        gutter = "┆ " if card.shadowed else "  "
         if self._painter is None and not self._width:
             return "".join([(gutter + row).rstrip() + "\n" for row in plain_rows(card, detail)])
         margin = Text.assemble((gutter, "faint" if card.shadowed else ""))

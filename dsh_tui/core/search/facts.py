@@ -41,8 +41,8 @@ class Facts:
     ) -> list[tuple[SessionInfo, CallFacts]]:
         """The newest first."""
         found = []
+        rest = f"ORDER BY time DESC, seq DESC LIMIT {min(limit, EVER):d}" if limit else ""
         for scope in self._scopes:
-            rest = f"ORDER BY time DESC, seq DESC LIMIT {min(limit or EVER, EVER):d}"
             for number, provisional, facts in select_calls(
                 scope, "session, provisional, facts", only, rest
             ):

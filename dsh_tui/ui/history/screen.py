@@ -68,7 +68,7 @@ class HistoryScreen(CardPage):
         key(
             "c",
             "recover",
-            tr("Copy whole text"),
+            tr("Recover"),
             tr("Copy the last whole text of this file that the logs hold"),
             show=True,
         ),
