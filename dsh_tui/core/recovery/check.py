@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ..language import tr
 from ..log.model import Event, Header
 from ..log.validation import Validator, header_violation
 from ..log.versions import NEWEST_VERSION
@@ -89,13 +90,13 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
     assert header
     damaged = any(rule in flaws for rule in ("unreadable-bytes", "missing-events", "lost-header"))
     out = Output(header.version, flaws, sink, damaged=damaged)
-    mended = yield from _apply_rules(log, header, rows, out)
+    mended = yield from _apply_rules(log, header, rows, out, framing.notes)
     last_time = max((row.time for row in rows), default=0)
     return Checked(flaws.found(), framing, mended, header.version, last_time)
 
 
 def _apply_rules(
-    log: StoredLog, header: Header, rows: Sequence[Event], out: Output
+    log: StoredLog, header: Header, rows: Sequence[Event], out: Output, notes: list[str]
 ) -> Generator[None, None, Header]:
     mended = mended_header(log, header, out.flaws)
     rules = EventRules(header, rows, out)
@@ -104,7 +105,14 @@ def _apply_rules(
         rules.dropped_presets = presets
         if mended.agent_preset in presets:
             mended = replace(mended, agent_preset=None)
-    yield from rules.run()
+    yield from rules.run(log.subagents)
+    if rules.lacks_system_prompt:
+        notes.append(
+            tr(
+                "It has no system prompt, so it resumes once and is refused after that. "
+                "`{program} repair ID --output DIR` writes a copy that has one."
+            )
+        )
     was_seeded = bool(header.is_seeded) if header.version >= 2 else header.seed_length is not None
     if was_seeded != rules.is_seeded and log.header:
         out.flaws.note("seed-marker")

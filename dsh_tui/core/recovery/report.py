@@ -106,7 +106,6 @@ def build_report(
     kept = now.events if is_refused(flaws) or not now.header else checked.framing.kept
     kept_rows = rows if kept == now.events else [row for row in rows if row.end <= kept]
     root = survey.root_of(info)
-    is_repairable = log.container != "segments" and not info.entry.superseded
     return RecoveryReport(
         now=now,
         container=log.container,
@@ -122,7 +121,7 @@ def build_report(
         children=remains.crashed_children(info, listing),
         crashes=list(remains.earlier_crashes(now)),
         flaws=list({flaw.rule: flaw for flaw in flaws}.values()),
-        can_be_mended=is_repairable and checked.header is not None,
+        can_be_mended=checked.header is not None and not info.entry.superseded,
         faults=[one for one in survey.faults if one.root == root and one.key != info.key],
         notes=checked.framing.notes + _whereabouts(info, log.container, root),
         root=root,

@@ -25,6 +25,8 @@ class StoredLog(Struct):
     findings: Findings
     data: bytes = b""
     """The file of a JSONL log."""
+    subagents: Sequence[Header] = ()
+    """Its direct ones. A log that is upgraded gains a list of them."""
 
     @property
     def container(self) -> Container:

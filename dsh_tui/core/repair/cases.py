@@ -10,6 +10,7 @@ from ..catalog.lookup import LAST, SessionLookupError, find_session, id_starts_w
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..language import tr
+from ..log.model import Header
 from ..query.service import SessionQuery
 from ..recovery import placement
 from ..recovery.check import check_session, is_refused
@@ -33,6 +34,7 @@ class Case(Struct):
     misplaced: list[Flaw] = field(default_factory=list)
     offenders: list[str] = field(default_factory=list)
     """Files that cannot stay as they are, whatever they hold."""
+    subagents: list[Header] = field(default_factory=list)
     is_named: bool = False
 
     @property
@@ -70,8 +72,8 @@ def find_cases(
     for id in wanted - {case.id for case in cases}:
         raise DshError(
             tr(
-                "{id} is a spare copy, or the harness keeps it in its newer database, which "
-                "cannot be repaired. `{program} export {id}` saves its text.",
+                "The harness no longer uses this copy of {id}, so it is not repaired. "
+                "`{program} export {id}` saves its text.",
                 id=id,
             )
         )
@@ -88,7 +90,7 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
     for store, info in listed:
         entry, root = info.entry, survey.root_of(info)
         is_spare = root is None and placement.root_above_renamed(info) is not None
-        if is_spare or entry.superseded or entry.container == "segments":
+        if is_spare or entry.superseded:
             continue
         compressed = survey.compressed_roots.get(root or "", True)
         new = Case(info.id, entry.path, root, compressed)
@@ -97,6 +99,11 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
         case.misplaced += survey.flaws_around(info)
         if root and entry.folder is None:
             case.offenders.append(entry.path)
+    families = Families.of(info for _, info in listed)
+    for _, info in listed:
+        parent = by_key.get(families.parent(info.key)) if info.is_subagent else None
+        if parent and info.header:
+            parent.subagents.append(info.header)
     strays = []
     for fault in survey.faults:
         if fault.key is None:
@@ -121,9 +128,11 @@ def _add_offender(case: Case, path: str) -> None:
 
 
 def _needs_something(case: Case, survey: Survey) -> bool:
-    if case.misplaced or case.root is None:
+    if case.misplaced:
         return True
     store, entry = case.copies[0]
+    if case.root is None and entry.container != "segments":
+        return True
     if (flaws := survey.contents.get(entry.key)) is None:
         try:
             flaws = finish(check_session(store, entry))

@@ -1,6 +1,6 @@
 """Makes the mended log, in memory, and checks it as the harness would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 
 import zstandard
@@ -72,8 +72,9 @@ class _Encoder:
             self._text = bytearray()
 
 
-def mend(store: Store, entry: Entry) -> MendedLog:
+def mend(store: Store, entry: Entry, subagents: Sequence[Header] = ()) -> MendedLog:
     log, encoder = finish(read_stored(entry, store.read(entry))), _Encoder()
+    log.subagents = subagents
     checked = finish(mend_log(log, encoder.add))
     if checked.header:
         encoder.finish(checked.header)

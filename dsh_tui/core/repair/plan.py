@@ -108,8 +108,8 @@ def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
         repair.status, repair.note, best = "planned", None, None
     if case.root is None:
         note = tr(
-            "It lies where the harness does not look. `{program} repair --output DIR` writes it "
-            "into a new sessions folder."
+            "It cannot be mended where it is. `{program} repair --output DIR` writes it into a "
+            "new sessions folder."
         )
         return repair.declined("needs-output", note), None
     if _seems_in_use(case, copies):
@@ -136,7 +136,7 @@ def in_use(repair: Repair) -> Repair:
 
 def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     """Of several copies the fullest wins, and then the one that needs no change."""
-    copies = [mend(store, entry) for store, entry in case.copies]
+    copies = [mend(store, entry, case.subagents) for store, entry in case.copies]
     best = max(
         copies,
         key=lambda one: (bool(one.header), len(one.message_ids), _can_stay(case, one)),

@@ -75,10 +75,10 @@ def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator
         yield tr_count("Undid {count:,} repair.", "Undid {count:,} repairs.", count)
     if count := counts["needs-output"]:
         yield tr_count(
-            "{count:,} session is in a database, a ZIP or a loose file, where today's harness does "
-            "not look. --output DIR writes it into a new sessions folder.",
-            "{count:,} sessions are in databases, ZIPs or loose files, where today's harness does "
-            "not look. --output DIR writes them into a new sessions folder.",
+            "{count:,} session is in a database, a ZIP or a loose file, which is never changed. "
+            "--output DIR writes it into a sessions folder for today's harness.",
+            "{count:,} sessions are in databases, ZIPs or loose files, which are never changed. "
+            "--output DIR writes them into a sessions folder for today's harness.",
             count,
         )
     if count := sum(

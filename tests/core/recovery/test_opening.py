@@ -107,7 +107,7 @@ def test_a_log_unpacked_under_its_old_name(tmp_path):
 def test_a_renamed_log_is_told_where_it_belongs(tmp_path):
     (tmp_path / "mine.jsonl").write_bytes(crashed().text())
     report = report_on(tmp_path / "mine.jsonl")
-    assert "session-crashed" in report.notes[0]
+    assert "session-crashed" in report.notes[-1]
     assert (report.refusals, verdict_of(report).command[3]) == ([], "--output")
 
 
@@ -128,6 +128,14 @@ COMPACTION = {"compactionId": "k", "turn": None}
 def with_data(session, seq, **fields):
     session.events[seq]["data"] |= fields
     return session
+
+
+def test_a_missing_system_prompt_is_a_refusal_once_the_model_was_asked(tmp_path):
+    Session().turn("hi").save(tmp_path / "made")
+    assert "resumes once" in report_on(tmp_path / "made").notes[0]
+    request = {"header": {"config": {"provider": "p", "model": "m"}}, "reason": "initial"}
+    Session().begin("hi").add("request/header", request).reply("Hi.").end().save(tmp_path / "run")
+    assert kinds(report_on(tmp_path / "run")) == ["bracketing"]
 
 
 def old():

@@ -77,6 +77,13 @@ def test_what_is_made_up_is_marked_and_claims_no_success(tmp_path):
     ] * 2
 
 
+def test_an_upgraded_parent_lists_its_subagents(tmp_path):
+    Session("child", 0, parentSession="session-a", origin="subagent").turn("hi").save(tmp_path)
+    Session("fork", 0, parentSession="session-a").turn("hi").save(tmp_path)
+    _, events = repaired(tmp_path, Session(version=0).turn("hi").add("mine/x", {}))
+    assert [one["childId"] for one in of_type(events, "subagent/catalog")] == ["child"]
+
+
 def test_plugin_events_are_kept(tmp_path):
     repair, events = repaired(tmp_path, Session().turn("hi").add("tally/opened", {"n": 1}))
     assert (events[-1]["type"], events[-1]["data"], events[-1]["ignorable"], repair.lost) == (

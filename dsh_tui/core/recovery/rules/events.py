@@ -39,7 +39,7 @@ class EventRules:
         self._records.is_inherited = self._cut is not None
         self._has_surrogates = self._follows_queued_prompt = False
         self._system_text = ""
-        self.is_seeded = False
+        self.is_seeded = self.lacks_system_prompt = False
         self.dropped_presets: set[str] = set()
         turns.on_reply = self._before_reply
         self._handlers: dict[str, Callable[[Draft], None]] = {
@@ -59,7 +59,7 @@ class EventRules:
             **dict.fromkeys(ROLES, self._message),
         }
 
-    def run(self) -> Iterator[None]:
+    def run(self, subagents: Sequence[Header]) -> Iterator[None]:
         """Works in short slices."""
         out = self._out
         for count, row in enumerate(self._rows, 1):
@@ -71,6 +71,8 @@ class EventRules:
             if not count % _ROWS_PER_SLICE:
                 yield
         self._finish()
+        if out.version < NEWEST_VERSION:
+            self._records.list_subagents(subagents)
 
     def _take_old(self, row: Event) -> None:
         """v0 and v1 have stream chunks, and the length of the inherited part in their header."""
@@ -248,7 +250,8 @@ class EventRules:
         # A session that has never made a request may simply not have written these yet.
         has_run = bool(records.tools_by_request)
         out.stored_seq = None
-        if self._context.lacks_system_prompt and has_run and out.version >= 3:
+        self.lacks_system_prompt = self._context.lacks_system_prompt and out.version >= 3
+        if self.lacks_system_prompt and has_run:
             out.note("system-prompt")
         if self._header.origin == "subagent" and not records.has_descriptor:
             if has_run:

@@ -1,6 +1,6 @@
 """Events that the model never sees. Each must fit the events that it follows or refers to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ...log.model import Header, Json
 from .context import Context
@@ -61,6 +61,14 @@ class Records:
             return False
         self._out.write(draft)
         return True
+
+    def list_subagents(self, subagents: Iterable[Header]) -> None:
+        """The harness finds a v4 session's subagents through these events."""
+        for child in subagents:
+            if child.id not in self._children:
+                self._children.add(child.id)
+                entry = {"childId": child.id, "childCreatedAt": max(child.created_at, 0)}
+                self._out.make_up("subagent/catalog", {"version": 1, "mode": "unknown", **entry})
 
     def _request(self, data: Json) -> bool:
         out, header = self._out, as_object(data.get("header"))
