@@ -51,6 +51,8 @@ class Host(App[str]):
     async def on_event(self, event: Event) -> None:
         if not self._key_order.admits(event):
             return
+        if isinstance(event, Key):
+            self.engine.note_keystroke()
         box = self.focused if self.screen_stack else None
         if isinstance(event, Key | Paste) and not event.is_forwarded and isinstance(box, Input):
             event, warning = fit_to_box(event, box, self.clipboard)

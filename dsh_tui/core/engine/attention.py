@@ -1,12 +1,14 @@
 """Finds out, in the background, which sessions the harness would refuse."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 
 from ..catalog.listing import Listing
 from ..catalog.summary import SessionInfo
 from ..query.service import SessionQuery
 from ..recovery.flaws import Flaw
+from ..stores.protocol import Entry
+from ..transcript.session import Moment, OpenSession
 
 _SLICE_SECONDS = 0.005
 
@@ -14,8 +16,8 @@ _SLICE_SECONDS = 0.005
 class BackgroundCheck:
     """Its verdicts go into the index, and come back as `SessionInfo.refused`."""
 
-    def __init__(self, query: SessionQuery) -> None:
-        self._query = query
+    def __init__(self, query: SessionQuery, open_sessions: Mapping[str, OpenSession]) -> None:
+        self._query, self._open_sessions = query, open_sessions
         self._listing: Listing | None = None
         self._surveyed_places: object = None
         self._misplaced: dict[str, list[Flaw]] = {}
@@ -51,7 +53,12 @@ class BackgroundCheck:
             survey = yield from survey_of(self._query)
             self._surveyed_places, self._misplaced = places, survey.misplaced
         due = sorted(filter(_is_at_rest, sessions), key=lambda info: -info.updated_at)
-        yield from check_contents(self._query, survey, due)
+        yield from check_contents(self._query, survey, due, self._in_memory)
+
+    def _in_memory(self, entry: Entry) -> Moment | None:
+        session = self._open_sessions.get(entry.key)
+        is_current = session and not session.loading and session.info.entry == entry
+        return session.now if session and is_current else None
 
 
 def _is_at_rest(info: SessionInfo) -> bool:

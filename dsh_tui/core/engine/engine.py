@@ -40,6 +40,7 @@ _HEAD_START_SECONDS = 0.1
 _BACKLOG_POST_SECONDS = 0.25
 _WATCH_AFTER_SECONDS = 0.6
 """Setting up the watches sooner would hold back the first screen."""
+_TYPING_PAUSE_SECONDS = 0.6
 _ANY_PAGE_SIZE = 10**9
 
 
@@ -80,11 +81,12 @@ class Engine:
         self._started_at = 0.0
         self._stopping = self._had_sessions = False
         self._listing: Listing | None = None
-        self._check = BackgroundCheck(self._query)
         self._posted_at = 0.0
         self._busy = True
         # A session is followed for as long as someone holds it.
         self._open: WeakValueDictionary[str, OpenSession] = WeakValueDictionary()
+        self._check = BackgroundCheck(self._query, self._open)
+        self._checks_resume_at = 0.0
         self._recent: deque[OpenSession] = deque(maxlen=2)
         self._loading: dict[str, Iterator[None]] = {}
         self._caught_up: dict[str, SessionInfo] = {}
@@ -122,6 +124,10 @@ class Engine:
     def open(self, key: str) -> Future[OpenSession]:
         """The session, once its first slice is read. Each later change to it is posted."""
         return self.ask(lambda _: self._open_session(key))
+
+    def note_keystroke(self) -> None:
+        """Background checks wait for a pause in the typing, which they would make twice as slow."""
+        self._checks_resume_at = time.monotonic() + _TYPING_PAUSE_SECONDS
 
     def settle(self) -> Future[Snapshot]:
         """Done once every change made before this call is indexed, loaded and posted."""
@@ -198,7 +204,9 @@ class Engine:
             return
         if aim or not self._watcher.aimed:
             self._watcher.aim(len(self.snapshot.sessions))
-        if self._check.is_due:
+        if self._check.is_due and (pause := self._checks_resume_at - time.monotonic()) > 0:
+            self._wake.wait(min(self._watcher.seconds_left(), pause))
+        elif self._check.is_due:
             self._check.work()
         elif not self._query.tidy():
             self._wake.wait(self._watcher.seconds_left(running=bool(self.snapshot.running)))

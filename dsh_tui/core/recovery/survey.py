@@ -6,17 +6,19 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct, field
 
+from ..catalog.loaded import LoadedLog
 from ..catalog.summary import NEEDS_ATTENTION, SessionInfo, Summary
 from ..log import jsontext
 from ..query.service import SessionQuery
 from ..stores.discovery import list_each
 from ..stores.jsonl.reader import opening_quirks
-from ..stores.protocol import Store, StoreProblem
+from ..stores.protocol import Entry, Store, StoreProblem
 from . import placement
-from .check import check_session, is_refused
+from .check import check_log, check_session, is_refused
 from .flaws import Flaw
 from .placement import Fault
 from .rules.header import retired_fields
+from .stored import stored_log
 
 _SESSIONS_PER_SLICE = 100
 
@@ -118,17 +120,27 @@ def survey_of(query: SessionQuery) -> Generator[None, None, Survey]:
 
 
 def check_contents(
-    query: SessionQuery, survey: Survey, sessions: Iterable[SessionInfo]
+    query: SessionQuery,
+    survey: Survey,
+    sessions: Iterable[SessionInfo],
+    in_memory: Callable[[Entry], LoadedLog | None] = lambda entry: None,
 ) -> Generator[None, None, None]:
-    """Check those that `survey` has no verdict on, and keep the verdicts in the index."""
+    """Check those that `survey` has no verdict on, and keep the verdicts in the index.
+
+    `in_memory` gives a log that has been read already, so that a giant one is not held twice.
+    """
     for count, info in enumerate(sessions, 1):
         known = survey.contents.get(info.key)
         # A preset can be installed while the log stays the same.
         if known is None or any(flaw.rule == "preset" for flaw in known):
             # A log may be busy, gone, or wrong in a way that nobody foresaw: it stays unchecked.
             with suppress(Exception):
-                store = query.store_of(info.key)
-                survey.contents[info.key] = yield from check_session(store, info.entry)
+                if log := in_memory(info.entry):
+                    stored = stored_log(info.entry, log.header, list(log.rows), log.findings)
+                    survey.contents[info.key] = (yield from check_log(stored)).flaws
+                else:
+                    store = query.store_of(info.key)
+                    survey.contents[info.key] = yield from check_session(store, info.entry)
         if (flaws := survey.contents.get(info.key)) is not None:
             refused = is_refused(survey.flaws_of(info.key))
             if flaws != known or refused != info.refused:

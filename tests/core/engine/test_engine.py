@@ -242,3 +242,15 @@ def test_logs_are_checked_in_the_background_and_only_until_they_change(tmp_path,
         assert sorted(checked) == ["plugin", "well"]
         well.turn("half an emoji \ud83d").save(root)
         until(lambda: refused() == {"well": True, "plugin": True})
+
+
+def test_the_check_of_an_open_session_does_not_read_its_log_again(tmp_path, monkeypatch):
+    (session := Session("a").turn("hi")).save(tmp_path)
+    with engine_on(tmp_path) as (engine, until):
+        (key,) = engine.snapshot.sessions
+        opened = engine.open(key).result(PATIENCE)
+        monkeypatch.delattr(survey, "check_session")
+        engine.note_keystroke()  # it only puts the check off
+        session.add("mine/x", {}).save(tmp_path)
+        until(lambda: engine.snapshot.sessions[key].refused)
+        assert opened.now.events == len(session.events)
