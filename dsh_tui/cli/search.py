@@ -128,7 +128,8 @@ def _print_hits(hits: Hits, sessions: dict[str, SessionInfo]) -> None:
             ):
                 print(f"  ≈ {note}")
         last_key = hit.key
-        print(styled(f"  {hit_place(hit)} · seq {hit.seq} · {clock(hit.time)}", DIM))
+        place = (hit_place(hit), tr("seq {seq}", seq=hit.seq), clock(hit.time))
+        print(styled("  " + " · ".join(place), DIM))
         pieces = (styled(text, MATCH) if marked else text for text, marked in snippet_pieces(hit))
         print("  " + "".join(pieces))
 

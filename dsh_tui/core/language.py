@@ -7,7 +7,7 @@ so the other threads of a program that opens the browser keep their English exce
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -66,6 +66,15 @@ def tr_as(meaning: str, message: str, /, **values: object) -> str:
     return _filled(catalogue(_language.get()).pgettext(meaning, message), values)
 
 
+def listed(items: Iterable[str]) -> str:
+    return tr_as("between the items of a list", ", ").join(items)
+
+
+def paragraph(sentences: Iterable[str]) -> str:
+    """Chinese punctuation brings its own space."""
+    return "".join(one if one.endswith(("。", "：")) else f"{one} " for one in sentences).rstrip()
+
+
 def tr_later(message: str, /, **values: object) -> str:
     """English in any language, for text that is stored. Show it through `translated`."""
     return message.format_map(values)
@@ -99,6 +108,8 @@ def _later_messages(language: str) -> list[tuple[str, str]]:
 
 
 def _filled(message: str, values: dict[str, object]) -> str:
+    if "{" not in message:
+        return message
     if "cause" in values:
         values["cause"] = translated(str(values["cause"]))
     return message.format_map({"program": PROGRAM, **values})

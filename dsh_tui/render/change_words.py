@@ -1,6 +1,6 @@
 """What the screens and the commands both say about changes. It is quick to import."""
 
-from ..core.language import tr, tr_count
+from ..core.language import paragraph, tr, tr_count
 from ..core.log.files import FileEdit
 from ..core.log.hunks import HUNK_BREAK
 from ..core.reports.history import RecoveredText
@@ -47,4 +47,4 @@ def recovery_note(recovered: RecoveredText) -> str:
             )
         )
     sentences.append(tr("Changes by shell commands or by hand are not in the logs."))
-    return " ".join(sentences)
+    return paragraph(sentences)

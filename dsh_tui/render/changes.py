@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from ..core.catalog.summary import SessionInfo
-from ..core.language import tr, tr_count
+from ..core.language import paragraph, tr, tr_count
 from ..core.log.paths import last_part, relative_path
 from ..core.reports.calls import FoundCall
 from ..core.reports.changes import Changes, NetChange
@@ -225,7 +225,7 @@ def parting_note(comparison: ForkComparison) -> str:
         "They part after {count:,} turns; subagents are left out.",
         comparison.shared_turns,
     )
-    return f"{parting} {estimate_note(comparison.prices)}"
+    return paragraph((parting, estimate_note(comparison.prices)))
 
 
 def stands_apart(before: Card, card: Card) -> bool:

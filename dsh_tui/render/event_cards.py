@@ -7,6 +7,7 @@ from ..core.log import payloads as p
 from ..core.log.model import CHUNK, Event, expand
 from ..core.log.outcomes import ending_of
 from ..core.log.speakers import is_compaction
+from ..core.log.surface import Surface
 from ..core.log.text import searchable_text, without_escapes
 from ..core.log.tools import as_text, summarise_call
 from ..core.log.versions import interpret
@@ -26,7 +27,13 @@ _ROOMY = 100
 
 def surface_badge(event: Event, now: Moment) -> Span:
     surface = now.surface_of(event)
-    return surface, _SURFACE_STYLES[surface]
+    return surface_name(surface), _SURFACE_STYLES[surface]
+
+
+def surface_name(surface: Surface) -> str:
+    return {"current": tr("current"), "shadowed": tr("shadowed"), "log-only": tr("log-only")}[
+        surface
+    ]
 
 
 def stored_json(rows: Sequence[Event]) -> Part:
@@ -48,12 +55,12 @@ def _event_gist(rows: Sequence[Event]) -> str:
 def event_row(rows: Sequence[Event], now: Moment, width: int) -> Card:
     """One event, or a run of chunks."""
     event = rows[0]
-    surface, style = surface_badge(event, now)
+    surface = now.surface_of(event)
     cells = [
         cell(str(event.seq), -len(str(now.events + len(now.closers))), "muted"),
         cell(clock(event.time, "%H:%M:%S"), 8, "faint"),
         cell(event.type, 26 if width >= _ROOMY else 19, "" if surface == "log-only" else "bold"),
-        cell(surface, 8, style),
+        cell(surface_name(surface), 8, _SURFACE_STYLES[surface]),
         (gist(_event_gist(rows)), "muted"),
     ]
     return Card("row", cells=cells, facts=[NOT_ON_DISK] if event.seq >= now.events else [])

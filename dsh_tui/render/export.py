@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Literal, get_args
 
 from ..core.errors import DshError
-from ..core.language import tr, tr_count
+from ..core.language import listed, tr, tr_count
 from ..core.log import jsontext
 from ..core.log.model import Json, expand
 from ..core.transcript.session import Moment
@@ -126,7 +126,7 @@ def masked_counts(bundle: "Bundle") -> str:
         "word": lambda n: tr_count("{count:,} chosen word", "{count:,} chosen words", n),
     }
     counts = {str(kind): count for kind, count in bundle.counts.items()}
-    return ", ".join(say(counts[kind]) for kind, say in words.items() if kind in counts)
+    return listed(say(counts[kind]) for kind, say in words.items() if kind in counts)
 
 
 def omissions(bundle: "Bundle") -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..core.language import tr
+from ..core.language import listed, tr
 from ..core.search.results import Fit, Hit
 from .safe import safe_line, safe_text
 
@@ -25,13 +25,13 @@ def correction_note(fits: Iterable[Fit]) -> str:
     """What was found in place of mistyped words. Empty if nothing was."""
     pairs = dict.fromkeys(pair for fit in fits for pair in fit.corrections)
     notes = (tr("“{found}” for “{typed}”", found=found, typed=typed) for typed, found in pairs)
-    return safe_line(", ".join(notes))
+    return safe_line(listed(notes))
 
 
 def shortfall_note(fit: Fit) -> str:
     """What a partial match lacks. Empty for any other."""
     if fit.missing:
-        return safe_line(tr("without {words}", words=", ".join(fit.missing)))
+        return safe_line(tr("without {words}", words=listed(fit.missing)))
     return tr("words far apart") if fit.scattered else ""
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from rich.style import Style
 from rich.text import Text
 
+from ..core.language import tr_as
 from ..core.transcript.attachments import Attachment
 from .cards import Card, Part, Span
 from .code import code_spans, unrolled
@@ -150,8 +151,9 @@ def _chapter(chapter: Chapter, note: str) -> Iterator[str]:
 def html_document(document: ExportDocument) -> Iterator[str]:
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as file:
         css = file.read()
+    language = tr_as("this language's tag in HTML", "en")
     yield (
-        '<!doctype html>\n<html><head><meta charset="utf-8">\n'
+        f'<!doctype html>\n<html lang="{language}"><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="referrer" content="no-referrer">\n'

@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..core.catalog.condition import Condition
+from ..core.catalog.condition import Condition, condition_words
 from ..core.catalog.condition import condition_of as condition_of
 from ..core.catalog.summary import SessionInfo
-from ..core.language import tr
+from ..core.language import tr, tr_as
 from ..core.log.progress import Doing
 
 Ink = Literal["good", "warn", "bad", "accent", "muted"]
@@ -47,22 +47,7 @@ class StateMark(Struct, frozen=True):
 
 
 def mark_of(condition: Condition) -> StateMark:
-    words = {
-        "needs-approval": tr("needs approval"),
-        "needs-answer": tr("needs an answer"),
-        "corrupt": tr("corrupt"),
-        "unsupported": tr("unsupported"),
-        "refused": tr("refused"),
-        "torn": tr("torn"),
-        "interrupted": tr("interrupted"),
-        "garbled": tr("garbled"),
-        "failed": tr("failed"),
-        "running": tr("running"),
-        "idle": tr("idle"),
-        "empty": tr("empty"),
-        "ok": tr("ok"),
-    }
-    return StateMark(*_MARKS[condition], words[condition])
+    return StateMark(*_MARKS[condition], condition_words()[condition])
 
 
 def detail_of(info: SessionInfo) -> str:
@@ -93,7 +78,7 @@ def _ending_words(kind: str | None) -> str:
 def _doing_words(doing: Doing) -> str:
     match doing.kind:
         case "thinking":
-            return tr("thinking")
+            return tr_as("what the model is doing now", "thinking")
         case "compaction":
             return tr("compacting the context")
         case "retry":

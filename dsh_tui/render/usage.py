@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from ..core.language import tr
+from ..core.language import listed, tr
 from ..core.log.payloads import Usage
 from ..core.reports.prices import Prices, Spend
 from .safe import safe_line
@@ -46,7 +46,7 @@ def unpriced_note(unpriced: Mapping[tuple[str, str], int]) -> str:
     return tr(
         "{amount} tokens have no known price: {models}.",
         amount=amount(sum(unpriced.values())),
-        models=safe_line(", ".join(names)),
+        models=safe_line(listed(names)),
     )
 
 

@@ -1,7 +1,9 @@
 """The one thing most worth knowing about a session, from its state, activity and last turn."""
 
+from functools import cache
 from typing import Literal, get_args
 
+from ..language import current_language, tr
 from .summary import SessionInfo
 
 Condition = Literal[
@@ -50,3 +52,27 @@ def conditions_of(info: SessionInfo) -> set[str]:
         "empty": info.is_empty,
     }
     return {info.state, info.activity or info.state, *(name for name in holds if holds[name])}
+
+
+def condition_words() -> dict[str, str]:
+    """What people call each condition."""
+    return _words_in(current_language())
+
+
+@cache  # a list asks once for each session
+def _words_in(language: str) -> dict[str, str]:
+    return {
+        "needs-approval": tr("needs approval"),
+        "needs-answer": tr("needs an answer"),
+        "corrupt": tr("corrupt"),
+        "unsupported": tr("unsupported"),
+        "refused": tr("refused"),
+        "torn": tr("torn"),
+        "interrupted": tr("interrupted"),
+        "garbled": tr("garbled"),
+        "failed": tr("failed"),
+        "running": tr("running"),
+        "idle": tr("idle"),
+        "empty": tr("empty"),
+        "ok": tr("ok"),
+    }

@@ -4,7 +4,7 @@ import os
 
 from msgspec import Struct, field
 
-from ..language import PROGRAM, tr, tr_count
+from ..language import PROGRAM, paragraph, tr, tr_count
 from ..stores.discovery import default_locations
 from ..stores.homes import resolved
 from .flaws import JUDGED_RELEASE, NEWER
@@ -28,7 +28,7 @@ def verdict_of(report: RecoveryReport) -> Verdict:
             tr("{count:,} of its subagents did not end cleanly.", count=len(report.children))
         )
     steps, command = _after_refusal(report) if report.flaws else _next_steps(report)
-    return Verdict(headline, " ".join(sentences), " ".join(steps), command)
+    return Verdict(headline, paragraph(sentences), paragraph(steps), command)
 
 
 def _headline(report: RecoveryReport) -> str:

@@ -146,14 +146,14 @@ def _explain(repair: Repair, error: Exception) -> None:
         in_use(repair)
     elif isinstance(error, NoLockError):
         note = tr(
-            "The session cannot be locked here ({why}). Close the harness, and then run the "
+            "The session cannot be locked here ({cause}). Close the harness, and then run the "
             "command again with --harness-closed.",
-            why=error,
+            cause=error,
         )
         repair.declined("in-use", note)
     elif isinstance(error, ContinuedError):
         note = tr("{why} Its originals stay in {path}.", why=error, path=repair.backup)
         repair.declined("continued", note)
     else:
-        why = error if isinstance(error, DshError | OSError) else repr(error)
-        repair.declined("failed", tr("This failed, and nothing was lost: {why}", why=why))
+        cause = error if isinstance(error, DshError | OSError) else repr(error)
+        repair.declined("failed", tr("This failed, and nothing was lost: {cause}", cause=cause))

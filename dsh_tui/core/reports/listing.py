@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from ..catalog.condition import Condition, condition_of, conditions_of
+from ..catalog.condition import Condition, condition_of, condition_words, conditions_of
 from ..catalog.family import Families
 from ..catalog.lookup import id_starts_with
 from ..catalog.summary import SessionInfo
@@ -139,12 +139,15 @@ def _filtered(
         project = path_key(options.project)
         sessions = [info for info in sessions if path_key(info.cwd or "") == project]
     if words := options.text.casefold().split():
-        sessions = [
-            info
-            for info in sessions
-            if matches(info, words, " ".join((info.label, info.project, *conditions_of(info))))
-        ]
+        shown_as = condition_words()
+        sessions = [info for info in sessions if matches(info, words, _described(info, shown_as))]
     return sessions
+
+
+def _described(info: SessionInfo, shown_as: dict[str, str]) -> str:
+    """A state can be typed as `--state` spells it, or as the list shows it."""
+    states = (f"{state} {shown_as.get(state, '')}" for state in conditions_of(info))
+    return " ".join((info.label, info.project, *states))
 
 
 def _count_descendants(children: dict[str | None, list[SessionInfo]]) -> dict[str, Descendants]:

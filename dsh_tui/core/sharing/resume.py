@@ -107,8 +107,8 @@ def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = Non
 
 def _refused(session_id: str, cause: str) -> ResumeError:
     message = tr(
-        "The harness refuses this log: {cause} See what `{program} repair {id}` can do.",
-        cause=cause.rstrip(".。") + ".",
+        "The harness refuses this log: {cause}. See what `{program} repair {id}` can do.",
+        cause=cause.rstrip(".。"),
         id=session_id,
     )
     return ResumeError(message)

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import StoreError
-from ..language import tr
+from ..language import paragraph, tr
 from . import homes
 from .jsonl.folder import FileStore, is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
@@ -194,7 +194,7 @@ def _open_file(path: str, home: str | None) -> Store:
 
 def _no_store(cause: str) -> StoreError:
     advice = tr("Give a harness home, a sessions folder, a log, a SQLite store or an export ZIP.")
-    return StoreError(f"{cause} {advice}")
+    return StoreError(paragraph((cause, advice)))
 
 
 def _first_bytes(path: str) -> bytes:

@@ -83,7 +83,7 @@ def _add_causes(sheet: Sheet, report: RecoveryReport) -> None:
 
 def _place_of(damage: Damage) -> str:
     if damage.kind in ("unreadable", "over-limit"):
-        return tr("Reading stops at event {seq}: {why}.", seq=damage.seq, why=damage.detail)
+        return tr("Reading stops at event {seq}: {cause}.", seq=damage.seq, cause=damage.detail)
     if damage.byte is None:
         return tr("The damage starts at event {seq}.", seq=damage.seq)
     return tr(

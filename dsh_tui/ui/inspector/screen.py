@@ -182,7 +182,7 @@ class InspectorScreen(Page):
             self._ask_path(tr("Save stranded events as"), f"{stem}.stranded.jsonl")
 
     def _ask_path(self, label: str, path: str) -> None:
-        self._question.ask(label, "a file", self._export, path, live=False)
+        self._question.ask(label, tr("a file"), self._export, path, live=False)
 
     @work
     async def _export(self, path: str) -> None:

@@ -12,6 +12,7 @@ from ...core.errors import DshError
 from ...core.language import tr, tr_count
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import DETAILS, SHORT, Card
+from ...render.event_cards import surface_name
 from ...render.units import clock
 from ..host import host
 from ..refresher import Refresher
@@ -182,7 +183,7 @@ class SessionDisplay(Widget):
         status = [(main.status, "$text-warning"), (main.source.status(), "$text-accent")]
         if options.view == "events":
             status.append((options.types[:20], "$text-accent"))
-            surface = options.surface or tr("any surface")
+            surface = surface_name(options.surface) if options.surface else tr("any surface")
             status.append((f"{surface} (s)", "$text-accent" if options.surface else ""))
         if self._shown and not main.source and not now.loading:
             status.append((tr("nothing to show"), ""))

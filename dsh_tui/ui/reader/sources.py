@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from itertools import islice
 
-from ...core.language import tr, tr_count
+from ...core.language import tr, tr_as, tr_count
 from ...core.log.model import Event
 from ...core.transcript.context import model_context, request_at, turn_at
 from ...core.transcript.events import EventList, runs_of
@@ -68,7 +68,11 @@ class Context(CardSource):
 
     def __init__(self, now: Moment, before: int | None) -> None:
         self._now, self._events = now, model_context(now, before)
-        self._when = tr("now") if before is None else tr("before #{seq}", seq=before)
+        self._when = (
+            tr_as("the latest point of a session", "now")
+            if before is None
+            else tr("before #{seq}", seq=before)
+        )
         messages = sum(one.type != "request/header" for one in self._events)
         self._facts = [tr_count("{count:,} message", "{count:,} messages", messages)]
         request = None if before is None else request_at(now, before)

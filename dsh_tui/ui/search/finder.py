@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from textwrap import wrap
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,6 +13,7 @@ from ...core.reports import search as searching
 from ...core.reports.search import Search, SearchResults
 from ...core.search.results import Counts
 from ...render.safe import safe_line
+from ...render.wrapping import Line, wrap
 from ..host import host
 from ..refresher import Refresher
 from .advice import advice_lines, welcome_lines
@@ -119,7 +119,8 @@ class Finder(Vertical):
             else:
                 self.results.placeholder = welcome_lines()
         except DshError as error:
-            self.results.placeholder = [Text(line) for line in wrap(safe_line(str(error)), 50)]
+            rows = wrap(Line(Text(safe_line(str(error)))), 50)
+            self.results.placeholder = [row.text for row in rows]
         self._show(found)
 
     async def _count(self) -> None:

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from ...core.engine.engine import Snapshot
-from ...core.language import tr, tr_count
+from ...core.language import listed, tr, tr_count
 from ...render.hits import correction_note
 from ...render.safe import safe_line
 from ...render.units import duration
@@ -35,7 +35,7 @@ def totals(finder: Finder, snapshot: Snapshot) -> Content:
         news = tr("↑ {count:,} new", count=new)
         line = Content.assemble((news, "bold $text-accent"), " · " if line else "", line)
     if damaged := [info for info in (page.incomplete if page else ()) if info.summary]:
-        names = ", ".join(safe_line(info.label[:40]) for info in damaged[:5])
+        names = listed(safe_line(info.label[:40]) for info in damaged[:5])
         warning = tr("▲ {count:,} not fully searched: {names}", count=len(damaged), names=names)
         line = Content.assemble(line, "  " if line else "", (warning, "$text-warning"))
     return line

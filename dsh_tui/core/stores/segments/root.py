@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...errors import StoreBusyError, StoreError
-from ...language import tr
+from ...language import paragraph, tr
 from ...log.model import Header
 from ..jsonl.folder import FolderStore
 from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, is_project_folder
@@ -140,7 +140,9 @@ class SessionsFolder(Store):
             "Its sessions are missing, and the logs that it has superseded may be out of date."
         )
         path = self._segments.location
-        self._problems = [StoreProblem("unreadable-database", path, f"{error} {advice}")]
+        self._problems = [
+            StoreProblem("unreadable-database", path, paragraph((str(error), advice)))
+        ]
         self._merged = (None, ())
         return [
             replace(log, superseded=True) if os.path.exists(self._record_of(log)) else log
