@@ -16,7 +16,7 @@ from textual.theme import ThemeProvider
 from ..core.engine.engine import Change, Engine, Snapshot
 from ..core.errors import DshError
 from ..core.language import PROGRAM, tr, translated
-from ..render.safe import safe_line
+from ..render.safe import safe_line, safe_text
 from . import themes
 from .alerts import Alerts
 from .host import ERROR_STATUS, Host
@@ -106,6 +106,14 @@ class Browser(Host):
 
     def on_exit_app(self) -> None:
         self._alerts.restore_title()
+
+    def _fatal_error(self) -> None:
+        """Textual's own report lists local variables, which can hold the text of a transcript."""
+        from traceback import format_exc
+
+        self._alerts.restore_title()
+        message = tr("an unexpected error occurred; please report it with the lines below")
+        self.panic(Text(safe_text(f"{PROGRAM}: {message}\n{format_exc().rstrip()}")))
 
     async def on_key(self, event: Key) -> None:
         """It has come up from the focus, and no binding has been tried yet."""

@@ -123,3 +123,33 @@ def test_the_documented_program_opens_the_browser_on_its_own_store(tmp_path):
         terminal.wait_for("Hello from my own program")
         terminal.send("q")
         assert terminal.wait_for_exit() == 0
+
+
+CRASHING = """
+import sys
+from dsh_tui.cli.main import main
+from dsh_tui.ui.app import Browser
+
+def crash(app):
+    titles = [info.label for info in app.sessions.values()]
+    raise KeyError(len(titles))
+
+async def crash_later(app):
+    crash(app)
+
+Browser.action_help = crash
+Browser.action_usage = lambda app: app.run_worker(crash_later(app))
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("key", ["?", "u"])
+def test_a_crash_report_holds_no_text_of_a_session(tmp_path, key):
+    Session().turn("marigold").save(tmp_path)
+    with Terminal(sys.executable, "-c", CRASHING, str(tmp_path), cwd=tmp_path) as terminal:
+        terminal.wait_for("marigold")
+        terminal.send(key)
+        assert terminal.wait_for_exit() == 2
+        _, found, report = terminal.output.partition(b"an unexpected error occurred")
+    assert found and b"KeyError" in report and b"in crash" in report
+    assert b"marigold" not in report
