@@ -45,8 +45,6 @@ class Printer:
 
     def whole(self, now: Moment, seqs: Container[int] | None = None) -> Iterator[str]:
         """For a printer that prints once, and so need not remember what it printed."""
-        if now.running:
-            return self.news(now, seqs)
         items = _showing(list(now.timeline), seqs)
         return self._items(items, now) if items else iter(())
 

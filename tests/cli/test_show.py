@@ -168,3 +168,13 @@ def test_colour_can_be_forced_into_a_pipe(tmp_path, command):
     assert is_coloured("--color=always", NO_COLOR="1")
     assert is_coloured(FORCE_COLOR="1")
     assert not is_coloured("--color=never", FORCE_COLOR="1")
+
+
+def test_a_running_session_shows_what_has_yet_to_start(tmp_path):
+    calls = [("a", "bash", {"command": "make"}), ("b", "bash", {"command": "make install"})]
+    session = Session(version=0, time=int(time.time() * 1000) - 5_000).begin("go")
+    session.reply(calls=calls).call(*calls[0])
+    queued = session.message("user", [{"type": "text", "text": "Then deploy"}], {"kind": "user"})
+    session.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [queued]})
+    text = dsh_tui("show", "session-a", "--store", session.save(tmp_path)).stdout
+    assert "make install  waiting" in text and "Then deploy" in text
