@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -20,6 +21,9 @@ from .cards import Card, Span, cell, gist
 from .message_cards import message_of
 from .units import amount, clock, duration
 from .usage import column_block
+
+if TYPE_CHECKING:
+    from ..core.reports.changes import NetChange
 
 LinkedCard = tuple[Card, int | None]
 """With the seq that it leads to."""
@@ -69,19 +73,24 @@ def _columns(values: Sequence[str], widths: Sequence[int], style: str) -> list[S
 
 def overview_rows(
     overview: Overview,
+    files: Sequence["NetChange"],
     now: Moment,
     width: int,
     subagents: Sequence[SessionInfo] = (),
     costs: CostRows | None = None,
 ) -> Iterator[LinkedCard]:
-    """All that comes before the rows of the turns. `subagents` are those at any depth."""
+    """All that comes before the rows of the turns.
+
+    `files` are those that the session itself changed. `subagents` are those at any depth.
+    """
     costs = costs or CostRows()
     yield from _totals(overview, now)
     yield from _tokens(overview, now, subagents)
     yield from costs.cost
     yield from _context(overview, now, width, costs.lost_at)
     yield from _tools(overview)
-    yield from _files(overview, now.info.cwd)
+    yield from _changed_files(files, now.info.cwd)
+    yield from _partly_read_files(overview, now.info.cwd)
     yield from costs.context
     yield from _requests(overview.requests)
     if now.turns:
@@ -221,19 +230,22 @@ def _tools(overview: Overview) -> Iterator[LinkedCard]:
         yield row(*cells, seq=use.seq)
 
 
-def _files(overview: Overview, folder: str | None) -> Iterator[LinkedCard]:
-    if overview.files:
+def _changed_files(files: Sequence["NetChange"], folder: str | None) -> Iterator[LinkedCard]:
+    if files:
         yield heading(tr("Files changed"), tr("net, by the editing tools"))
-    for _, file in sorted(overview.files.items()):
-        added, removed = (file.added.total(), file.removed.total()) if file.is_exact else ("?", "?")
+    for file in files:
+        added, removed = (file.diff.added, file.diff.removed) if file.diff else ("?", "?")
         source = file.moved_from and relative_path(file.moved_from, folder)
         yield row(
             cell(f"+{added}", -6, "good"),
             cell(f"−{removed}", -6, "bad"),
-            cell(tr_count("{count:,} edit", "{count:,} edits", file.edits), -10, "muted"),
+            cell(tr_count("{count:,} edit", "{count:,} edits", len(file.edits)), -10, "muted"),
             (file_change(relative_path(file.path, folder), file.change, source), ""),
-            seq=file.seq,
+            seq=file.edits[-1].call.seq,
         )
+
+
+def _partly_read_files(overview: Overview, folder: str | None) -> Iterator[LinkedCard]:
     if partly_read := [read for _, read in sorted(overview.partly_read.items()) if read]:
         yield heading(tr("Files read in part"))
     for read in partly_read:

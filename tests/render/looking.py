@@ -1,5 +1,6 @@
 """What a reader sees of a moment, as text with single spaces."""
 
+from dsh_tui.core.reports.changes import changes_of
 from dsh_tui.core.slices import finish
 from dsh_tui.core.transcript.overview import overview_of
 from dsh_tui.render.cards import SHORT
@@ -21,7 +22,8 @@ def conversation(now):
 
 
 def overview(now, subagents=()):
-    return _rows(card for card, _ in overview_rows(finish(overview_of(now)), now, 80, subagents))
+    totals, files = finish(overview_of(now)), finish(changes_of(now)).files
+    return _rows(card for card, _ in overview_rows(totals, files, now, 80, subagents))
 
 
 def said(now):

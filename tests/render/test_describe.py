@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from dsh_tui.core import Bundle, open_store
 from dsh_tui.core.log.vocabulary import known_types
+from dsh_tui.core.reports.changes import changes_of
 from dsh_tui.core.stores.discovery import leaves
 from dsh_tui.core.transcript.overview import overview_of
 from dsh_tui.core.transcript.session import OpenSession
@@ -78,7 +79,7 @@ def present_everything(now):
     printed += b"".join(texts).decode()
     assert not unsafe_in(printed)
     overview = finished(overview_of(now))
-    made = [card for card, _ in overview_rows(overview, now, 60)]
+    made = [card for card, _ in overview_rows(overview, finished(changes_of(now)).files, now, 60)]
     made += [turn_row(turn) for turn in overview.turns]
     made += [event_row([row], now, 60) for row in now.rows]
     made += [message_card(event, now) for event in (*now.surface(), *now.headers)]

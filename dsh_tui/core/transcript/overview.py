@@ -1,20 +1,19 @@
-"""Totals for a session: where its tokens and time went, and what it changed.
+"""Totals for a session: where its tokens and time went, and what it read only in part.
 
 What a fork inherited was done by its source, and is left out.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Generator
 
 from msgspec import Struct, field
 
 from ..log import payloads as p
-from ..log.files import ChangeKind, FileEdit, LineRange, edits_of
+from ..log.files import LineRange
 from ..log.paths import path_key
 from ..log.speakers import is_compaction
 from ..log.usage import RequestFacts
 from ..log.versions import interpret
-from .calls import arguments_of, output_of
 from .items import Call, Turn
 from .session import Moment
 
@@ -35,37 +34,6 @@ class Spending(Struct):
     usage: p.Usage = field(default_factory=p.Usage)
 
 
-class ChangedFile(Struct):
-    """The net effect of all edits: a line that one adds and a later one removes is not counted."""
-
-    path: str
-    change: ChangeKind
-    moved_from: str | None = None
-    added: Counter[str] = field(default_factory=Counter)
-    removed: Counter[str] = field(default_factory=Counter)
-    is_exact: bool = True
-    """False if the log does not tell what some edit changed."""
-    edits: int = 0
-    seq: int = 0
-    """Its last edit."""
-
-    def add(self, edit: FileEdit, seq: int) -> None:
-        hunks = edit.hunks or []
-        lines = [line for hunk in hunks for line in hunk.diff()]
-        added = Counter(line[1:] for line in lines if line[0] == "+")
-        removed = Counter(line[1:] for line in lines if line[0] == "-")
-        undone, restored = self.added & removed, self.removed & added
-        self.added.update(added - restored)
-        self.added.subtract(undone)
-        self.removed.update(removed - undone)
-        self.removed.subtract(restored)
-        self.is_exact &= edit.hunks is not None and not any(hunk.everywhere for hunk in hunks)
-        self.edits, self.seq = self.edits + 1, seq
-        self.path, self.moved_from = edit.path, self.moved_from or edit.moved_from
-        if edit.change != "modified":
-            self.change = edit.change
-
-
 class PartlyRead(Struct):
     path: str
     ranges: list[LineRange]
@@ -76,9 +44,8 @@ class Overview(Struct):
     turns: list[Turn] = field(default_factory=list)
     requests: list[RequestFacts] = field(default_factory=list)
     tools: dict[str, ToolUse] = field(default_factory=lambda: defaultdict(ToolUse))
-    files: dict[str, ChangedFile] = field(default_factory=dict)
     partly_read: dict[str, PartlyRead | None] = field(default_factory=dict)
-    """By `path_key`, as `files` is. None once the whole file has been read."""
+    """By `path_key`. None once the whole file has been read."""
     tool_ms: int = 0
     """While at least one tool ran: calls that overlap count once."""
     context_sizes: list[int] = field(default_factory=list)
@@ -113,7 +80,7 @@ def overview_of(now: Moment) -> Generator[None, None, Overview]:
             busy_until = 0
         elif isinstance(item, Call):
             _count_call(overview.tools[item.name], item)
-            _count_files(overview, item)
+            _note_reads(overview, item)
             if item.started and item.result and not item.nested:
                 overview.tool_ms += max(0, item.result.time - max(item.started.time, busy_until))
                 busy_until = max(busy_until, item.result.time)
@@ -133,17 +100,12 @@ def _count_call(use: ToolUse, call: Call) -> None:
     use.elapsed_ms += call.elapsed_ms or 0
 
 
-def _count_files(overview: Overview, call: Call) -> None:
-    if not call.facts or not call.facts.files or not (output := output_of(call)):
-        return
-    seq = call.events[-1].seq
-    for edit in edits_of(call.name, arguments_of(call), output, call.facts.directory):
-        key = path_key(edit.path)
-        if edit.change != "read":
-            file = overview.files.pop(path_key(edit.moved_from or edit.path), None)
-            overview.files[key] = file = file or ChangedFile(edit.path, edit.change)
-            file.add(edit, seq)
-        elif edit.partial is None:
+def _note_reads(overview: Overview, call: Call) -> None:
+    for file in call.facts.files if call.facts else ():
+        if file.change != "read":
+            continue
+        key, seq = path_key(file.path), call.events[-1].seq
+        if file.partial is None:
             overview.partly_read[key] = None
-        elif read := overview.partly_read.setdefault(key, PartlyRead(edit.path, [], seq)):
-            read.ranges.append(edit.partial)
+        elif read := overview.partly_read.setdefault(key, PartlyRead(file.path, [], seq)):
+            read.ranges.append(file.partial)

@@ -61,14 +61,17 @@ def _events(given: ViewInput) -> SlicedBuild:
 
 
 def _overview(given: ViewInput) -> SlicedBuild:
-    from ..usage.overview import gather_cost_rows  # on first use, which keeps start-up short
+    # On first use, which keeps start-up short.
+    from ...core.reports.changes import changes_of
+    from ..usage.overview import gather_cost_rows
 
     overview = yield from overview_of(given.now)
+    changes = yield from changes_of(given.now)
     listed = given.engine.snapshot
     keys = list(listed.families.descendants(given.now.info.key, subagents_only=True))
     subagents = [listed.sessions[key] for key in keys if key in listed.sessions]
     costs = yield from gather_cost_rows(given.now, keys, given.engine)
-    rows = overview_rows(overview, given.now, given.width, subagents, costs)
+    rows = overview_rows(overview, changes.files, given.now, given.width, subagents, costs)
     return Outline(given.now, list(rows))
 
 

@@ -47,8 +47,8 @@ def test_events_fold_their_chunks_and_filter(tmp_path):
 def test_overview(tmp_path):
     now = moment(showcase(), tmp_path)
     overview = finished(overview_of(now))
-    bash, cart = overview.tools["bash"], overview.files["/home/dev/shop/cart.py"]
-    assert (bash.calls, bash.failures, cart.added.total(), cart.removed.total()) == (2, 1, 1, 1)
+    bash = overview.tools["bash"]
+    assert (bash.calls, bash.failures) == (2, 1)
     assert (overview.tool_ms, overview.compactions, len(overview.context_sizes)) == (2000, [4], 7)
     by_turn = sum(turn.usage.total_tokens for turn in overview.turns)
     assert by_turn == now.summary.usage.total_tokens == 7 * 1020
