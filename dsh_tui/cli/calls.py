@@ -81,6 +81,8 @@ def _time_cell(minute: int) -> TableCell:
 @cache
 def _outcome_and_tool(ending: Ending, tool: str) -> tuple[TableCell, TableCell]:
     symbol, ink = _MARKS[ending.outcome]
+    if ending.outcome == "running" and ending.detail:
+        symbol, ink = ("○", "muted") if ending.detail == "start" else ("◆", "accent")
     outcome = cropped(f"{symbol} {ending.describe()}".rstrip(), _NAME_CELLS)
     return (outcome, INK_STYLES[ink]), (cropped(tool, _NAME_CELLS), BOLD)
 

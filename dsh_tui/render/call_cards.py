@@ -14,6 +14,7 @@ from ..core.log.outcomes import Ending
 from ..core.log.paths import last_part, relative_path
 from ..core.log.tools import (
     SHELL_LANGUAGES,
+    argument_form,
     as_text,
     parse_arguments,
     returns_markdown,
@@ -26,13 +27,12 @@ from .attachment_parts import attachment_parts
 from .cards import TODO_MARKS, Card, Form, Part, Span, gist
 from .prose import plain_prose
 from .units import duration
-from .values import fields_of, members_of, outline, words_of
+from .values import fields_of, members_of, outline, readable_json, words_of
 
 _OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
 _FEW_FILES = 3
 _WORTH_TIMING_MS = 100
 _SUMMARY_ALWAYS_FITS = 30
-_PROSE_ARGUMENTS = ("plan", "prompt", "message", "objective")
 
 
 def call_card(call: Call, *, project: str | None = None) -> Card:
@@ -66,7 +66,7 @@ def _describe_command(card: Card, call: Call, arguments: Any, output: p.ToolOutp
     text = output.text()
     # What a command printed stays as it is, unless escapes hide its words.
     if "\\u" in text:
-        text = _readable(text) or text
+        text = readable_json(text) or text
     form: Form = "diff" if text.startswith("diff --git ") and "\x1b" not in text else "output"
     # It says how it went at the end of its output.
     card.parts.append(Part(form, text, -_OUTPUT_ROWS, style="muted", is_result=True))
@@ -118,7 +118,7 @@ def _add_approval(card: Card, call: Call) -> None:
     if request := call.of_type("approval/asked"):
         reason, fact = approval(request, call.of_type("approval/decided"))
         card.parts.append(Part("text", tr("Approval: {reason}", reason=reason), 2, style="warn"))
-        if not _awaits_approval(call):
+        if call.of_type("approval/decided") or call.ending.outcome != "running":
             card.facts.append(fact)
 
 
@@ -143,6 +143,8 @@ def _approval_fact(outcome: str) -> Span:
 def ending_fact(ending: Ending) -> Span:
     if ending.outcome == "ok":
         return "✓", "good"
+    if ending.outcome == "running" and ending.detail:  # it is waiting
+        return ending.describe(), "muted" if ending.detail == "start" else "warn"
     marks = {"failed": ("✗ ", "bad"), "running": ("● ", "good"), "unknown": ("? ", "warn")}
     mark, style = marks.get(ending.outcome, ("", "warn"))
     return mark + ending.describe(), style
@@ -150,12 +152,6 @@ def ending_fact(ending: Ending) -> Span:
 
 def _outcome_facts(call: Call) -> Iterator[Span]:
     ending, elapsed = call.ending, call.elapsed_ms
-    if ending.outcome == "running" and not call.started:
-        yield tr("waiting"), "muted"
-        return
-    if _awaits_approval(call):
-        yield tr("waiting for approval"), "warn"
-        return
     if call.failed:
         yield ending_fact(ending)
     if call.facts and call.facts.background:  # its result came long before the end of the work
@@ -164,10 +160,6 @@ def _outcome_facts(call: Call) -> Iterator[Span]:
         yield duration(elapsed), "muted" if elapsed >= _WORTH_TIMING_MS else "faint"
     if not call.failed:
         yield ending_fact(ending)
-
-
-def _awaits_approval(call: Call) -> bool:
-    return call.ending.outcome == "running" and call.events[-1].type == "approval/asked"
 
 
 def part_read(lines: LineRange) -> str:
@@ -223,20 +215,21 @@ def argument_parts(name: str, arguments: Any, answers: Any = None) -> Iterator[P
         return
     rest = dict(arguments)
     for key, value in arguments.items():
-        if key == "todos" and isinstance(value, list):
-            yield todos_part(value)
-        elif key == "questions" and isinstance(value, list):
-            yield questions_part(value, answers)
-        elif not isinstance(value, str):
-            continue
-        elif key == "command" and name in SHELL_LANGUAGES:
-            yield Part("code", value, language=SHELL_LANGUAGES[name], style="command")
-        elif key in ("code", "script"):
-            yield Part("code", value, language="typescript")
-        elif key in _PROSE_ARGUMENTS:
-            yield Part("markdown", value, _LIST_ROWS if key == "plan" else 0)
-        else:
-            continue
+        match argument_form(name, key), value:
+            case "todos", list():
+                yield todos_part(value)
+            case "questions", list():
+                yield questions_part(value, answers)
+            case "command", str():
+                yield Part("code", value, language=SHELL_LANGUAGES[name], style="command")
+            case "program", str():
+                yield Part("code", value, language="typescript")
+            case "plan", str():
+                yield Part("markdown", value, _LIST_ROWS)
+            case "prose", str():
+                yield Part("markdown", value, 0)
+            case _:
+                continue
         del rest[key]
     if rest:
         yield Part("text", outline(rest), style="faint")
@@ -272,13 +265,7 @@ def _result_part(tool: str, output: p.ToolOutput, path: str, rows: int) -> Part:
     if listing := listing_of(text):
         # The top of a file says little, so only the full form shows any of it.
         return Part("code", listing[1], 0, _extension(path), listing[0])
-    readable = _readable(text)
+    readable = readable_json(text)
     if not readable and returns_markdown(tool) and not output.is_error:
         return Part("markdown", text, rows)
     return Part("output", readable or text, rows, style="muted")
-
-
-def _readable(text: str) -> str | None:
-    """None unless the text is a JSON object or array."""
-    value = parse_arguments(text) if text.startswith(("{", "[")) else None
-    return outline(value) if isinstance(value, dict | list) else None

@@ -52,7 +52,8 @@ def note_card(item: Item, running: bool) -> Card:
         case "session/end-seed", _:
             return Card("aside", tr("resumed"))
         case "todo/write", {"todos": list(todos)}:
-            return Card("tool", tr("to-do list"), summarise_call("", data), [todos_part(todos)])
+            summary = summarise_call("todo_write", data)
+            return Card("tool", tr("to-do list"), summary, [todos_part(todos)])
         case "llm/retry", {"retry": int()}:
             _retry(card, data)
         case "command/run", {"name": str(name)}:

@@ -1,5 +1,7 @@
 """`calls`, and the filters that it shares with `list`."""
 
+import time
+
 import pytest
 
 from dsh_tui.core import DshError, SessionQuery, find_calls, open_store
@@ -90,4 +92,15 @@ def test_a_long_inheritance_is_left_out_however_it_is_read(tmp_path, read_before
         fork.add("session/end-seed", {"inherited": True}).begin("more")
         fork.tool("bash", {"command": "mine"}, "ok").save(tmp_path, compressed=False)
         assert [one.call.summary for one in find_calls(query)] == ["mine"]
-        assert len(query.read_facts(lambda facts: list(facts.requests()))) == 1
+        sums = query.read_facts(lambda facts: list(facts.request_sums(DAY)))
+        assert sum(one.requests for _, one in sums) == 1
+
+
+def test_a_call_that_awaits_approval_is_not_said_to_be_at_work(tmp_path):
+    call = ("c", "bash", {"command": "rm -r build"})
+    session = Session(version=0, time=int(time.time() * 1000) - 5_000).begin("go")
+    session.reply(calls=[call]).call(*call)
+    session.add("approval/asked", {"id": "a", "toolName": "bash", "callId": "c"}).save(tmp_path)
+    (record,) = records("calls", "--store", tmp_path)
+    assert (record["outcome"], record["detail"]) == ("running", "approval")
+    assert "◆ waiting for approval" in dsh_tui("calls", "--store", tmp_path).stdout

@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -16,22 +17,29 @@ from tests.cli.running import dsh_tui, records
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 
 
-def test_a_session_runs_while_the_harness_holds_its_semaphore(tmp_path):
-    log = Session("a").begin("waiting since May").save(tmp_path / "Sessions")
+@pytest.mark.parametrize(
+    ("session", "held", "free"),
+    [
+        (Session("a").begin("waiting since May"), ("running", "working"), ("interrupted", None)),
+        (Session("a", time=int(time.time() * 1000)).turn("hi"), ("ok", "idle"), ("ok", None)),
+    ],
+)
+def test_a_session_is_open_while_the_harness_holds_its_semaphore(tmp_path, session, held, free):
+    log = session.save(tmp_path / "Sessions")
     digest = hashlib.sha256(str(log.with_name("session.lock")).lower().encode()).hexdigest()
     kernel = ctypes.WinDLL("kernel32")
     name = f"Local\\dsh-session-lock-{digest}"
 
     def state():
-        (session,) = records("list", "--store", tmp_path / "Sessions")
-        return session["state"]
+        (record,) = records("list", "--store", tmp_path / "Sessions")
+        return record["state"], record["activity"]
 
     for _ in range(2):  # our look must not keep the lock from the next harness
         handle = kernel.CreateSemaphoreW(None, 1, 1, name)
         assert kernel.WaitForSingleObject(handle, 0) == 0
-        assert state() == "running"
+        assert state() == held
         kernel.CloseHandle(handle)
-    assert state() == "interrupted"
+    assert state() == free
 
 
 def test_clearing_an_index_that_is_open_says_what_to_close(tmp_path):

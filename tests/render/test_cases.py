@@ -143,6 +143,7 @@ def test_teams_and_workflows_lead_to_their_agents(sessions):
 def test_a_rewind_is_no_compaction(sessions, store, session):
     now = sessions(f"cases/rewind-as-compaction/{store}")[session]
     assert "2 messages withdrawn by dsh-rewind" in conversation(now)
+    assert now.summary.model == "deepseek-v4-flash"
     assert not any("compaction" in row or "rewind-marker" in row for row in overview(now))
 
 

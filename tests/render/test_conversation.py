@@ -168,3 +168,38 @@ async def test_the_reader_opens_at_a_stranded_event(tmp_path):
         for key in ("J", "escape", "m", "3", "4", "1", "[", "]", "x", "l", "o", "escape"):
             await press(pilot, key)
             assert str(STRANDED)[:12] not in screen_text(pilot.app)
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"),
+    [
+        (' {"a": "\\u5e93"}', "a: 库"),
+        ('"\\u5e93\\nb"', "库\nb"),
+        ('{"a": "\\u5e93"}\n{"a": "\\u5b58"}', '{"a": "库"}\n{"a": "存"}'),
+        ('[{"a": "\\u5e93\n\n(Stored at C:\\temp)', '[{"a": "库\n\n(Stored at C:\\temp)'),
+        ('{"result": "{\\"a\\": \\"\\\\u5e93\\"}"}', "result:\n  a: 库"),
+        ("[note] C:\\u5e93", "[note] C:\\u5e93"),
+    ],
+)
+def test_json_results_have_their_escapes_resolved(tmp_path, output, shown):
+    now = moment(Session().begin("Go").tool("mcp__a__b", {}, output).end(), tmp_path)
+    assert cards_of(now)[2].parts[-1].text == shown
+
+
+def test_another_tool_may_name_its_arguments_as_the_harness_does(tmp_path):
+    arguments = {"title": "Survey", "questions": ["Age?"], "todos": ["Post it"], "code": "DE"}
+    now = moment(Session().begin("Go").tool("mcp__forms__make", arguments, "ok").end(), tmp_path)
+    card = cards_of(now)[2]
+    assert card.summary == "Age?"
+    assert (
+        card.parts[0].text == "title: Survey\nquestions:\n  - Age?\ntodos:\n  - Post it\ncode: DE"
+    )
+
+
+def test_the_overview_counts_the_lines_of_the_composed_diff(tmp_path):
+    session = Session().begin("Go")
+    for old, new in ("a\nb", "a\nlog()\nb"), ("y\nlog()\nz", "y\nz"):
+        meta = {"diffs": [{"path": "a.py", "oldText": old, "newText": new}]}
+        session.tool("edit", {"file_path": "a.py"}, "ok", meta=meta)
+    (row,) = [row for row in overview(moment(session.end(), tmp_path)) if row.endswith("a.py")]
+    assert row == "+1 −1 2 edits a.py"

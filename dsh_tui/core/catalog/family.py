@@ -83,14 +83,18 @@ def _inferred_sources(sessions: list[SessionInfo]) -> dict[str, str]:
     forks = []
     for info in sessions:
         if (summary := info.summary) and (header := summary.header):
-            if summary.own_start:
-                authors.setdefault((summary.own_start, header.cwd), header.id)
+            for clue in filter(None, (summary.own_start, summary.own_cut)):
+                authors.setdefault((clue, header.cwd), header.id)
             if header.is_seeded and not header.parent_session:
                 forks.append((info, summary))
     return {
         info.key: source
         for info, summary in forks
-        if (source := authors.get((summary.source_start, info.cwd)) or summary.source_id)
+        if (
+            source := authors.get((summary.source_cut, info.cwd))
+            or authors.get((summary.source_start, info.cwd))
+            or summary.source_id
+        )
     }
 
 

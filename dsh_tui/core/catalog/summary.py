@@ -59,8 +59,10 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     empty: bool = False
     own_start: str = ""
     source_start: str = ""
+    own_cut: str = ""
+    source_cut: str = ""
     source_id: str = ""
-    """These three are clues to a fork's source; see `log.ancestry`."""
+    """These five are clues to a fork's source; see `log.ancestry`."""
 
     @classmethod
     def of(cls, header: Header | None, state: "LogState", findings: Findings) -> "Summary":
@@ -91,6 +93,8 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
             empty=header is not None and findings.verdict == "ok" and not has_content,
             own_start=state.ancestry.own_start,
             source_start=state.ancestry.source_start,
+            own_cut=state.ancestry.own_cut,
+            source_cut=state.ancestry.source_cut,
             source_id=state.ancestry.source_id,
         )
 

@@ -11,11 +11,16 @@ class Ancestry(Struct, omit_defaults=True, gc=False):
 
     Those marks cut a log into stretches that different sessions wrote, and a stretch is known by
     its first message. So the source is the session whose `own_start` is the fork's `source_start`.
+    A stretch without a message is known by the mark that begins it.
     """
 
     own_start: str = ""
     source_start: str = ""
     """Of the last inherited stretch that holds a message."""
+    own_cut: str = ""
+    """The seq and time of its last mark."""
+    source_cut: str = ""
+    """The source's `own_cut`, if the source had written no message yet."""
     source_id: str = ""
     """From the last inherited delivery note. It may name an ancestor of the source."""
     delivered_as: str = ""
@@ -24,6 +29,8 @@ class Ancestry(Struct, omit_defaults=True, gc=False):
     def note_message(self, event: Event, message: p.Message) -> None:
         self.own_start = self.own_start or f"{event.time}:{message.id}"
 
-    def note_cut(self) -> None:
+    def note_cut(self, mark: Event) -> None:
+        self.source_cut = "" if self.own_start else self.own_cut
+        self.own_cut = f"{mark.seq}:{mark.time}"
         self.source_start = self.own_start or self.source_start
         self.own_start, self.source_id = "", self.delivered_as

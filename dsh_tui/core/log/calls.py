@@ -12,7 +12,7 @@ from .files import FileFacts, edits_of
 from .model import Event, Header
 from .outcomes import NEVER_STARTED, RUNNING, UNKNOWN, Ending, Outcome
 from .state import FoldedEvent
-from .tools import as_text, parse_arguments, summarise_call, tool_kind
+from .tools import Wait, as_text, parse_arguments, summarise_call, tool_kind, user_wait
 
 
 class CallFacts(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -37,6 +37,12 @@ class CallFacts(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fal
     """It was made by the code of a `run_code` call."""
     background: bool = False
     """Its result only said that the work goes on."""
+    waits_for: Wait = ""
+    """Set only if the log ends before its result."""
+
+    def as_running(self) -> "CallFacts":
+        """An unsettled call, given that a harness still has its session open."""
+        return replace(self, ending=Ending("running", detail=self.waits_for))
 
     @property
     def outcome(self) -> Outcome:
@@ -59,6 +65,14 @@ class _OpenCall(Struct, omit_defaults=True, gc=False):
     nested: bool = False
     job_ending: Ending | None = None
     """Its job can settle before its result is logged."""
+    approval_id: str | None = None
+    """Of the approval that it has asked for, until that is decided."""
+
+    @property
+    def waits_for(self) -> Wait:
+        if self.approval_id is not None:
+            return "approval"
+        return user_wait(self.tool) if self.started else "start"
 
 
 class _Workflow(Struct, omit_defaults=True):
@@ -99,12 +113,15 @@ class CallTracker(Struct, omit_defaults=True):
     def unsettled(self, *, running: bool) -> list[CallFacts]:
         """The other calls, if the log ends here. They replace those of an earlier answer.
 
-        With `running`, each is `running`, even if it waits for its turn. Otherwise it is
-        `unknown` or `never-started`.
+        With `running`, each is `running`, even if it waits. Otherwise it is `unknown` or
+        `never-started`.
         """
-        calls = [self._unanswered(call_id, call) for call_id, call in self._open_calls()]
+        calls = [
+            replace(self._unanswered(call_id, call), waits_for=call.waits_for)
+            for call_id, call in self._open_calls()
+        ]
         calls += self.background.values()
-        return [replace(call, ending=RUNNING) for call in calls] if running else calls
+        return [call.as_running() for call in calls] if running else calls
 
     def _facts(
         self,
@@ -151,6 +168,15 @@ class CallTracker(Struct, omit_defaults=True):
                 namesakes[at] = started
                 return
         namesakes.append(started)
+
+    def _approval_asked(self, _: Event, asked: p.ApprovalAsked) -> None:
+        if namesakes := self.open.get(asked.call_id):
+            namesakes[0].approval_id = asked.id
+
+    def _approval_decided(self, _: Event, decided: p.ApprovalDecided) -> None:
+        for _id, call in self._open_calls():
+            if call.approval_id == decided.id:
+                call.approval_id = None
 
     def _take(self, event: Event, call_id: str) -> _OpenCall:
         """The call that this result answers, or a nameless one if the log has none."""
@@ -287,6 +313,8 @@ _HANDLERS: dict[type, Callable[[CallTracker, Event, Any], None]] = {
     p.ToolCall: CallTracker._call,
     p.ToolResult: CallTracker._result,
     p.NestedCall: CallTracker._nested,
+    p.ApprovalAsked: CallTracker._approval_asked,
+    p.ApprovalDecided: CallTracker._approval_decided,
     p.JobSettled: CallTracker._job_settled,
     p.Message: CallTracker._message,
     p.InboxSplice: CallTracker._queued,

@@ -20,6 +20,7 @@ _NUMBERED_LINE = re.compile(r"^([1-9][0-9]{0,9}): ?(.*)", re.M)
 _FIRST_NUMBER = re.compile(r"<content>\n([1-9][0-9]{0,9}):")
 _LAST_SHOWN = re.compile(r"Showing lines \d+-(\d{1,10})(?: of (\d{1,10}))?[^\n]*\n</content>\s*\Z")
 _END_OF_FILE = re.compile(r"\(End of file - total (\d{1,10}) lines?\)\n</content>\s*\Z")
+_UPDATED_FILE = re.compile(r"^Updated file\b", re.M)
 _FOOTER_CHARS = 200
 _CUT_LINE = "(line truncated to "
 _PATCHED_FILE = re.compile(r"^([AMD]) (.+)", re.M)
@@ -98,9 +99,11 @@ def edits_of(
         edit.path = absolute_path(reported, directory)
     if edit.change == "read":
         edit.partial = edit.partial or _part_read(text, meta)
+    elif meta.operation == "create":
+        edit.change = "created"
     elif meta.diffs:
         edit.change, edit.hunks = "modified", [_hunk(one) for one in meta.diffs]
-    elif meta.operation == "update" or "\nUpdated file\n" in text:
+    elif meta.operation == "update" or _UPDATED_FILE.search(text):
         edit.change, edit.hunks = "modified", None
     return [edit]
 

@@ -21,7 +21,10 @@ class Ending(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     outcome: Outcome
     failure: FailureKind = ""
     detail: str = ""
-    """The signal, HTTP status, error code or agent that goes with `failure`."""
+    """The signal, HTTP status, error code or agent that goes with `failure`.
+
+    For a call that is `running`, its `tools.Wait`.
+    """
     exit_code: int | None = None
 
     def describe(self) -> str:
@@ -47,6 +50,12 @@ class Ending(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
                 return tr("the agent failed")
             case "error" | "failed":
                 return tr("error")
+            case "running" if self.detail == "approval":
+                return tr("waiting for approval")
+            case "running" if self.detail == "answer":
+                return tr("waiting for an answer")
+            case "running" if self.detail == "start":
+                return tr("waiting")
             case "running":
                 return tr("running")
             case "unknown":
@@ -87,6 +96,7 @@ _STARTED_JOB = re.compile(
 _MOVED_TO_JOB = re.compile(
     r"^\[still running after \d+ms; moved to background job (\S+)\](?:\n+[^\n\[]*)?\Z", re.M
 )
+_FETCH_STATUS = re.compile(r"Fetched \S+ \(HTTP (\d{3})\)")
 _STARTED_AGENT = re.compile(r"started subagent (\S+)")
 _JOB_STATUS = re.compile(r"\[status: (\w+)(?:, (.*))?\]")
 _JOB_NOTICE = re.compile(r"background job (\S+) ")
@@ -111,8 +121,8 @@ def ending_of(name: str, output: p.ToolOutput) -> Ending:
         return RUNNING
     if kind == "loop" and output.text().startswith(_LOOP_GAVE_UP):
         return Ending("failed", "agent")
-    if kind == "fetch" and meta and meta.status_code >= 400:
-        return Ending("failed", "http", str(meta.status_code))
+    if kind == "fetch" and (status := _http_status(output)) >= 400:
+        return Ending("failed", "http", str(status))
     if kind == "patch" and ((meta and meta.stopped) or output.text().startswith("Patch stopped")):
         return Ending("failed", "patch")
     if kind == "schedule":
@@ -178,16 +188,28 @@ def stop_ending(stop_reason: str) -> Ending:
     return {"": UNKNOWN, "completed": OK}.get(stop_reason, Ending("failed", "agent"))
 
 
+def _http_status(output: p.ToolOutput) -> int:
+    """Before harness 0.2, a call made inside `run_code` has only its text to tell."""
+    if output.meta and output.meta.status_code:
+        return output.meta.status_code
+    found = _FETCH_STATUS.match(output.text())
+    return int(found[1]) if found else 0
+
+
 def _tail(text: str) -> str:
     tail = text[-_TAIL_CHARS:].rstrip()
     return _SPILL_NOTICE.sub("", tail) if "(Omitted " in tail else tail
 
 
 def _shell_ending(text: str) -> Ending:
-    if text.startswith("Your command timed out after"):
-        return _TIMED_OUT
-    if text.startswith("started ") and _STARTED_JOB.match(text):
-        return RUNNING
+    if text.startswith(("Your command timed out after", "started ")):
+        # A command that ran to its end, as its last line says, only printed these words.
+        last_line = _tail(text).rpartition("\n")[2]
+        if not _PERSISTENT_EXIT.fullmatch(last_line):
+            if text.startswith("Your"):
+                return _TIMED_OUT
+            if _STARTED_JOB.match(text) and not _EXIT.fullmatch(last_line):
+                return RUNNING
     if text.find("[", -_TAIL_CHARS) < 0:  # every marker is in brackets
         return _EXIT_0
     tail = _tail(text)

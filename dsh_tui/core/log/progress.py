@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from . import payloads as p
-from .tools import parse_arguments, summarise_call, tool_kind
+from .tools import parse_arguments, summarise_call, tool_kind, user_wait
 
 _FAILED_TURNS = ("error", "max-tokens", "blocked")
 _MESSAGE_CHARS = 200
@@ -44,9 +44,9 @@ class Progress(Struct, omit_defaults=True):
             call = self.calls.get(asked.call_id)
             return Doing("approval", asked.tool_name, _summary(call) if call else "")
         for call in self.calls.values():
-            if (kind := tool_kind(call.name)) in ("question", "plan"):
+            if wait := user_wait(call.name):
                 return Doing(
-                    "approval" if kind == "plan" else "question", call.name, _summary(call)
+                    "question" if wait == "answer" else "approval", call.name, _summary(call)
                 )
         if not turn_open:
             return next((Doing("question", summary=s) for s in self.late_questions.values()), None)

@@ -91,7 +91,8 @@ class LogState(Struct, omit_defaults=True):
 
     def _reply(self, folded: FoldedEvent, reply: p.Reply) -> None:
         self._attempt(folded, reply)
-        self.model = reply.message.source.served_model or self.model
+        if not folded.shadows:  # a plugin's rewind poses as a reply, from a made-up model
+            self.model = reply.message.source.served_model or self.model
 
     def _attempt(self, folded: FoldedEvent, attempt: p.Attempt | p.Reply) -> None:
         if not folded.shadows:  # a replacement is a copy, and cost nothing
@@ -143,7 +144,7 @@ class LogState(Struct, omit_defaults=True):
             self.inherited, self.label = folded.event.seq, ""
             self.usage.start_afresh()
             self.progress.start_afresh()
-            self.ancestry.note_cut()
+            self.ancestry.note_cut(folded.event)
 
     def _delivery(self, _: FoldedEvent, delivery: p.Delivery) -> None:
         self.ancestry.delivered_as = delivery.session_id

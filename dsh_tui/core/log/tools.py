@@ -57,6 +57,23 @@ _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()
 _READ_ONLY: frozenset[ToolKind] = frozenset(("read", "fetch", "lookup", "job-output", "question"))
 SHELL_LANGUAGES = {"bash": "bash", "pwsh": "powershell"}
 
+Wait = Literal["", "approval", "answer", "start"]
+"""What a call without a result waits for: the user's approval or answer, or earlier calls."""
+
+ArgumentForm = Literal["command", "program", "prose", "plan", "questions", "todos"]
+# By a tool's name or kind. Other tools use the same argument names for other things.
+_MAIN_ARGUMENTS: dict[str, tuple[str, ArgumentForm]] = {
+    "shell": ("command", "command"),
+    "run_code": ("code", "program"),
+    "workflow": ("script", "program"),
+    "plan": ("plan", "plan"),
+    "question": ("questions", "questions"),
+    "todos": ("todos", "todos"),
+    "send_message": ("message", "prose"),
+    **dict.fromkeys(("subagent", "spawn_teammate", "schedule"), ("prompt", "prose")),
+    **dict.fromkeys(("loop", "create_goal", "update_goal"), ("objective", "prose")),
+}
+
 _SUMMARY_CHARS = 300
 # The argument that says most about a call, for the harness's tools and for tools like them.
 _TELLING = (
@@ -98,9 +115,22 @@ def is_read_only(name: str, arguments: Any) -> bool:
     return kind in _READ_ONLY
 
 
+def user_wait(name: str) -> Wait:
+    """What the user must give before a call of this tool can end, if anything."""
+    kind = tool_kind(name)
+    return "approval" if kind == "plan" else "answer" if kind == "question" else ""
+
+
 def returns_markdown(name: str) -> bool:
     """Whether its result is prose, rather than the output of a program."""
     return tool_kind(name) in ("subagent", "fetch") or name in ("report", "skill", "web_search")
+
+
+def argument_form(name: str, key: str) -> ArgumentForm | None:
+    """What this argument of this tool holds, if it is more than a plain value."""
+    kind = tool_kind(name)
+    main = _MAIN_ARGUMENTS.get(name if kind == "other" else kind)
+    return main[1] if main and main[0] == key else None
 
 
 def telling_argument(arguments: Json) -> str | None:
@@ -123,7 +153,7 @@ def _summary(kind: ToolKind, arguments: Any) -> str:
     if kind == "shell" and type(command := arguments.get("command")) is str:
         return command
     match arguments:
-        case {"todos": list(todos)}:
+        case {"todos": list(todos)} if kind == "todos":
             done = sum(isinstance(one, dict) and one.get("status") == "completed" for one in todos)
             return f"{done} of {len(todos)} done"
         case {"command": str(command), "path": str(path)} if kind == "editor":

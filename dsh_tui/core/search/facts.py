@@ -5,12 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ..catalog.summary import SessionInfo
-from ..index.facts import RequestRow
 from ..log.calls import CallFacts
-from ..log.outcomes import RUNNING
 from ..log.payloads import Usage
 from .call_filter import EVER, period_values, select_calls
 from .call_filter import CallFilter as CallFilter
@@ -48,7 +45,7 @@ class Facts:
             ):
                 info, call = scope.sessions[number].info, _decode_call(facts)
                 is_running = provisional and (info.state == "running" or info.idle)
-                found.append((info, replace(call, ending=RUNNING) if is_running else call))
+                found.append((info, call.as_running() if is_running else call))
         found.sort(key=lambda one: (-one[1].time, -one[1].seq, -one[1].part, one[0].key))
         return found[: limit or None]
 
@@ -65,21 +62,10 @@ class Facts:
             for (paths,) in select_calls(scope, "paths", CallFilter(), "AND paths NOT NULL"):
                 yield from paths.split("\n")
 
-    def requests(
-        self, since: int | None = None, until: int | None = None
-    ) -> Iterator[tuple[SessionInfo, RequestRow]]:
-        """Each session's own, in the order in which it made them."""
-        sql = (
-            f"SELECT * FROM requests WHERE {in_scope('session')} AND time BETWEEN :since AND :until"
-        )
-        for scope in self._scopes:
-            for number, *row in scope.select(sql, period_values(since, until)):
-                yield scope.sessions[number].info, RequestRow(*row)
-
     def request_sums(
         self, span_ms: int, since: int | None = None, until: int | None = None
     ) -> Iterator[tuple[SessionInfo, RequestSum]]:
-        """`requests`, added up between one multiple of `span_ms` and the next."""
+        """Each session's own requests, added up between one multiple of `span_ms` and the next."""
         sql = f"""
             SELECT session, min(time), provider, model, count(*),
                 sum(input), sum(output), sum(cache_read), sum(cache_write)

@@ -70,6 +70,9 @@ def job(session, id, detail, status="completed", call=""):
         ("[shell exited: code 0]" + RESET, "ok", 0),
         ("[shell killed by signal: SIGHUP]" + RESET, "killed by SIGHUP", None),
         ("[shell exited]" + RESET, "outcome unknown", None),
+        ("Your command timed out after 5 s\n[Command finished with exit code 0]", "ok", 0),
+        ("started background job bash-1\n[Command finished with exit code 0]", "ok", 0),
+        ("started background job bash-1\n[exit code: 2]", "exit 2", 2),
     ],
 )
 def test_a_shell_says_how_it_went_at_the_end_of_its_output(version, output, words, code):
@@ -85,6 +88,8 @@ def test_a_shell_says_how_it_went_at_the_end_of_its_output(version, output, word
         ("read", "started subagent x", {}, "ok"),
         ("web_fetch", "gone", {"meta": {"statusCode": 503}}, "HTTP 503"),
         ("web_fetch", "page", {"meta": "odd"}, "ok"),
+        ("web_fetch", "Fetched https://a.invalid (HTTP 404)\n\ngone", {}, "HTTP 404"),
+        ("web_fetch", "Fetched https://a.invalid (HTTP 200)\n\nFetched b (HTTP 404)", {}, "ok"),
         ("job_output", "x\n[status: running]", {}, "ok"),
         ("job_output", "[status: completed, exit code: 2]" + SPILL, {}, "exit 2"),
         ("job_output", "[status: killed, signal: SIGTERM]", {}, "killed by SIGTERM"),
@@ -181,7 +186,7 @@ def crashed(version=4):
 @pytest.mark.parametrize("version", [0, 4])
 def test_a_crash_leaves_the_same_calls_before_and_after_a_resume(version):
     session = crashed(version)
-    assert endings(session, running=True) == ["running"] * 3
+    assert endings(session, running=True) == ["waiting", "waiting", "running"]
     before = [(call.seq, call.part, call.outcome) for call in calls_of(session)]
     assert before == [(3, 2, "never-started"), (3, 3, "never-started"), (4, 0, "unknown")]
     state = LogState(version)
@@ -349,3 +354,21 @@ META = ["path", "diffs", "stopped", "statusCode", "offset", "lines", "totalLines
 def test_any_arguments_and_meta_give_facts_that_can_be_stored(tool, arguments, meta):
     [call] = calls_of(begun().tool(tool, arguments, "output", meta=meta))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(call), type=CallFacts) == call
+
+
+def test_a_write_says_whether_the_file_is_new():
+    write = "write", {"file_path": "a", "content": "x\n"}
+    created = {"operation": "create", "diffs": [{"path": "a", "oldText": None, "newText": "x"}]}
+    session = begun().tool(*write, "Created file", meta=created).tool(*write, "Updated file")
+    assert files_of(session) == [("/p/a", "created", 1, 0), ("/p/a", "modified", None, None)]
+
+
+def test_a_call_that_waits_says_for_what():
+    names = "bash", "ask_user_question", "exit_plan_mode", "read"
+    calls = [(f"c{at}", name, {}) for at, name in enumerate(names)]
+    session = begun().reply(calls=calls).call(*calls[0]).call(*calls[1]).call(*calls[2])
+    session.add("approval/asked", {"id": "a", "toolName": "bash", "callId": "c0"})
+    others = ["waiting for an answer", "waiting for approval"]
+    assert endings(session, running=True, pieces=1) == ["waiting", "waiting for approval", *others]
+    session.add("approval/decided", {"id": "a", "outcome": "allowed-once"})
+    assert endings(session, running=True) == ["waiting", "running", *others]

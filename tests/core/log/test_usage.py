@@ -60,3 +60,14 @@ def test_an_impossible_count_costs_only_itself(odd):
     session = Session().begin("hi").reply("ok")
     session.events[-1]["data"]["usage"]["inputTokens"] = odd
     assert spent(session) == [("reply", "deepseek-v4-flash", REPLY - 100)]
+
+
+def test_a_rewind_that_poses_as_a_reply_names_no_model():
+    session = Session(version=0).turn("go")
+    marker = session.message("assistant", [], {"kind": "model", "model": "rewind-marker"})
+    first, last = session.surface
+    op = {"op": "replace", "start": first, "end": last}
+    session.add("assistant/message", {"message": marker}, surfaceOp=op)
+    state = LogState(version=0)
+    state.advance(map(Event.from_dict, session.events))
+    assert state.model == "deepseek-v4-flash"

@@ -49,6 +49,6 @@ def test_a_backup_is_not_counted_again(tmp_path):
     run(session, "c2", "bash", {"command": "two"}, "").save(tmp_path / "home")
     with SessionQuery(open_store(tmp_path / "backup", tmp_path / "home"), ":memory:") as query:
         assert [one[1] for one in calls(query)] == ["two", "one"]
-        requests = query.read_facts(lambda facts: list(facts.requests()))
+        requests = query.read_facts(lambda facts: list(facts.request_sums(1)))
         total = max(info.summary.usage.output_tokens for info in query.sessions())
-        assert sum(request.output for _, request in requests) == total > 0
+        assert sum(request.usage.output_tokens for _, request in requests) == total > 0

@@ -169,6 +169,16 @@ def test_forks_without_a_parent_find_their_sources_among_siblings(tmp_path):
     }
 
 
+def test_a_fork_finds_a_source_that_had_said_nothing_yet(tmp_path):
+    root = Session("root").turn("one")
+    silent, later = fork_of(root, "silent"), fork_of(root, "later")
+    twigs = fork_of(silent, "twig").turn("two"), fork_of(later, "sprig")
+    for session in (root, silent, later.turn("two"), *twigs):
+        session.save(tmp_path)
+    sources = {id: one["source"] for id, one in listed(tmp_path).items()}
+    assert (sources["twig"], sources["sprig"], sources["later"]) == ("silent", "later", "root")
+
+
 def test_the_filters(tmp_path):
     recent("new", cwd="/srv/shop/web").turn("go").save(tmp_path)
     recent("old", days=5, cwd="/srv/shopping").turn("go").save(tmp_path)
