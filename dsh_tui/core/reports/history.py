@@ -125,9 +125,11 @@ def recovery_in_slices(
     file: str,
     scope: Scope = _EVERYTHING,
     *,
+    known: Sequence[LoggedEdit] = (),
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> Generator[None, None, RecoveredText | None]:
+    """The `known` changes are not read again."""
     path, touches = _touches(query, file, scope, wait, cancel, prefer_changed=False)
     if path is None:
         return None
@@ -135,7 +137,7 @@ def recovery_in_slices(
     steps: list[LoggedEdit] = []
     while touches:  # from the newest back, in ever longer strides
         stride = len(steps) + 8
-        steps[:0] = yield from _in_full(query, touches[-stride:], (), cancel)
+        steps[:0] = yield from _in_full(query, touches[-stride:], known, cancel)
         del touches[-stride:]
         for at in reversed(range(len(steps))):
             if (text := _whole_text(steps[at].edit)) is not None:
@@ -225,14 +227,14 @@ def _in_full(
     known: Iterable[LoggedEdit],
     cancel: Cancel | None,
 ) -> Generator[None, None, list[LoggedEdit]]:
-    had: dict[tuple[str, tuple[int, int]], list[LoggedEdit]] = {}
+    had: dict[tuple[str, str, tuple[int, int]], list[LoggedEdit]] = {}
     for one in known:
-        had.setdefault((one.session.key, one.order), []).append(one)
+        had.setdefault((one.session.key, one.edit.path, one.order), []).append(one)
     edits: list[LoggedEdit] = []
     unread: dict[str, list[_Touch]] = {}
     for touch in touches:
         info, call = touch.found.session, touch.found.call
-        if same := had.get((info.key, (call.time, call.seq))):
+        if same := had.get((info.key, touch.file.path, (call.time, call.seq))):
             edits.append(replace(same.pop(0), session=info))
         else:
             unread.setdefault(info.key, []).append(touch)

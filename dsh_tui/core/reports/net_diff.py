@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from ..log.files import FileEdit
 from ..log.hunks import HUNK_BREAK, Hunk, lines_of
+from .text_diff import unified_lines
 
 Lines = list[str]
 
 _SURE_OVERLAP = 4
 """A changed line and the three lines of context that the harness logs beside it."""
-_MAX_COMPARED_LINES = 20_000
-"""Matching lines can take quadratic time. The edits to a longer file are shown one by one."""
+_MAX_SEPARATE_HUNKS = 500
+"""Without the whole text, each hunk is compared with all earlier ones."""
 
 
 class _NoFitError(Exception):
@@ -45,7 +46,7 @@ def net_diff(steps: Sequence[FileEdit]) -> Diff | None:
     edits = [step for step in steps if step.change != "read"]
     try:
         if ends := _first_and_last(_without_idle_reads(steps)):
-            return _compare(*ends)
+            return Diff.of_lines(unified_lines(*ends))
         return Diff.of_hunks(_joined(edits))
     except _NoFitError:
         return Diff.of_hunks(edits[0].hunks or []) if len(edits) == 1 and _is_told(edits) else None
@@ -139,14 +140,6 @@ def _replaced(lines: Lines, hunk: Hunk) -> Lines:
     return lines_of(text.replace(old, "\n".join(hunk.new)))
 
 
-def _compare(first: Lines, last: Lines) -> Diff:
-    from difflib import unified_diff
-
-    if first and last and max(len(first), len(last)) > _MAX_COMPARED_LINES:
-        raise _NoFitError
-    return Diff.of_lines(list(unified_diff(first, last, lineterm=""))[2:])
-
-
 def _joined(edits: Sequence[FileEdit]) -> list[Hunk]:
     if not _is_told(edits):
         raise _NoFitError
@@ -154,6 +147,8 @@ def _joined(edits: Sequence[FileEdit]) -> list[Hunk]:
     for hunk in (hunk for edit in edits for hunk in edit.hunks or ()):
         if net and (hunk.after_line is not None or net[0].after_line is not None):
             raise _NoFitError  # a line number says nothing about the hunks that have none
+        if len(net) > _MAX_SEPARATE_HUNKS:
+            raise _NoFitError
         is_whole = hunk.whole_lines and all(earlier.whole_lines for earlier in net)
         net = _with_lines(net, hunk) if is_whole else _with_piece(net, hunk)
     return net
@@ -168,7 +163,7 @@ def _with_piece(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
             return [*net[:at], joined, *net[at + 1 :]]
     for earlier in net:
         for lines, text in (hunk.old, "\n".join(earlier.new)), (earlier.new, old):
-            if any(_has_words([line]) and line in text for line in lines):
+            if any(line in text and _has_words([line]) for line in lines):
                 raise _NoFitError
     return [*net, hunk]
 
@@ -177,7 +172,7 @@ def _with_lines(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
     """Joins `hunk` with each earlier one that changed its lines, or whose lines it changes."""
     apart, touched = [], []
     current = dict(enumerate(hunk.old))  # the file before `hunk`, numbered from where that starts
-    wanted = set(hunk.old)
+    wanted = _telling_lines(hunk.old)
     for earlier in net:
         starts = [] if wanted.isdisjoint(earlier.new) else list(_overlaps(earlier, hunk))
         if not starts:
@@ -200,6 +195,13 @@ def _with_lines(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
             raise _NoFitError
         old[begin:end], limit = earlier.old[head : len(earlier.old) - tail], begin
     return [*apart, Hunk(old, new)]
+
+
+def _telling_lines(lines: Lines) -> set[str]:
+    """An overlap that counts holds one of these. Most hunks share a blank line or a bracket."""
+    runs = (lines[at : at + _SURE_OVERLAP] for at in range(len(lines) - _SURE_OVERLAP + 1))
+    wordless = {line for run in runs if not _has_words(run) for line in run}
+    return wordless | {line for line in lines if _has_words([line])}
 
 
 def _overlaps(earlier: Hunk, hunk: Hunk) -> Iterator[int]:

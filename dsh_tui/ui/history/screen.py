@@ -54,7 +54,9 @@ def _answer(
         return _Answer(list(candidate_cards(name, error.candidates)))
     if history.path is None:
         return _Answer([note(tr("No session read or changed a file called {name}.", name=name))])
-    recovered = yield from recovery_in_slices(query, history.path, wait=False, cancel=cancel)
+    recovered = yield from recovery_in_slices(
+        query, history.path, known=history.changes, wait=False, cancel=cancel
+    )
     cards = [] if history.changes else [note(tr("No editing tool changed this file."))]
     for at in range(len(history.changes)):
         cards += history_cards(history.changes, at, history.path)

@@ -99,3 +99,20 @@ def test_replacing_everywhere_is_composed_only_on_a_known_text():
 def test_an_edit_keeps_the_line_endings_of_the_text():
     assert text_after("a\r\nb", piece("a", "c")) == "c\r\nb"
     assert text_after("a\na\n", piece("a", "c")) is None
+
+
+def test_any_two_whole_texts_compare_rightly():
+    chance = random.Random(1)
+    for _ in range(500):
+        old, new = (chance.choices("abcdefghijklmnop", k=chance.randint(0, 25)) for _ in "12")
+        read = FileEdit("/a", "read", text=text_of(old))
+        diff = net_diff([read, FileEdit("/a", "modified", None, text_of(new))])
+        assert patched(old, diff.text) == new
+
+
+def test_a_long_file_with_many_changes_gets_a_small_diff():
+    old = [line for at in range(9_000) for line in (f"line {at}", "}")]
+    new = [line if at % 10 else f"{line}!" for at, line in enumerate(old)]
+    read = FileEdit("/a", "read", text=text_of(old))
+    diff = net_diff([read, FileEdit("/a", "modified", None, text_of(new))])
+    assert (diff.added, diff.removed) == (1_800, 1_800)

@@ -28,7 +28,8 @@ async def test_the_changes_view_follows_a_subagent_and_leads_into_it(tmp_path):
 async def test_history_opens_from_a_path_follows_the_store_and_copies_the_text(tmp_path):
     main, agent, _ = shop()
     async with reading(tmp_path, main, agent, size=WIDE) as (pilot, reader):
-        await press(pilot, "5", "down", "H")
+        await press(pilot, "5")
+        await press(pilot, "down", "H")
         assert "3 changes · 2 sessions" in screen_text(pilot.app)
         assert "Raise the rate" in screen_text(pilot.app)
         edit(agent.begin("Lower it"), CART, "RATE = 21", "RATE = 5").end().save(tmp_path)

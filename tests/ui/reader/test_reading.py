@@ -249,7 +249,7 @@ async def test_a_round_of_the_views_comes_back_to_the_same_place(tmp_path):
     seq = next(one["seq"] for one in session.events if "middle reply" in str(one))
     async with reading(tmp_path, session) as (pilot, _):
         await press(pilot, "colon", *str(seq), "enter")
-        for _ in range(4):
+        for _ in range(5):
             await press(pilot, "v")
         assert "middle reply" in at_cursor(pilot)
 
