@@ -35,5 +35,5 @@ def released(environment):
             source = Path(folder, "source.tar.gz")
             archive = ["git", "archive", "--prefix=dsh-tui/", "-o", source, RELEASE_COMMIT]
             subprocess.run(archive, cwd=Path(__file__).parents[1], check=True)
-            subprocess.run([install.python, "-m", "pip", "install", "-q", source], check=True)
+            subprocess.run([install.python, "-m", "pip", "install", "-qq", source], check=True)
     return install

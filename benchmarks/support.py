@@ -10,6 +10,8 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
+
 from benchmarks.installs import CURRENT, RELEASE_COMMIT, released
 from benchmarks.writing import writable_copy
 from dsh_tui.core import open_store
@@ -17,6 +19,7 @@ from tests.reference import CACHE, REFERENCE, Peer
 from tests.terminal import Terminal
 
 DSH_TUI = CURRENT.command
+IDLE_PERCENT = 10
 SEARCH_PROMPT = "Search all sessions"
 """Shows when the search screen has opened."""
 
@@ -152,6 +155,16 @@ def command_ms(*command, runs=9):
 def first_sight(text, *command):
     with Terminal(*command) as terminal:
         return (terminal.wait_for(text) - terminal.started) * 1000
+
+
+def wait_until_idle(terminal, seconds=120):
+    """Until the app has done its background work, such as checking logs that are new to it."""
+    app, deadline = psutil.Process(terminal.process.pid), time.monotonic() + seconds
+    app.cpu_percent()
+    while time.monotonic() < deadline:
+        terminal.drain(1.5)
+        if app.cpu_percent() < IDLE_PERCENT:
+            return
 
 
 def p95(values):

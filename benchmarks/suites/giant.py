@@ -4,7 +4,7 @@
 The app runs in a pseudo-terminal of 160x48, and its times include starting Python. The harness's
 time is for the call alone. G is pressed as soon as the first screen shows, and the whole timeline
 counts as navigable when its last item is on screen. Memory is the peak resident size of the app's
-process. Medians of alternating runs.
+process, once its background work is done. Medians of alternating runs.
 
 Moves are timed in a headless app, as processor time to move and to render every row, against the
 same moves in a session of 200 steps.
@@ -17,7 +17,7 @@ import subprocess
 import time
 from contextlib import closing
 
-from benchmarks.support import DSH_TUI, elapsed_ms, medians
+from benchmarks.support import DSH_TUI, elapsed_ms, medians, wait_until_idle
 from dsh_tui.core import open_store
 from dsh_tui.core.transcript.session import OpenSession
 from tests.reference import Peer
@@ -76,6 +76,7 @@ def browse(command, store, index, id, last_seq):
         first = terminal.wait_for("Turn 1 ")
         terminal.send("G")
         whole = terminal.wait_for(f"#{last_seq} ")
+        wait_until_idle(terminal)
         with open(f"/proc/{terminal.process.pid}/status", encoding="ascii") as status:
             peak_kb = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
     return (first - terminal.started) * 1000, (whole - terminal.started) * 1000, peak_kb / 1024

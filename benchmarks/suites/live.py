@@ -12,7 +12,7 @@ import time
 import psutil
 
 from benchmarks.installs import CURRENT
-from benchmarks.support import DSH_TUI, SEARCH_PROMPT, p95, phrases_in
+from benchmarks.support import DSH_TUI, SEARCH_PROMPT, p95, phrases_in, wait_until_idle
 from benchmarks.writing import Writer, writable_copy
 from tests.terminal import Terminal
 
@@ -28,7 +28,7 @@ def run(bench):
         bench.report(f"Longest UI stall in the first index, {format}", stall, at_most=50)
         with Terminal(DSH_TUI, store, "--index", index) as terminal:
             terminal.wait_for("sessions")
-            terminal.drain(3)
+            wait_until_idle(terminal)
             bench.report(f"Idle, {format}", idle_percent(terminal), unit="% of a core", at_most=1)
             delays = write_delays(terminal, Writer(store, "live"), random.Random(bench.seed))
             bench.report(f"Write to hit on screen, p95, {format}", p95(delays), at_most=110)

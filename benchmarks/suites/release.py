@@ -14,7 +14,7 @@ from benchmarks.comparing import (
     compare_start,
 )
 from benchmarks.suites.live import typed_queries, write_delays
-from benchmarks.support import p95
+from benchmarks.support import p95, wait_until_idle
 from benchmarks.writing import Writer, writable_copy
 from tests.terminal import Terminal
 
@@ -34,7 +34,7 @@ def run(bench):
     def writes(install, index):
         with Terminal(install.command, store, "--index", index) as terminal:
             terminal.wait_for("sessions")
-            terminal.drain(1)
+            wait_until_idle(terminal)
             writer = Writer(store, f"live-{chance.getrandbits(32)}")
             return write_delays(terminal, writer, chance, WRITES)
 

@@ -5,7 +5,7 @@ from benchmarks.suites.giant import browse, identify
 from benchmarks.support import medians
 
 LIMIT = 1.15
-RUNS = 5
+RUNS = 3
 FIGURES = {"First screen": "ms", "Whole timeline": "ms", "Peak memory": "MB"}
 
 

@@ -105,7 +105,8 @@ def draw_queries(query, path, chance, each):
             common.append(word)
         elif len(rare) == len(common) == each:
             break
-    return {"rare words": rare, "common words": common, "pairs": chance.sample(phrases, each)}
+    kinds = {"rare words": rare, "common words": common, "pairs": chance.sample(phrases, each)}
+    return {kind: texts for kind, texts in kinds.items() if texts}  # a small store may have none
 
 
 def after_an_append(query, peer, path):
