@@ -68,7 +68,10 @@ class Records:
             if child.id not in self._children:
                 self._children.add(child.id)
                 entry = {"childId": child.id, "childCreatedAt": max(child.created_at, 0)}
-                self._out.make_up("subagent/catalog", {"version": 1, "mode": "unknown", **entry})
+                # The harness allows no field here that would mark the event as ours.
+                self._out.write(
+                    Draft("subagent/catalog", {"version": 1, "mode": "unknown", **entry})
+                )
 
     def _request(self, data: Json) -> bool:
         out, header = self._out, as_object(data.get("header"))
