@@ -18,7 +18,6 @@ Span = tuple[str, str]
 
 HIDDEN, SHORT, FULL = range(3)
 DETAILS = ("hidden", "short", "full")
-NOT_ON_DISK: Span = (tr("not on disk"), "warn")
 TODO_MARKS = {"completed": "✓", "in_progress": "◐", "pending": "☐"}
 
 
@@ -97,6 +96,10 @@ def json_part(value: Any, brief: int = 0) -> Part:
 def gist(text: str) -> str:
     """The start of `text`, on one line."""
     return " ".join(text[:400].split())
+
+
+def not_on_disk() -> Span:
+    return tr("not on disk"), "warn"
 
 
 def cell(text: str, width: int, style: str = "") -> Span:

@@ -8,7 +8,7 @@ from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .attachment_parts import with_locations
 from .call_cards import call_card
-from .cards import NOT_ON_DISK, Card, Part, gist, json_part
+from .cards import Card, Part, gist, json_part, not_on_disk
 from .context_card import context_card
 from .message_cards import (
     block_parts,
@@ -132,7 +132,7 @@ def _closer(closer: Closer) -> Card:
         if not event.raw_sources:
             summary = tr("a resume would answer {tool}: never started", tool=tool)
     parts = [json_part(event.to_dict())]
-    return Card("aside", f"+ {event.type}", summary, parts, [NOT_ON_DISK], "warn")
+    return Card("aside", f"+ {event.type}", summary, parts, [not_on_disk()], "warn")
 
 
 def _damage(now: Moment) -> Card:

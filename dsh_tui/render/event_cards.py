@@ -15,7 +15,7 @@ from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .attachment_parts import attachment_parts
 from .call_cards import ending_fact
-from .cards import NOT_ON_DISK, Card, Part, Span, cell, gist, json_part
+from .cards import Card, Part, Span, cell, gist, json_part, not_on_disk
 from .message_cards import block_parts, message_of
 from .units import amount, clock
 from .values import fields_of, members_of
@@ -63,7 +63,7 @@ def event_row(rows: Sequence[Event], now: Moment, width: int) -> Card:
         cell(surface_name(surface), 8, _SURFACE_STYLES[surface]),
         (gist(_event_gist(rows)), "muted"),
     ]
-    return Card("row", cells=cells, facts=[NOT_ON_DISK] if event.seq >= now.events else [])
+    return Card("row", cells=cells, facts=[not_on_disk()] if event.seq >= now.events else [])
 
 
 def message_card(event: Event, now: Moment) -> Card:
@@ -71,7 +71,7 @@ def message_card(event: Event, now: Moment) -> Card:
     card = _header_card(event) if event.type == "request/header" else _message_card(event, now)
     card.shadowed = now.replaced_by(event.seq) is not None
     if event.seq >= now.events:
-        card.facts.append(NOT_ON_DISK)
+        card.facts.append(not_on_disk())
     size = sum(len(part.text) for part in card.parts)
     card.facts.append((tr("{amount} chars", amount=amount(size)), "faint"))
     return card

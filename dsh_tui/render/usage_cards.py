@@ -17,26 +17,32 @@ from .usage import bar, cost_text, money
 _LOSSES_SHOWN = 10
 _BAR_CELLS = 20
 _NAME_CELLS = 24
-_CHANGES: dict[CacheChange, str] = {
-    "system-prompt": tr("new system prompt"),
-    "tools": tr("other tools"),
-    "model": tr("other model"),
-    "settings": tr("other model settings"),
-    "compaction": tr("compaction"),
-    "history": tr("earlier messages changed"),
-}
-_KINDS: dict[PartKind, str] = {
-    "system-prompt": tr("system prompt"),
-    "tool-definitions": tr("tool definitions"),
-    "prompt": tr("prompts"),
-    "injected": tr("added by the harness"),
-    "report": tr("agents' messages"),
-    "summary": tr("compaction summary"),
-    "reasoning": tr("reasoning"),
-    "reply": tr("replies"),
-    "call": tr("tool calls"),
-    "result": tr("tool results"),
-}
+
+
+def _change_names() -> dict[CacheChange, str]:
+    return {
+        "system-prompt": tr("new system prompt"),
+        "tools": tr("other tools"),
+        "model": tr("other model"),
+        "settings": tr("other model settings"),
+        "compaction": tr("compaction"),
+        "history": tr("earlier messages changed"),
+    }
+
+
+def _kind_names() -> dict[PartKind, str]:
+    return {
+        "system-prompt": tr("system prompt"),
+        "tool-definitions": tr("tool definitions"),
+        "prompt": tr("prompts"),
+        "injected": tr("added by the harness"),
+        "report": tr("agents' messages"),
+        "summary": tr("compaction summary"),
+        "reasoning": tr("reasoning"),
+        "reply": tr("replies"),
+        "call": tr("tool calls"),
+        "result": tr("tool results"),
+    }
 
 
 def cost_rows(own: Spend, subagents: Spend, prices: Prices) -> Iterator[LinkedCard]:
@@ -75,7 +81,7 @@ def loss_rows(losses: list[CacheLoss], currency: str) -> Iterator[LinkedCard]:
     dearest = nlargest(_LOSSES_SHOWN, losses, key=lambda one: (one.extra_cost or 0, one.tokens))
     for loss in sorted(dearest, key=lambda one: one.request.seq):
         request, cost = loss.request, loss.extra_cost
-        causes = [_CHANGES[change] for change in loss.changes]
+        causes = [_change_names()[change] for change in loss.changes]
         if loss.pause_ms:
             causes.append(tr("{time} pause", time=duration(loss.pause_ms)))
         yield row(
@@ -98,13 +104,13 @@ def context_rows(parts: ContextParts) -> Iterator[LinkedCard]:
     yield heading(tr("Context now"), tr("about {amount} tok of text", amount=amount(total)))
     for kind, tokens in parts.tokens.items():
         yield row(
-            cell(_KINDS[kind], _NAME_CELLS),
+            cell(_kind_names()[kind], _NAME_CELLS),
             cell(amount(tokens), -5),
             cell(share(tokens, total), -4, "muted"),
             (bar(tokens / total, _BAR_CELLS), "accent"),
         )
     yield heading(tr("Largest in the context"))
-    widest = max(cell_len(_KINDS[part.kind]) for part in parts.largest)
+    widest = max(cell_len(_kind_names()[part.kind]) for part in parts.largest)
     for part in parts.largest:
-        name = cell(_KINDS[part.kind], widest, "muted")
+        name = cell(_kind_names()[part.kind], widest, "muted")
         yield row(cell(amount(part.tokens), -5), name, (gist(part.label), ""), seq=part.seq)

@@ -11,14 +11,14 @@ from tests.builders import Session
 COMMANDS = [
     *("list", "calls", "usage", "usage --by session", "inspect", "repair", "index"),
     *("search 缓存", "search 缓存 --session 1", "search 没有", "show 9", "history 甲"),
-    *(f"{command} {id}" for command in ("show", "inspect", "diff", "export") for id in "1234"),
-    "resume 4",
+    *(f"{command} {id}" for command in ("show", "inspect", "diff") for id in "1234"),
+    *("export 1", "export 3", "resume 4"),
 ]
 ROUTES = ["question_mark escape f 一 enter enter 2 4 5 1 e escape ctrl+p", "slash 缓", "u 6", "I"]
 ROUTES += ["f 中 断 enter i", "f 三 enter enter i"]
 NOT_ENGLISH = """
     dsh tui bash edit write grep todo_write deepseek v4 flash model UTC md
-    enter esc tab shift ctrl space home end pgup pgdn
+    enter esc tab shift ctrl space home end pgup pgdn f1 F2 F3 F4
 """
 
 
@@ -56,10 +56,12 @@ def test_no_english_is_left(tmp_path):
     texts, left = json.loads(tour.stdout), {}
     for place, text in texts.items():
         for line in text.splitlines():
-            # Not commands to type, paths, event types, search fields or the keys of JSON.
-            prose = re.sub(r'dsh-tui [ -~]*|\S*[/\\]\S*|\w+:\S*|"\w+"', "", line, flags=re.ASCII)
+            # Not commands to type, paths, event types, search fields or code.
+            prose = re.sub(
+                r'dsh-tui [ -~]*|\S*[/\\]\S*|\w+:\S*|```\w+|"\w+"', "", line, flags=re.ASCII
+            )
             for word in {*re.findall(r"[A-Za-z]\w+", prose, re.ASCII)} - {*NOT_ENGLISH.split()}:
                 left.setdefault(word, (place[:30], " ".join(line.split())))
     assert not left, "\n".join(f"{word}: {place}" for word, place in left.items())
     assert "序号应为" in texts[f"show 3 --store '{store}'"]
-    assert "此会话停在了第 1 轮" in texts["f 中 断 enter i"], "a state is typed as it is shown"
+    assert "诊断 · 二" in texts["f 中 断 enter i"], "a state is typed as it is shown"

@@ -148,6 +148,7 @@ def summarise_call(name: str, arguments: Any) -> str:
 
 
 def _summary(kind: ToolKind, arguments: Any) -> str:
+    """It adds no words of its own, since the index keeps it for readers of any language."""
     if not isinstance(arguments, dict):
         return as_text(arguments)
     if kind == "shell" and type(command := arguments.get("command")) is str:
@@ -155,7 +156,7 @@ def _summary(kind: ToolKind, arguments: Any) -> str:
     match arguments:
         case {"todos": list(todos)} if kind == "todos":
             done = sum(isinstance(one, dict) and one.get("status") == "completed" for one in todos)
-            return f"{done} of {len(todos)} done"
+            return f"{done}/{len(todos)}"
         case {"command": str(command), "path": str(path)} if kind == "editor":
             return f"{command} {path}"
         case {"input": str(patch)} if kind == "patch" and (operations := parse_patch(patch)):
@@ -165,7 +166,7 @@ def _summary(kind: ToolKind, arguments: Any) -> str:
         case {"pattern": str(pattern)} if place := arguments.get("path") or arguments.get(
             "include"
         ):
-            return f"{pattern} in {as_text(place)}"
+            return f"{pattern} · {as_text(place)}"
     if key := telling_argument(arguments):
         return _brief(arguments[key])
     return ", ".join(f"{key}: {as_text(one)}" for key, one in arguments.items())

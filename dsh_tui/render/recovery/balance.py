@@ -10,7 +10,7 @@ from ...core.log.text import searchable_text, without_escapes
 from ...core.log.tools import summarise_call
 from ...core.log.versions import interpret
 from ...core.recovery.report import RecoveryReport
-from ..cards import NOT_ON_DISK, Card, Part, Span, cell, gist
+from ..cards import Card, Part, Span, cell, gist, not_on_disk
 from ..wrapping import breaks
 from .sheet import Sheet, SheetEntry
 
@@ -46,7 +46,7 @@ def add_balance(sheet: Sheet, report: RecoveryReport, width: int) -> None:
         sheet.add(SheetEntry(pair((damage, "bad"), dropped), report.now.events))
     for closer in report.closers:
         card = pair(("", ""), (f"+ {_name([closer])}", "warn"), _explain(closer, report))
-        card.facts.append(NOT_ON_DISK)
+        card.facts.append(not_on_disk())
         sheet.add(SheetEntry(card, closer.seq, events=[closer]))
     if report.closers:
         why = tr("Marks the time of the resume.")

@@ -9,7 +9,7 @@ from ...core.transcript.context import model_context, request_at, turn_at
 from ...core.transcript.events import EventList, runs_of
 from ...core.transcript.items import Call, Item
 from ...core.transcript.session import Moment
-from ...render.cards import FULL, HIDDEN, NOT_ON_DISK, SHORT, Card
+from ...render.cards import FULL, HIDDEN, SHORT, Card, not_on_disk
 from ...render.describe import describe
 from ...render.event_cards import event_row, message_card, stored_json, surface_badge
 from ...render.layout import stands_apart
@@ -140,7 +140,7 @@ def event_detail(rows: Sequence[Event], now: Moment, width: int) -> CardList:
     event = rows[0]
     facts = [surface_badge(event, now)]
     if event in now.closers:
-        facts.insert(0, NOT_ON_DISK)
+        facts.insert(0, not_on_disk())
     links = now.links(event, within_step=True)
     groups = {
         tr("Replaced by"): links.replacers[:1],
