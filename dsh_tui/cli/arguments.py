@@ -1,6 +1,6 @@
 """The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from .. import __version__
 from ..core.language import LANGUAGES, PROGRAM, tr
@@ -64,7 +64,7 @@ def browser_parser(*, paths: bool = True) -> ArgumentParser:
     )
     if paths:
         help = tr("a harness home, a sessions folder, a log, a SQLite store or an export ZIP")
-        parser.add_argument("paths", nargs="*", metavar="PATH", help=help)
+        parser.add_argument("paths", nargs="*", metavar="PATH", help=help, type=_store_path)
     _add_sources(parser)
     parser.add_argument("--session", metavar="ID", help=tr("open at this session"))
     parser.add_argument("--demo", action="store_true", help=tr("browse made-up sessions"))
@@ -81,6 +81,24 @@ def command_parser(command: str) -> ArgumentParser:
     return parser
 
 
+def parse_command(command: str, words: list[str]) -> Namespace:
+    """`parse_intermixed_args` loses a `--`, so what follows one is kept away from it."""
+    parser = command_parser(command)
+    if command != "search":
+        return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    end = words.index("--") if "--" in words else len(words)
+    plain = words[end + 1 :]
+    stand_ins = ["text"] * len(plain)
+    args, unknown = parser.parse_known_intermixed_args([*stand_ins, *words[:end]])
+    if unknown:
+        message = tr(
+            "{word} is not an option; to search for it, put -- before the query", word=unknown[0]
+        )
+        parser.error(message)
+    args.query = args.query[len(stand_ins) :] + plain
+    return args
+
+
 def define_command(command: str, parser: ArgumentParser) -> None:
     parser.set_defaults(command=command)
     _DEFINITIONS[command](parser)
@@ -94,7 +112,7 @@ def _add_language(parser: ArgumentParser) -> None:
     parser.add_argument("--lang", choices=LANGUAGES, help=help)
 
 
-def _add_path(parser: ArgumentParser, *flags: str, **options: str) -> None:
+def _add_path(parser: ArgumentParser, *flags: str, **options: object) -> None:
     action = parser.add_argument(*flags, **options)  # type: ignore[arg-type]
     action.takes_path = True  # type: ignore[attr-defined]  # for the completion scripts
 
@@ -103,7 +121,7 @@ def _add_sources(parser: ArgumentParser) -> None:
     help = tr(
         "a harness home, a sessions folder, a log, a SQLite store or an export ZIP; repeatable"
     )
-    _add_path(parser, "--store", action="append", metavar="PATH", help=help)
+    _add_path(parser, "--store", action="append", metavar="PATH", help=help, type=_store_path)
     _add_path(
         parser, "--index", metavar="FILE", help=tr("the search index (default: in your cache)")
     )
@@ -123,6 +141,12 @@ def _add_json(parser: ArgumentParser, help: str) -> None:
 
 def _id_help() -> str:
     return tr("a session's id, a unique start of it, or last")
+
+
+def _store_path(text: str) -> str:
+    if not text:  # an unset variable in a script, most likely
+        raise ArgumentTypeError(tr("the path is empty; name a store, or leave it out"))
+    return text
 
 
 def _limit(text: str) -> int:

@@ -11,7 +11,7 @@ from ..core.errors import DshError
 from ..core.language import LANGUAGES, speaking, tr
 from ..core.language_choice import preferred_language
 from .argparse_language import translate_argparse
-from .arguments import COMMANDS, browser_parser, command_parser
+from .arguments import COMMANDS, browser_parser, parse_command
 from .streams import OutputClosedError, discard_output, prepare_streams, warn
 from .termination import on_termination
 
@@ -49,7 +49,7 @@ def _guarded_run(argv: list[str], languages: ExitStack) -> int:
         return 0
     except (DshError, OSError) as error:
         _flush_or_discard()
-        return _fail(str(error))
+        return _fail(_cause(error))
     except SystemExit:
         raise
     except BaseException:  # a panic in a library written in Rust is no `Exception`
@@ -62,7 +62,7 @@ def _guarded_run(argv: list[str], languages: ExitStack) -> int:
 
 def _run(argv: list[str], languages: ExitStack) -> int:
     if (at := _command_position(argv)) is not None:
-        args = command_parser(argv[at]).parse_intermixed_args(argv[:at] + argv[at + 1 :])
+        args = parse_command(argv[at], argv[:at] + argv[at + 1 :])
     else:
         args = browser_parser().parse_intermixed_args(argv)
     if getattr(args, "json", False):  # programs may test any of its text
@@ -90,6 +90,15 @@ def _import_msgspec_lightly() -> None:
             import_module("msgspec")
         finally:
             del sys.modules["typing_extensions"]
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        try:
+            os.getcwd()
+        except FileNotFoundError:
+            return tr("the current folder no longer exists; change to another, or give whole paths")
+    return str(error)
 
 
 def _unwind(status: int) -> NoReturn:

@@ -188,3 +188,19 @@ def test_commands_work_in_a_deleted_folder(root, monkeypatch):
     os.rmdir(os.getcwd())
     for args in (["list"], ["search", "订单"], ["show", "a"]):
         assert "订单" in dsh_tui(*args).stdout
+    for args in (["list", "--cwd", "."], ["export", "a", "-o", "a.md"], ["list", "--index", "i"]):
+        assert "the current folder no longer exists" in dsh_tui(*args).stderr
+
+
+def test_an_empty_store_path_is_not_the_current_folder():
+    for args in (["list", "--store", ""], [""]):
+        done = dsh_tui(*args)
+        assert (done.returncode, "the path is empty" in done.stderr) == (2, True)
+
+
+def test_a_query_with_a_flag_is_told_how_to_be_searched(root):
+    done = dsh_tui("search", "--store", root, "订单", "-rf")
+    assert (done.returncode, "put -- before the query" in done.stderr) == (2, True)
+    assert "订单" in dsh_tui("search", "--store", root, "--", "订单", "-rf").stdout
+    assert "订单" in dsh_tui("search", "订单", "--store", root, "--", "--json").stdout
+    assert "No session has the id '-x'" in dsh_tui("show", "--store", root, "--", "-x").stderr

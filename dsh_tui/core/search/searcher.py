@@ -10,6 +10,7 @@ from ..cancel import Cancel
 from ..catalog.catalog import ListedSession
 from ..index.documents import IDENTIFIERS, DocumentRow
 from ..index.packing import LazyText
+from ..language import tr
 from ..log.surface import SURFACES
 from .cursors import Paging
 from .hits import FoundDocument, hits_of
@@ -19,6 +20,8 @@ from .ranking import LiteralMethod
 from .request import SearchRequest
 from .results import Counts, EventPage, SessionMatch, SessionPage
 from .selection import Selection
+
+_TOOLS_NAMED = 5
 
 
 class Method(Protocol):
@@ -53,6 +56,8 @@ class Searcher:
         with self._method(self._request) as method:
             found, cursor = paging.cut(method.sessions(paging.wanted))
             hits = hits_of(found, lambda row, text: method.snip(row, text, size))
+            if not found and (tools := self._request.typed.values.get("tool")):
+                self._about["hints"] += tuple(self._unknown_tool_hints(tools))
         items = [
             SessionMatch(
                 **asdict(one.session.record(one.session.info.header)), best_match=hit, hits=one.hits
@@ -77,6 +82,18 @@ class Searcher:
         }
         by_session = {key: sum(hits) for key, hits in shown.items()}
         return Counts(len(by_session), sum(by_session.values()), by_surface, by_session)
+
+    def _unknown_tool_hints(self, names: list[str]) -> Iterator[str]:
+        from .facts import Facts
+
+        used = Facts(self._selection).tools()
+        for name in names:
+            if used and name.lower() not in map(str.lower, used):
+                yield tr(
+                    "No tool named {name} was called; the most used are {tools}.",
+                    name=name,
+                    tools=", ".join(used[:_TOOLS_NAMED]),
+                )
 
     def _hits_by_session(self, request: SearchRequest) -> dict[str, list[int]]:
         """On each surface."""

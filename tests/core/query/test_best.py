@@ -131,6 +131,12 @@ def test_a_bad_value_is_left_out_with_a_hint(query, field):
     assert query.search_sessions(field, mode="best").items == []
 
 
+def test_an_unknown_tool_gets_a_hint(query):
+    [hint] = query.search_sessions("checkout tool:shell", mode="best").hints
+    assert hint == "No tool named shell was called; the most used are bash, edit, mcp."
+    assert query.search_sessions("zeppelin tool:Bash", mode="best").hints == ()
+
+
 @pytest.mark.parametrize("text", ["rm -rf build", "http://x", "file:///tmp/a", "tool:", 'a "b'])
 def test_anything_else_is_text(text):
     assert TypedQuery.parse(text) == TypedQuery(text)
