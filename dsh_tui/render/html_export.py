@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,12 @@ class _Page(Struct, frozen=True):
     highlights: bool
 
 
+def _content(text: str) -> str:
+    """For the inside of an element. An attribute needs its quotes escaped too."""
+    return escape(text, quote=False)
+
+
+@lru_cache(maxsize=1024)  # labels and facts repeat from card to card
 def _line(text: str) -> str:
     return escape(safe_line(text))
 
@@ -82,7 +88,7 @@ def _parser(highlights: bool) -> "MarkdownIt":
 def _spans(spans: list[Span]) -> str:
     return "".join(
         [
-            f'<span class="{style}">{escape(text)}</span>' if style else escape(text)
+            f'<span class="{style}">{_content(text)}</span>' if style else _content(text)
             for text, style in spans
         ]
     )
@@ -91,7 +97,7 @@ def _spans(spans: list[Span]) -> str:
 def _lines(part: Part, page: _Page) -> str:
     """The commonest parts go straight to HTML, which is several times as fast as through Rich."""
     if part.form == "output" and "\x1b" not in part.text:
-        return f'<div class="{part.style}">{escape(safe_text(unrolled(part.text)))}</div>'
+        return f'<div class="{part.style}">{_content(safe_text(unrolled(part.text)))}</div>'
     if part.form == "code":
         lines = map(_spans, code_spans(part.text, part.language if page.highlights else ""))
         if part.first_line:
@@ -114,7 +120,7 @@ def _part(part: Part, page: _Page) -> str:
     if part.form in ("markdown", "text"):
         picture = part.attachment and page.pictures.get(part.attachment)
         image = f'<img src="{escape(picture)}" alt="">' if picture else ""
-        return f'<div class="text {part.style}">{escape(part.plain())}{image}</div>'
+        return f'<div class="text {part.style}">{_content(part.plain())}{image}</div>'
     return f'<div class="lines">{_lines(part, page)}</div>'
 
 
@@ -122,13 +128,18 @@ def _link(heading: Heading) -> str:
     return f'<a href="#{_line(heading.anchor)}">{_line(heading.text)}</a>'
 
 
+@cache
+def _classes(role: str, nested: bool, shadowed: bool, stranded: bool) -> str:
+    marks = {"nested": nested, "shadowed": shadowed, "stranded": stranded}
+    return " ".join([f"card is-{role}", *(name for name in marks if marks[name])])
+
+
 def _card(card: Card, target: Heading | None, page: _Page) -> str:
-    facts = "".join(f'<i class="{style}">{_line(fact)}</i>' for fact, style in card.marked_facts())
+    facts = "".join([f'<i class="{ink}">{_line(fact)}</i>' for fact, ink in card.marked_facts()])
     label = f'<b class="{card.style}">{_line(card.label)}</b>'
     head = f'{label}<span class="gist">{_line(card.summary)}</span>{facts}'
-    body = "".join(_part(trimmed(part), page) for part in card.parts if part.text.strip())
-    marks = {"nested": card.nested, "shadowed": card.shadowed, "stranded": card.stranded}
-    classes = " ".join([f"card is-{card.role}", *(name for name in marks if marks[name])])
+    body = "".join([_part(trimmed(part), page) for part in card.parts if part.text.strip()])
+    classes = _classes(card.role, card.nested, card.shadowed, card.stranded)
     link = f'<p class="leads-to">→ {_link(target)}</p>' if target else ""
     if card.role in ("tool", "aside") and body:
         shown = " open" if any(part.form in ("diff", "todos") for part in card.parts) else ""

@@ -15,11 +15,14 @@ _INLINE_MATHS = re.compile(
     r"|\$(?![\s*])[^$`\n]+(?<![\s*])\$(?!\w)",
     re.ASCII,
 )
+_MAY_START_MARKUP = re.compile(r"[\n\\`*~\[\]<&$!_]")
 _MATHS_FENCES = {"$$": "$$", "\\[": "\\]"}
 _LONGEST_FORMULA_LINES = 100
 
 
 def add_rules(parser: MarkdownIt) -> None:
+    # By default, plain text also stops at each mark that only a plugin uses, to try every rule.
+    parser.inline.terminator_re = _MAY_START_MARKUP
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.inline.ruler.before("escape", "maths", _inline_maths)
     parser.block.ruler.before("fence", "maths", _block_maths, {"alt": ["paragraph"]})

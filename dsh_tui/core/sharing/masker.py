@@ -12,14 +12,16 @@ from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchK
 from msgspec import Struct
 
 from ..log.text import unescaped, without_escapes
-from ..stores.jsonl.naming import project_folder_name
+from .home_names import home_spellings
 from .rules import searchable
-from .secret import Secret, SecretKind, looks_random
+from .secret import OBSCURING, Secret, SecretKind, looks_random
 
 _PIECE = 8
 """This much of a secret is masked wherever it stands, unless it reads as ordinary words."""
 _WORDY_PIECE = 16
+"""This much is masked even if it reads as words."""
 _SHORTEST_CUT_END = 4
+"""This much of its start is masked at the end of a text that was cut short."""
 _LINE_BREAK = 24
 """The most that may stand between two pieces of a wrapped secret: a margin, a line number."""
 _UNICODE_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}")
@@ -67,16 +69,19 @@ class Masker:
                 if spellings.setdefault(spelling.text, spelling) is spelling:
                     self._add_pieces(spelling, secret, public.get(secret.value, 0))
         self._spellings, self._piece_places = list(spellings.values()), list(self._pieces.values())
-        wholes = AhoCorasick(spellings, MatchKind.LeftmostLongest, implementation=_form(spellings))
+        wholes = AhoCorasick(
+            spellings, MatchKind.LeftmostLongest, implementation=_matcher_for(spellings)
+        )
         self._find_whole = wholes.find_matches_as_indexes
-        pieces = AhoCorasick(self._pieces, implementation=_form(self._pieces))
+        pieces = AhoCorasick(self._pieces, implementation=_matcher_for(self._pieces))
         self._find_pieces = pieces.find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
         texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *everyday)}
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
+        stored.update(OBSCURING)
         self._find_stored = BytesAhoCorasick(
-            [text.encode() for text in stored], implementation=_form(stored)
+            [text.encode() for text in stored], implementation=_matcher_for(stored)
         )
 
     def may_be_in(self, stored: bytes) -> bool:
@@ -124,15 +129,15 @@ class Masker:
 
     def _replace(self, text: str) -> str:
         plain = searchable(text)
-        if self._find_whole(plain):
-            text = _with_stretches_replaced(text, self._wholes(plain))
+        if matches := self._find_whole(plain):
+            text = _with_stretches_replaced(text, self._wholes(plain, matches))
             plain = searchable(text)
         if self._find_pieces(plain):
             text = _with_stretches_replaced(text, self._broken(plain))
         return text
 
-    def _wholes(self, text: str) -> Iterator[Stretch]:
-        for index, start, end in self._find_whole(text):
+    def _wholes(self, text: str, matches: list[tuple[int, int, int]]) -> Iterator[Stretch]:
+        for index, start, end in matches:
             spelling = self._spellings[index]
             if spelling.whole_word:
                 is_joined = start and not spelling.kept and _is_alphanumeric(text, start - 1)
@@ -179,7 +184,7 @@ class Masker:
         return text
 
 
-def _form(patterns: Collection[str]) -> Implementation:
+def _matcher_for(patterns: Collection[str]) -> Implementation:
     """A table is the fastest, but takes long to build for long patterns, and memory for many."""
     is_small = len(patterns) < 10_000 and max(map(len, patterns), default=0) < 200
     return Implementation.DFA if is_small else Implementation.ContiguousNFA
@@ -208,7 +213,8 @@ def _placeholder(kind: SecretKind, number: int) -> str:
 def _spellings(secret: Secret, placeholder: str) -> Iterator[_Spelling]:
     value = searchable(secret.value)
     if secret.kind == "user":
-        yield from _home_spellings(value, secret.before, placeholder)
+        for lead, text in home_spellings(value, secret.before):
+            yield _Spelling(lead + text, placeholder, len(lead), whole_word=True)
     elif secret.is_ordinary:
         before = searchable(secret.before)
         for lead, text in zip(_escapings(before), _escapings(value), strict=True):
@@ -230,19 +236,8 @@ def _escapings(text: str) -> list[str]:
     return [text, once, twice, encode_basestring_ascii(text)[1:-1], once.replace("/", "\\/")]
 
 
-def _home_spellings(name: str, before: str, placeholder: str) -> Iterator[_Spelling]:
-    """In a path of any system, in a link, and in the name of the harness's project folder."""
-    names = dict.fromkeys((name, quote(name), project_folder_name(name)[2:-2]))
-    leads = [before]
-    for folder in ("home", "Users"):
-        leads += [folder + slash for slash in ("/", "\\", "\\\\", "\\\\\\\\", "\\/", "%2F", "%5C")]
-        leads.append(f"-{folder}-")
-    for lead in leads:
-        for text in names:
-            yield _Spelling(lead + text, placeholder, len(lead), whole_word=True)
-
-
 def _gives_away(piece: str) -> bool:
+    """Whether this much of a secret is unlikely to stand in ordinary text by chance."""
     if len(piece) >= _WORDY_PIECE or (len(piece) >= 12 and piece.isalnum()):
         return True
     reads_as_text = re.fullmatch(r"[A-Za-z\W_]*[0-9]{0,2}|[0-9\W]*", piece)

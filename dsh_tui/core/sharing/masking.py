@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import DecodeError, Raw
 from msgspec.json import Decoder
 from msgspec.structs import replace
@@ -15,8 +14,8 @@ from ..log import jsontext
 from ..log.model import CHUNK, Event, Json
 from ..log.text import unescaped, without_escapes
 from .masker import Masker
-from .named import field_secret, kind_named
-from .rules import has_a_trigger, secrets_in
+from .named import field_secret, may_name_a_secret
+from .rules import may_hold_a_secret, secrets_in
 from .secret import Secret
 
 _STRUCTURE = frozenset(
@@ -28,12 +27,9 @@ _STRUCTURE = frozenset(
 """The harness's own field names and tags. A log that lost one of them could not be read."""
 _STREAM_ENDS = frozenset(("assistant/message", "llm/retry", "step/start", "step/end", "turn/end"))
 _INLINE_IMAGE = re.compile(r"(data:image/[a-z+]{2,10};base64,)[A-Za-z0-9+/]{64,}+={0,2}")
-_HIDING_PLACES = BytesAhoCorasick(
-    [b"\\u", b"\\/", b"\\" * 8, b'"stream"', b'"title"', b'"image"', b"data:image/"],
-    implementation=Implementation.DFA,
-)
-"""In stored JSON: escapes, text in pieces or cut short, and images."""
 _JSON_ESCAPE = re.compile(r'\\(?:["/]|u[0-9a-fA-F]{4})')
+_HEADER_NAME = re.compile("(?i)authorization$|cookie$|webhook")
+_MOST_WORDS = 40
 _MOST_ESCAPINGS = 3
 _GROUPS_PER_SLICE = 500
 _decode_fields = Decoder(dict[str, Raw]).decode
@@ -57,7 +53,7 @@ class SecretFinder:
         for count, group in enumerate(_groups(rows), 1):
             if not count % _GROUPS_PER_SLICE:
                 yield
-            if not (self._words or _needs_decoding(group, has_a_trigger)):
+            if not (self._words or _needs_decoding(group, may_hold_a_secret)):
                 continue
             payloads = [row.data for row in group]
             for slots in _streams(group, payloads):
@@ -79,21 +75,29 @@ class SecretFinder:
             for key, item in value.items():
                 if key not in _STRUCTURE:
                     self.read_value(key)
-                    name = _field_name(value, key)
-                    if name and (secret := field_secret(name, str(item))):
-                        self.secrets[secret] = None
+                    self._read_field(_field_name(value, key), item)
                 if type(item) is not int:
                     self.read_value(item)
         elif type(value) is list:
             for item in value:
                 if type(item) is not int:
                     self.read_value(item)
+            if any(type(item) is str and item.startswith("-") for item in value[1:_MOST_WORDS]):
+                self.read_value(" ".join(map(str, value[:_MOST_WORDS])))  # a command's words
+
+    def _read_field(self, name: str, item: Any) -> None:
+        if _HEADER_NAME.search(name) and type(item) is str:
+            self.read_value(f"{name}: {item}")  # their rules need the name beside the value
+        if may_name_a_secret(name):
+            for one in item if type(item) is list else [item]:
+                if type(one) in (str, int) and (secret := field_secret(name, str(one))):
+                    self.secrets[secret] = None
 
     def _read_text(self, text: str, *, may_be_cut: bool = False) -> None:
         if (inner := _inner_json(text)) is not None:
             with suppress(RecursionError):
                 return self.read_value(inner)
-        text = without_escapes(text)
+        text = without_escapes(text).replace("\\\n", "")  # a backslash joins two lines
         for _ in range(_MOST_ESCAPINGS):
             for secret in secrets_in(text):
                 is_cut = may_be_cut and text.endswith(secret.value)
@@ -153,7 +157,8 @@ class EventMasker:
             if key in _STRUCTURE:
                 masked[key] = item if type(item) is int else self.mask_value(item)
             else:
-                placeholder = _field_name(value, key) and self.masker.placeholders.get(str(item))
+                is_named = type(item) in (str, int) and may_name_a_secret(_field_name(value, key))
+                placeholder = is_named and self.masker.placeholders.get(str(item))
                 masked[self.masker.mask(key)] = placeholder or self.mask_value(item)
         if value.get("type") == "image" and "data" in value and not self._keep_images:
             masked["data"] = ""
@@ -180,11 +185,10 @@ def _inner_json(text: str) -> Any:
     return None
 
 
-def _field_name(fields: Json, key: str) -> str | None:
-    """The secret's name that this field has, also in `{"name": "TOKEN", "value": ...}`."""
+def _field_name(fields: Json, key: str) -> str:
+    """Its key, or the name beside it in `{"name": "TOKEN", "value": ...}`."""
     name = fields.get("name", fields.get("key")) if key == "value" else key
-    is_named = type(name) is str and kind_named(name) and type(fields[key]) in (str, int)
-    return name if is_named else None
+    return name if type(name) is str else key
 
 
 def _groups(rows: Iterable[Event]) -> Iterator[list[Event]]:
@@ -202,10 +206,7 @@ def _groups(rows: Iterable[Event]) -> Iterator[list[Event]]:
 def _needs_decoding(group: list[Event], is_suspect: Callable[[bytes], bool]) -> bool:
     """False only if the stored bytes show all that the decoded text would."""
     row = group[0]
-    if row.type == CHUNK or row.extra:
-        return True
-    stored = bytes(row.raw)
-    return is_suspect(stored) or bool(_HIDING_PLACES.find_matches_as_indexes(stored))
+    return row.type == CHUNK or bool(row.extra) or is_suspect(bytes(row.raw))
 
 
 def _streams(rows: Sequence[Event], payloads: Sequence[Any]) -> Iterable[list[_Slot]]:

@@ -4,14 +4,25 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from .secret import Secret, SecretKind, is_stand_in, looks_random, words_of
+from .secret import (
+    Secret,
+    SecretKind,
+    is_generated,
+    is_like_a_password,
+    is_stand_in,
+    looks_random,
+    words_of,
+)
 
 _CHINESE_NAMES: dict[str, SecretKind] = {
     **dict.fromkeys(("密码", "密碼", "口令", "授权码"), "password"),
     **dict.fromkeys(("密钥", "秘钥", "密鑰", "金鑰", "私钥"), "key"),
     **dict.fromkeys(("令牌", "凭证", "凭据"), "token"),
 }
-NAME_TRIGGERS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", *_CHINESE_NAMES)
+NAME_TRIGGERS = (
+    *("pass", "pwd", "_pw", "pw:", "pw=", "psk", "secret", "token", "key", "credential", "auth"),
+    *_CHINESE_NAMES,
+)
 
 _SUFFIX = (
     r"(?:_(?:[0-9]+|b|base|value|str|plain|prod|production|dev|test|live|staging|old|new|db|admin"
@@ -19,7 +30,7 @@ _SUFFIX = (
 )
 _NAMES: dict[SecretKind, re.Pattern[str]] = {
     "password": re.compile(
-        rf"(?:password|passwd|pass_?phrase|passcode|(?:^|_|db)(?:pass|pwd)){_SUFFIX}"
+        rf"(?:password|passwd|pass_?phrase|passcode|(?:^|_|db|store|key)(?:pass|pwd?|psk)){_SUFFIX}"
     ),
     "key": re.compile(
         "(?:api|secret|access|private|auth|app|signing|encryption|master|licen[cs]e|account"
@@ -30,26 +41,35 @@ _NAMES: dict[SecretKind, re.Pattern[str]] = {
         rf"(?<!page_)(?<!next_)(?<!continuation_)(?<!idempotency_)(?<!cancellation_)token{_SUFFIX}"
     ),
 }
+_HINT = re.compile(r"(?:^|_)(?:password|(?:api)?keys?|secrets?|token)(?:_|$)")
+_NO_HINT = re.compile(
+    "cache|primary|foreign|public|pub_|idempoten|page|next|continuation|cancel|gpg|ssh|host|sort"
+    "|partition|object|row|hash|sha|fingerprint|file|path|dir|url|uri|name|type|_id$|websocket"
+)
 _CREDENTIAL = "access|auth|api|bearer|bot|refresh|secret|private"
 _ENV_KEY = re.compile(r"[A-Z0-9_]*(?<!PUBLIC)(?<!PRIMARY)(?<!CACHE)(?<!GPG)_KEY")
 
 _VALUE = r"""(?: "(?P<double>(?:[^"\\\n]|\\.){1,512}+)"
-               | [`'‘“「](?P<single>[^`'’”」\n]{1,512}+)[`'’”」]
-               | ["']?(?P<bare>(?:[!#-&(-\[\]-_a-~]|\\(?![nrt"'\s])){1,512}+) )"""
+               | [`'‘“「【](?P<single>[^`'’”」】\n]{1,512}+)[`'’”」】]
+               | ["'（]?(?P<bare>(?:[!#-&(-\[\]-_a-~À-ӿ]|\\(?![nrt"'\s])){1,512}+) )"""
 _AFTER_NAME = re.compile(
     rf"""(?x) (?P<name>[A-Za-z0-9_-]{{0,40}}+) (?:
-      # A list of {{name, value}}, in YAML or in JSON.
-        (?P<listed> ["']?,?\s{{1,40}}+["']?value["']?:[ ]? | ",\s{{0,40}}+"value":[ ]? )
+      # A list of {{name, value}} in YAML, JSON or XML; a setter; a default.
+        (?: ["']?,?\s{{1,40}}+["']?value["']?[:=][ ]? | ",\s{{0,40}}+"value":[ ]?
+          | (?<=[Pp]assword)\((?=["'][^"'\n]{{1,128}}+["']\))
+          | ["'\])]{{0,2}}+[ ](?:\|\||\?\?|or)[ ](?=["']) )
       | ["'`*\]]{{0,3}}+ (?: :[ ]?(?:str|string|String)(?=[ ]?=) )?
         (?P<sign> [ \t]{{0,40}}+ (?: :=|=>|\?=|=(?![=~])|:(?!:)|：|>(?=[^<\n]{{1,200}}+</) )
-                  (?:\*\*)?[ \t]{{0,40}}+ (?:(?<=:[ ])[|>]-?\r?\n[ ]{{1,40}}+)? )
+                  (?:\*\*)?[ \t]{{0,40}}+
+                  (?: (?<=:[ ])[|>]-?\r?\n[ ]{{1,40}}+ | \[(?=["']) )? )
       | (?P<call> ["'],[ ]?(?=["']) )
       | [`*]{{0,2}}+ (?P<prose>
             (?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{{1,30}}+){{1,4}}?)?
-            (?:(?:[ ](?:is|was|has[ ]been))?[ ](?:set|reset|changed)[ ]to|[ ](?:is|was|to)\b:?|:)
+            (?:(?:[ ](?:is|was|has[ ]been))?[ ](?:set|reset|changed)[ ]to
+              | [ ](?:is|was|to|will[ ]be)\b:? | 's | : )
             (?:[ ](?:now|still))? \s{{1,4}}+
           | [ ]?(?:[就还]?[是为為]|[改设换][成为]|设置[成为])[:：]?[ ]?
-          | [ ]{{1,40}}+(?:\|[ ]{{1,40}}+)? )
+          | [ \t]{{1,40}}+(?:\|[ ]{{1,40}}+)? )
     ) (?:\*\*|[bru](?=["']))? {_VALUE}"""
 )
 _AFTER_CHINESE_NAME = re.compile(
@@ -58,6 +78,32 @@ _AFTER_CHINESE_NAME = re.compile(
                      [ ]?[:：]?|[:：=]) (?:\*\*)?\s{{0,4}}+ )?
     [ |]{{0,8}}+ (?:\*\*)? {_VALUE}"""
 )
+_LATER_IN_CHINESE = re.compile(
+    rf"(?x) [:：]?[一-鿿]{{1,10}}+ (?:[:：]|(?<=[是为成了])) [ ]? (?:\*\*)? {_VALUE}"
+)
+"""As in "密码我已经改成了…"."""
+_ALGORITHM = re.compile(r"(?i)sha-?\d|md5|argon|pbkdf|base64|aes|rsa|hmac|utf|[ehr]s256|ed25519")
+_PHRASE_NAME = re.compile("(?i)password|passwd|passphrase|密码|密碼|口令")
+_PHRASE = re.compile(
+    r"""(?x) ["'*]{0,2}+ [ ]? (?: [:：=是为]{1,2}+ | is(?=[ ]["“]|(?:[ ][a-z]++){4}) )
+    [ *]{0,8}+ ["“]?
+    (?P<phrase> [一-鿿][一-鿿!@\#$%&0-9A-Za-z]{2,23}+ (?=[ ]*+(?:$|[\r\n"'”，。；,;]))
+              | (?: (?<==)[A-Za-z] | [a-z]{1,10}+[ ] ) [a-z]{1,10}+ (?:[ ][A-Za-z0-9!]{1,16}+){1,6}+
+                (?=\.?[ ]*+(?:$|[\r\n"”，。])) )""",
+    re.ASCII,
+)
+"""A password in Chinese characters or of several words, which must end its line or its clause."""
+_DESCRIBES = re.compile(
+    r"""(?ix) \b(?: the|an?|of|to|is|are|be|for|if|or|not|no|and|in|on|at|by|as|with|from|your|this
+                  |that|when|must|should|will|can|too|only|now|still|pass\w*|str|string|text|value
+                  |field|user|chars|characters|optional|none|null|new|await|npm|node|python3?|psql
+                  |docker|make|never|always|being|then|but|so|it|\w{3,}(?:ed|ly) )\b
+    | [请您你的了吗呢不无未已必需可应将在和或与及用同见空位]|输入|然后|至少|字符|加密|明文|哈希
+    | 长度|敏感|安全|信息|保护|保存|账号|通过|环境|变量|配置|文件|复杂|简单|一样|一个|自动|生成|临时
+    | 登录|错误|正确|忘记|设置|修改|重置|默认|随机|密码|什么|多少|选填|数字|字母|存储|验证
+    | 如下|[这那]"""
+)
+"""Words of a sentence about a password, or of a command that follows it."""
 _NAME_START = re.compile(r"[A-Za-z0-9_-]*")
 _REST_OF_A_VALUE = re.compile(r"[A-Za-z0-9+/=_.%-]*")
 _NEXT_FIELD = re.compile(r"[,;&][\w .-]{1,30}+=|</|&&|\*\*$")
@@ -69,6 +115,7 @@ _NOT_A_VALUE = re.compile(
     r"|wrong|weak|strong|set|blank|short|long|same|secure|safe|fine|good|bad|right|read|write"
     r"|inherit|include|omit|unknown|insecure|hidden|public|private|secret|present|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
 )
+_BEFORE_KEY = ("api ", "secret ", "access ", "my ")
 _TYPE_ENDINGS = ("Str", "String", "Field", "Type", "Input", "Password")
 _LONGEST_NAME = 48
 
@@ -84,16 +131,39 @@ def kind_named(name: str) -> SecretKind | None:
     return next(named, None) or next(chinese, "key" if _ENV_KEY.fullmatch(name) else None)
 
 
+@lru_cache(maxsize=4096)
+def may_name_a_secret(name: str) -> bool:
+    """Also for a name that only hints at one, such as `maps_key` or `TOKEN_GITHUB`."""
+    snake = "_".join(words_of(name[: 2 * _LONGEST_NAME])).lower()
+    return bool(kind_named(name) or (_HINT.search(snake) and not _NO_HINT.search(snake)))
+
+
+def _hinted_secret(name: str, value: str, before: str) -> Secret | None:
+    """A name that only hints at a secret needs a value that can hardly be anything else."""
+    if len(value) < 8 or not may_name_a_secret(name) or is_stand_in(value):
+        return None
+    if name.isupper() and "PASSWORD" in name:
+        is_password = is_like_a_password(value) and not _is_code(value)
+        return Secret("password", value, before) if is_password else None
+    is_hex_key = name.lower() != "key" and re.fullmatch("[0-9a-f]{32}", value)
+    is_key = is_hex_key or (len(value) >= 20 and is_generated(value) and not _is_code(value))
+    return Secret("key", value, before) if is_key else None
+
+
 def field_secret(name: str, value: str) -> Secret | None:
     """The secret in a field of a JSON object."""
-    kind = kind_named(name)
-    if kind and "\n" not in value and _is_literal_secret(kind, name, value):
+    if (kind := kind_named(name)) is None:
+        return _hinted_secret(name, value, f"{name}: ")
+    if "\n" not in value and _is_literal_secret(kind, name, value):
         return Secret(kind, value, f"{name}: ")
     return None
 
 
 def named_secrets(text: str, at: int) -> Iterator[Secret]:
     """`at` is the place of one of `NAME_TRIGGERS`."""
+    if phrase := _phrase_after(text, at):
+        yield phrase
+        return
     if not text[at].isascii():
         yield from _after_chinese_name(text, at)
         return
@@ -105,11 +175,13 @@ def named_secrets(text: str, at: int) -> Iterator[Secret]:
     lead, name = text[max(0, start - 8) : start], text[start : found.end("name")]
     if lead.endswith("\\"):  # the letter of an escaped line break
         lead, name = "\n", name[1:]
-    is_spoken_key = name.lower() == "key" and lead.lower().endswith(("api ", "secret ", "access "))
+    is_spoken_key = name.lower() == "key" and lead.lower().endswith(_BEFORE_KEY)
     kind = "key" if is_spoken_key else kind_named(name)
     value, start = _value_of(found, in_link=lead.endswith(("?", "&")))
     if kind is None and name.lower().endswith("key") and not lead.isascii():
         kind = "key"  # Chinese borrows the word
+    if kind is None and (hinted := _hinted_secret(name, value, text[at:start])):
+        yield hinted
     if kind is None or not value or is_stand_in(value):
         return
     if found["prose"] or found["call"]:
@@ -120,6 +192,14 @@ def named_secrets(text: str, at: int) -> Iterator[Secret]:
         is_secret = _is_literal_secret(kind, name, value)
     if is_secret:
         yield Secret(kind, _to_its_end(value, text, start), text[at:start])
+
+
+def _phrase_after(text: str, at: int) -> Secret | None:
+    name = _PHRASE_NAME.match(text, at)
+    found = name and _PHRASE.match(text, name.end())
+    if found and not _DESCRIBES.search(found["phrase"]):
+        return Secret("password", found["phrase"], text[at : found.start("phrase")])
+    return None
 
 
 def _to_its_end(value: str, text: str, start: int) -> str:
@@ -141,17 +221,20 @@ def _value_of(found: re.Match[str], *, in_link: bool = False) -> tuple[str, int]
 
 def _after_chinese_name(text: str, at: int) -> Iterator[Secret]:
     name = next(name for name in _CHINESE_NAMES if text.startswith(name, at))
-    found = _AFTER_CHINESE_NAME.match(text, at + len(name))
-    if found is None:
+    end = at + len(name)
+    told = _AFTER_CHINESE_NAME.match(text, end)
+    if (found := told or _LATER_IN_CHINESE.match(text, end)) is None:
         return
     value, start = _value_of(found)
     kind = _CHINESE_NAMES[name]
     if is_stand_in(value) or _PATH.match(value) or _is_code(value) or len(value) < 4:
         return
-    is_told = bool(found["sign"]) and (kind == "password" or len(value) >= 12)
-    is_unusual = len(value) >= 7 and (looks_random(value) or _is_like_a_password(value))
+    if _ALGORITHM.match(value) and re.fullmatch(r"[\w-]{,16}", value):
+        return
+    is_told = bool(told and told["sign"]) and (kind == "password" or len(value) >= 12)
+    is_unusual = len(value) >= 7 and (looks_random(value) or is_like_a_password(value))
     is_unusual |= kind == "password" and len(value) >= 6 and value.isdigit()
-    if (is_told or is_unusual) and (value.isascii() or not found["bare"]) and name not in value:
+    if (is_told or is_unusual) and name not in value:
         yield Secret(kind, value, text[at:start])
 
 
@@ -159,14 +242,14 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
     """For a value that is surely text, and not code."""
     if is_stand_in(value) or _PATH.match(value) or _is_a_name(value):
         return False
-    if kind == "password" and name.lower() not in ("pass", "pwd"):
+    if kind == "password" and name.lower() not in ("pass", "pwd", "pw"):
         is_label = re.search(r"(?i)password\b.*\s|\s.*password\b|密码|^\s|\s$", value[:200])
         return len(value) >= 3 and not is_label
     if " " in value or not value.isascii():
         return False
     if name.lower().endswith("auth"):  # mostly the name of a method
-        return len(value) >= 12 and looks_random(value) and _is_like_a_password(value)
-    if looks_random(value) or (len(value) >= 8 and (_is_like_a_password(value) or value.isdigit())):
+        return len(value) >= 12 and looks_random(value) and is_like_a_password(value)
+    if looks_random(value) or (len(value) >= 8 and (is_like_a_password(value) or value.isdigit())):
         return True
     # Parsers have tokens and tables have keys, so a plain word needs a more telling name.
     if kind == "key" and name.isupper() and not _NAMES["key"].search(name.lower()):
@@ -192,7 +275,7 @@ def _is_bare_secret(
     if lead.endswith(("?", "&")) and len(value) >= 8 and not _is_a_name(value):
         return True  # in a link
     is_env_line = is_setting and (not lead or lead.endswith(("\n", "export ")))
-    may_be_code = not (is_env_line or (is_setting and _is_like_a_password(value)))
+    may_be_code = not (is_env_line or (is_setting and is_like_a_password(value)))
     if value[0] in "([{" or (may_be_code and _is_code(value)):
         return False
     if not _is_literal_secret(kind, name, value):
@@ -201,11 +284,12 @@ def _is_bare_secret(
         return True
     if _is_secret_word(value):
         return False  # `password=password`, `password = password2`
-    if _is_like_a_password(value) or value.isdigit():
+    if is_like_a_password(value) or value.isdigit():
         return len(value) >= 6
     # A plain word counts where a line of YAML or INI ends with it.
     ends_line = _LINE_END.match(found.string, found.start("bare") + len(value))
     is_config = ":" in sign or "：" in sign or not lead or lead[-1] in "\n."
+    is_config = is_config and not lead.endswith(("self.", "this."))
     is_type = value[0].isupper() and (kind != "password" or value.endswith(_TYPE_ENDINGS))
     return bool(ends_line) and is_config and not is_type and not _NOT_A_VALUE.fullmatch(value)
 
@@ -222,8 +306,8 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
         return not value.isalpha() or not value.islower()
     is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
     if kind != "password":
-        return (is_option or is_told) and len(value) >= 8 and _is_like_a_password(value)
-    if len(value) >= 6 and (_is_like_a_password(value) or value.isdigit()):
+        return (is_option or is_told) and len(value) >= 8 and is_like_a_password(value)
+    if len(value) >= 6 and (is_like_a_password(value) or value.isdigit()):
         return True
     is_stated = is_option or bool(re.search(r" (?:is|to)\W*$", found["prose"])) or name.isupper()
     if not found["bare"]:
@@ -236,11 +320,6 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
     return (is_option or found["prose"] == " is ") and bool(is_last) and is_word
 
 
-def _is_like_a_password(value: str) -> bool:
-    """Letters with a digit or a symbol that no name in code has."""
-    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9!@#$%^&+]", value))
-
-
 def _is_a_name(value: str) -> bool:
     """The name of a variable that holds a secret, such as `OPENAI_API_KEY` or `new_password`."""
     is_compound = "_" in value or (value != value.lower() and value.isalpha())
@@ -251,7 +330,7 @@ def _is_secret_word(value: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:\w*_)?(?:passw(?:or)?d|pwd|secret|token|key)[0-9]?", value))
 
 
-def _is_no_name(word: str) -> bool:
+def _is_too_random_for_a_name(word: str) -> bool:
     """Code has names such as `b64encode`, but few with several numbers or of great length."""
     has_numbers = len(re.findall("[0-9]+", word)) > 1
     return looks_random(word) and "_" not in word and (has_numbers or len(word) >= 12)
@@ -264,4 +343,4 @@ def _is_code(value: str) -> bool:
         return False
     names = re.split(r"\W+", found[0])
     is_expression = bool(found["opener"]) or len(list(filter(None, names))) > 1
-    return is_expression and not any(_is_no_name(name) for name in names)
+    return is_expression and not any(_is_too_random_for_a_name(name) for name in names)

@@ -12,8 +12,10 @@ from functools import cache
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
+from .home_names import HOME_TRIGGERS, home_names
+from .logins import LOGIN_RULES
 from .named import NAME_TRIGGERS, named_secrets
-from .secret import Secret, SecretKind, is_stand_in, looks_random
+from .secret import OBSCURING, Secret, SecretKind, is_generated, is_stand_in, looks_random
 
 Recogniser = Callable[[str, int], Iterator[Secret]]
 """Given a text and the place of a trigger word in it."""
@@ -34,11 +36,17 @@ _PROVIDERS: dict[str, tuple[SecretKind, str, str]] = {
     "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": ("token", "", r"[\w-]{16,512}+"),
     "eyJ": ("token", "", r"[\w-]{8,512}+\.[\w-]{8,8192}+\.[\w-]{8,2048}+"),
 }
+_KEY_LENGTHS = {"sk-": (32, 48, 64, 95, 156), "ghp_": (36,), "github_pat_": (82,), "AIza": (35,)}
+"""After the prefix. They tell whether a key goes on in the next line."""
+_NEXT_LINE = re.compile(r"\r?\n[ \t│>]{0,16}+([\w-]{1,200}+)(?![=:/]|\.\w)", re.ASCII)
+_MOST_KEY_LINES = 4
+_STARTS_A_KEY = re.compile("|".join(map(re.escape, " ".join(_PROVIDERS).split())))
 _TAIL = r"(?P<secret>[\w/@-]{16,512}+)"
 _ARGUMENT = r"""["']?(?P<secret>[^\s"'`\\]{3,256}+)"""
+_OPTIONS = r"[^\n|;&]{0,200}?(?<= )"
 _PLACES: list[tuple[SecretKind, str, str]] = [
-    # The kind, trigger words in lower case, and what stands from the trigger on.
-    ("password", "://", r"""://[^\s/:@"'\[]{0,128}+:(?P<secret>[^\s/"'`]{1,256})@[\w\[$]"""),
+    # The kind, trigger words in lower case with | between, and what stands from the trigger on.
+    ("password", "://", r"""://[^\s/:"'\[]{0,128}+:(?P<secret>[^\s/"'`]{1,256})@[\w\[$]"""),
     (
         "password",
         "://",
@@ -59,11 +67,12 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
     ),
     (
         "token",
-        "sig= signature= key= code= ticket= jwt=",
-        r"(?i)(?:(?<=[?&])|(?<=x-amz-)|(?<=x-goog-))[a-z]++=(?P<secret>[\w%.~+/=-]{16,2048}+)",
+        "sig=|signature=|key=|code=|ticket=|jwt=",
+        r"(?i)(?:(?<=[?&])|(?<=x-amz-)|(?<=x-goog-)|(?<=, )(?=signature))"
+        r"[a-z]++=(?P<secret>[\w%.~+/=-]{16,2048}+)",
     ),
     ("token", ":aa", r"(?<=\d{8}):(?P<secret>AA[\w-]{32,34}+)"),
-    ("webhook", "hooks.slack.com/ hooks.zapier.com/", rf"[a-z.]++/[a-z]{{1,12}}+/{_TAIL}"),
+    ("webhook", "hooks.slack.com/|hooks.zapier.com/", rf"[a-z.]++/[a-z]{{1,12}}+/{_TAIL}"),
     (
         "webhook",
         "webhook",
@@ -71,15 +80,30 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
         r"(?P<secret>(?=[\w/-]{0,64}?\d)[\w/-]{16,512}+)",
     ),
     ("webhook", "/api/webhooks/", r"/api/webhooks/(?P<secret>\d{6,24}+/[\w-]{16,512}+)"),
-    ("webhook", "/bot/v2/hook/ /webhookb2/", rf"(?:/bot/v2/hook/|/webhookb2/){_TAIL}"),
+    ("webhook", "/bot/v2/hook/|/webhookb2/", rf"(?:/bot/v2/hook/|/webhookb2/){_TAIL}"),
     (
         "password",
         "curl",
-        rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user) ?["']?[\w.@-]*+:{_ARGUMENT}""",
+        rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user)[ =]?["']?[\w.@-]*+:{_ARGUMENT}""",
     ),
-    ("password", "mysql mariadb", rf"[a-z]{{5,10}} [^\n|;&]{{0,200}}?(?<= )-p{_ARGUMENT}"),
+    ("password", "mysql|mariadb", rf"[a-z]{{5,10}} {_OPTIONS}-p{_ARGUMENT}"),
     ("password", "sshpass", rf"sshpass -p ?{_ARGUMENT}"),
-    ("password", "redis-cli", rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}"),
+    ("password", "redis-cli", rf"redis-cli {_OPTIONS}-a {_ARGUMENT}"),
+    (
+        "password",
+        " login |mongo",
+        rf" ?[a-z]{{5,12}}+ {_OPTIONS}-u \S{{1,64}}+ {_OPTIONS}-p {_ARGUMENT}",
+    ),
+    ("password", "sqlcmd|zip -", rf"(?:sqlcmd|zip) {_OPTIONS}-P ?{_ARGUMENT}"),
+    ("password", "sqlplus", r"sqlplus (?:-\w )?\w++/(?P<secret>[^\s@]{3,128}+)"),
+    ("password", " pass:", rf"(?:(?<=-passin)|(?<=-passout)|(?<=-pass)) pass:{_ARGUMENT}"),
+    ("password", "-securestring", r"""-SecureString (?:-String )?["'](?P<secret>[^"'\n]++)["']"""),
+    (
+        "password",
+        "auth=(|auth = (|basicauth(|.login(",
+        r"""(?i)[a-z. =]{1,10}+\([^\s,()]{1,80}+, ?["'](?P<secret>[^"'\n]{6,128}+)["']\)""",
+    ),
+    ("key", "sk=|sk:|sk =", r"""(?i)(?<![a-z])sk ?[=:] ?["']?(?P<secret>[a-z0-9/+]{24,128}+)"""),
     ("password", "requirepass", r"requirepass [\"']?(?P<secret>(?![a-z]++ )[!#-&(-~]{6,256}+)"),
     (
         "password",
@@ -96,35 +120,36 @@ _LAST_KEY_LINE = re.compile(r"[\s\d:|>+\"',]{0,40}?\s[+-]?([A-Za-z0-9+/=]{4,20})
 _LONGEST_KEY = 20_000
 _LONGEST_KEY_GAP = 200
 
-_HOME = re.compile(
-    r"""(?x) (?P<before>(?:home|[Uu]sers|USERS)(?P<slash>/|\\{1,8}+))
-    (?P<name> (?<=\\)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=(?P=slash))
-            | (?<=:/Users/)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=/)
-            | \w[\w.@-]{0,63}+(?=[/\\]) | (?a:\w(?:[\w.-]{0,62}\w)?) | \w{1,32}+ )"""
-)
-_HOME_PARENT = re.compile(
-    r"""(?x) (?: (?<![\w./~)}\]-]) (?: /(?:mnt|cygdrive)/[a-z] | /[a-z] | /var | /usr | /export
-                                     | /data | [ab] | -[A-Za-z] | \.\.\. | )
-               | \\[nrt] | file:/{0,2} | /Volumes/Data | [^\x00-\x7f]
-               | wsl(?:\$|\.localhost)[\\/]++[\w.-]++ ) (?:/|\\++) $"""
-)
-_NOBODY = frozenset(
-    "user username you yourname name all public default shared linuxbrew".split()  # noqa: SIM905
-)
-
 
 def _provider(kind: SecretKind, prefix: str, public: str, rest: str) -> Recogniser:
     start = "" if len(prefix) > 3 and prefix[-1] in "_-" else _WORD_START
     pattern = re.compile(f"{start}{re.escape(prefix)}{public}(?P<rest>{rest})", re.ASCII)
+    first_line = re.compile(rf"{start}{re.escape(prefix)}{public}([\w-]{{0,512}}+)", re.ASCII)
 
     def recognise(text: str, at: int) -> Iterator[Secret]:
-        found = pattern.match(text, at)
+        if not (begun := first_line.match(text, at)):
+            return
+        tail = _wrapped_tail(begun[1], text, begun.end(), _KEY_LENGTHS.get(prefix, ()))
+        found = (tail and pattern.match(begun[0] + tail)) or pattern.match(text, at)
         if found and not is_stand_in(rest := found["rest"]):
             is_phrase = re.fullmatch(r"[a-z]{1,14}(?:[_-][a-z]{1,14}|[_-]\d{1,4})+", rest)
             if not is_phrase:
-                yield Secret(kind, found[0], public=found.start("rest") - at)
+                yield Secret(kind, found[0], public=len(found[0]) - len(rest))
 
     return recognise
+
+
+def _wrapped_tail(head: str, text: str, end: int, lengths: tuple[int, ...]) -> str:
+    """What the lines after `end` add to a key, of which `head` is the part after its prefix."""
+    tail = likely = ""
+    for _ in range(_MOST_KEY_LINES):
+        if len(head + tail) in lengths or not (line := _NEXT_LINE.match(text, end)):
+            break
+        if likely == tail and is_generated(line[1]) and not _STARTS_A_KEY.match(line[1]):
+            likely += line[1]
+        tail, end = tail + line[1], line.end()
+    is_whole = len(head + tail) in lengths and looks_random(head + tail)
+    return tail if is_whole and not _STARTS_A_KEY.match(tail) else likely
 
 
 def _place(kind: SecretKind, source: str) -> Recogniser:
@@ -176,33 +201,16 @@ def _private_key(text: str, at: int) -> Iterator[Secret]:
         yield Secret("private-key", "".join(lines), lines=tuple(lines))
 
 
-def _go_database(text: str, at: int) -> Iterator[Secret]:
-    """The password in `user:password@tcp(host)`."""
-    found = re.search(r"""\b(\w{1,32}:)([^\s"'`]{1,128})$""", text[max(0, at - 160) : at])
-    if found and not is_stand_in(found[2]):
-        yield Secret("password", found[2], found[1])
-
-
-def _home(text: str, at: int) -> Iterator[Secret]:
-    """The name in `/home/NAME`, `/Users/NAME` or `C:\\Users\\NAME`, but not in a web address."""
-    found = _HOME.match(text, at)
-    if found is None or found["name"].lower() in _NOBODY:
-        return
-    parent = text[max(0, at - 48) : at]
-    is_route = text[at] == "u" and not parent.rstrip("\\/").endswith(":")
-    if not is_route and _HOME_PARENT.search(parent):
-        yield Secret("user", found["name"], found["before"])
-
-
 @cache
 def _rules_by_trigger() -> dict[str, list[Recogniser]]:
     rules: list[tuple[str, Recogniser]] = [(word, named_secrets) for word in NAME_TRIGGERS]
-    rules += [(word, _home) for word in ("home/", "home\\", "users/", "users\\")]
-    rules += [("private key", _private_key), ("@tcp(", _go_database)]
+    rules += [(word, home_names) for word in HOME_TRIGGERS]
+    rules += [(word, rule) for words, rule in LOGIN_RULES for word in words.split("|")]
+    rules.append(("private key", _private_key))
     for prefixes, (kind, public, rest) in _PROVIDERS.items():
         rules += [(one.lower(), _provider(kind, one, public, rest)) for one in prefixes.split()]
     for kind, triggers, source in _PLACES:
-        rules += [(word, _place(kind, source)) for word in triggers.split()]
+        rules += [(word, _place(kind, source)) for word in triggers.split("|")]
     by_trigger: dict[str, list[Recogniser]] = {}
     for word, recognise in rules:
         by_trigger.setdefault(word, []).append(recognise)
@@ -227,13 +235,13 @@ def lower_case(text: str) -> str:
 
 @cache
 def _stored_triggers() -> BytesAhoCorasick:
-    words = (*_HARMLESS, *_rules_by_trigger())
+    words = (*_HARMLESS, *OBSCURING, *_rules_by_trigger())
     return BytesAhoCorasick(
         [word.encode() for word in words], MatchKind.LeftmostLongest, Implementation.DFA
     )
 
 
-def has_a_trigger(stored: bytes) -> bool:
+def may_hold_a_secret(stored: bytes) -> bool:
     """A quick test on undecoded JSON, which spares most events a closer look."""
     found = _stored_triggers().find_matches_as_indexes(stored.lower())
     return any(index >= len(_HARMLESS) for index, _, _ in found)

@@ -9,6 +9,10 @@ SecretKind = Literal[
     "key", "token", "password", "secret", "private-key", "authorization", "webhook", "user", "word"
 ]
 
+OBSCURING = ("\\u", "\\/", "\\" * 8, '"stream"', '"title"', '"image"', "data:image/")
+"""In stored JSON, the signs of what a search of its bytes would miss: escapes, text in pieces or
+cut short, and images."""
+
 _COMMON = frozenset(
     """123456 1234567 12345678 123456789 admin123 administrator changeit changeme database default
     development django docker elastic example foobar grafana localhost minioadmin mongodb
@@ -16,6 +20,7 @@ _COMMON = frozenset(
     testing ubuntu username wordpress""".split()  # noqa: SIM905
 )
 _SHORTEST_UNIQUE = 6
+_SHORTEST_UNIQUE_CHINESE = 4
 _LONGEST_JUDGED = 128
 _WORD_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _DIGITS_AMONG_LETTERS = re.compile(r"[0-9][A-Za-z]{1,16}[0-9]|[a-z][0-9]{1,16}[a-z]|[a-z]{20}")
@@ -47,7 +52,8 @@ class Secret(Struct, frozen=True, gc=False):
         """Whether masking it everywhere would blot out unrelated text."""
         if self.kind in ("user", "word"):
             return self.kind == "user"
-        return len(self.value) < _SHORTEST_UNIQUE or self.value.lower() in _COMMON
+        shortest = _SHORTEST_UNIQUE if self.value.isascii() else _SHORTEST_UNIQUE_CHINESE
+        return len(self.value) < shortest or self.value.lower() in _COMMON
 
 
 def words_of(name: str) -> list[str]:
@@ -65,6 +71,19 @@ def looks_random(value: str) -> bool:
     longest_mean = 4 if re.search("[A-Za-z0-9]{20}", value) else 3
     is_choppy = sum(map(len, parts)) < longest_mean * len(parts)
     return is_choppy or bool(_DIGITS_AMONG_LETTERS.search(value))
+
+
+def is_generated(value: str) -> bool:
+    """Random in both cases and with digits, which no commit hash, UUID or name in code is."""
+    has_all = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    parts = words_of(value[:_LONGEST_JUDGED])
+    is_choppy = sum(map(len, parts)) < 3.2 * len(parts)
+    return has_all and is_choppy and bool(re.fullmatch(r"[A-Za-z0-9+/=_.-]{8,}", value))
+
+
+def is_like_a_password(value: str) -> bool:
+    """Letters with a digit or a symbol that no name in code has."""
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9!@#$%^&+]", value))
 
 
 def is_stand_in(value: str) -> bool:

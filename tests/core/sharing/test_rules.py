@@ -55,6 +55,14 @@ def test_each_kind_is_masked_and_its_surroundings_stay(name):
         "root:{}@tcp(db:3306)/shop",
         "password: |\n  {}",
         "your password has been reset to {}",
+        '<add key="DbPassword" value="{}"/>',
+        "db.setPassword('{}')",
+        "requests.get(url, auth=('bob', '{}'))",
+        "https://bob@corp.example:{}@git.example/a",
+        "docker login -u bob -p {} registry.example",
+        "echo '{}' | sudo -S ls",
+        "ConvertTo-SecureString '{}' -AsPlainText",
+        "DB_PW={}",
     ],
 )
 @pytest.mark.parametrize("password", ["hunter22", "Tr0ub4dor&3", "correct-horse-battery"])
@@ -90,6 +98,12 @@ def test_passwords_that_people_choose(text, password):
         "http://localhost:8080/@vite/client and git@github.com:a/b",
         "https://example.com/home/index /api/users/12 src/app/home/page.tsx",
         "请输入密码：然后点击登录。密码使用 bcrypt 加密，密钥长度是 2048 位。",
+        "密码：至少八位。密码是必填项。密码：敏感信息，密码的算法是PBKDF2-SHA256",
+        "Password: Authentication failure\nthe password is never written anywhere",
+        ":param password: the raw password of a user",
+        "admin/base2.html, /root/build2026 and admin/change_list2",
+        "cache_key = 'a8f5f167f44f4964e6c998dee827110c'",
+        "mask = ~flags/2, or about ~100/day",
         "Authorization: Bearer $TOKEN, or a bearer authentication scheme",
         'if line == "-----BEGIN PRIVATE' + ' KEY-----": read_the_rest_of_the_block()',
     ],
@@ -110,6 +124,12 @@ def test_ordinary_text_stays(text):
         ("\\\\wsl$\\Ubuntu\\home\\{}\\shop", "alice"),
         ("file:///home/{}/a.html", "alice"),
         ("文件在/home/{}下面", "alice"),
+        ("ls ~{}/shop", "alice"),
+        ("/nfs/home/{}/shop", "alice"),
+        ("sqlite:////home/{}/a.db", "alice"),
+        ("file:///c%3A/Users/{}/a.py", "alice"),
+        ("?folder=C%3A%5CUsers%5C{}%5Cshop", "alice"),
+        ("sessions/--C-Users-{}-shop--/", "alice"),
     ],
 )
 def test_the_name_in_a_home_path(path, name):
@@ -179,6 +199,18 @@ def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
         ("DB_PASSWORD={}", "Summer.Rain"),
         ("AWS_SECRET_ACCESS_KEY={}", "/x9Kq2mZ/pL0"),
         ("AWS_SESSION_TOKEN={} next", "".join(made_up(n)["bearer"][1] for n in range(30))),
+        ("Try admin / {}.", "Winter2026!"),
+        ("username/password: bob / {}", "Winter2026!"),
+        ("use {} as the password", "Winter2026!"),
+        ("| user | password |\n|---|---|\n| bob | `{}` |", "Winter2026!"),
+        ("密码我已经改成了{}，别外传", "Winter2026!"),
+        ("password: {}\nport: 1", "correct horse battery staple"),
+        ("PASSWORD={}", "open sesame"),
+        ("密码：{}，别外传", "芝麻开门"),
+        ("DB_PASSWORD={}", "pässwörd9"),
+        ("maps_key = '{}'", SAMPLES["bearer"][1]),
+        ("TOKEN_GITEA={}", SAMPLES["bearer"][1]),
+        ("key = process.env.API_KEY || '{}'", SAMPLES["bearer"][1]),
         ("/login?token={}&a=1", "abcdefghijkl"),
         ("WEBHOOK_URL=https://chat.example/hooks/{}", SAMPLES["bearer"][1] + "1"),
     ],
@@ -186,6 +218,30 @@ def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
 )
 def test_values_that_are_easy_to_miss(text, secret):
     assert re.sub("‹.*›", "{}", masked(text.format(secret))) == text
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda secret: {"headers": {"Authorization": f"Token {secret}"}},
+        lambda secret: {"Cookie": f"sid={secret}"},
+        lambda secret: {"webhook": f"https://chat.example/hooks/{secret}"},
+        lambda secret: {"api_keys": ["none", secret]},
+        lambda secret: {"args": ["serve", "--api-key", secret]},
+    ],
+)
+def test_a_name_and_its_value_may_be_separate_strings_of_json(fields):
+    secret = SAMPLES["bearer"][1]
+    for value in (fields(secret), json.dumps(fields(secret))):
+        assert pieces_in(str(masked(value)), secret) == []
+
+
+@pytest.mark.parametrize("name", ["deepseek", "github", "anthropic", "google"])
+@pytest.mark.parametrize("width", [14, 24, 33])
+def test_a_key_that_appears_only_wrapped(name, width):
+    key, commit = SAMPLES[name][1], "9fceb02d0ae598e95dc970b74767f19372d61af8"
+    result = masked("\n  ".join([key[:width], key[width:], commit]))
+    assert re.fullmatch(rf"(‹masked-\w+-1›\s+)+{commit}", result), result
 
 
 def test_masking_twice_changes_nothing():
