@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..errors import StoreError
 from ..language import paragraph, tr
 from . import homes
-from .jsonl.folder import FileStore, is_log, link_problem, unreadable_store
+from .jsonl.folder import is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
 from .protocol import Batch, Entry, Position, Store, StoreProblem
-from .segments.root import SessionsFolder
+from .segments.root import SessionsFolder, SingleLog
 from .sqlite.access import SEGMENTS_APPLICATION_ID, gate, is_lent
 
 PathLike = str | os.PathLike[str]
@@ -184,7 +184,7 @@ def _open_file(path: str, home: str | None) -> Store:
         if not store.entries():
             raise _no_store(tr("{path} is a ZIP with no session log in it.", path=path))
     elif named_version(os.path.basename(path)) is not None or is_log(path):
-        store = FileStore(path, home)
+        store = SingleLog(path, home)
     elif start:
         raise _no_store(tr("{path} does not start with a session header in UTF-8 JSON.", path=path))
     else:

@@ -130,6 +130,13 @@ def test_a_log_that_went_on_after_its_import_is_listed_too(segments):
     assert [problem.kind for problem in store.problems()] == ["diverged-log"]
 
 
+def test_a_stale_log_that_is_opened_by_name_is_marked(segments):
+    stale = segments.save(Session("imported").turn("hi")).save(segments.root)
+    other = Session("other").turn("hi").save(segments.root)
+    marks = [one.superseded for log in (stale, other) for one in open_store(log).entries()]
+    assert marks == [True, False]
+
+
 def test_another_schema_is_named_and_its_stale_logs_are_marked(segments):
     segments.save(Session("imported").turn("hi")).save(segments.root)
     Session("other").turn("hi").save(segments.root)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...errors import StoreBusyError, StoreError
 from ...language import paragraph, tr
 from ...log.model import Header
-from ..jsonl.folder import FolderStore
+from ..jsonl.folder import FileStore, FolderStore
 from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, is_project_folder
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
 
@@ -20,6 +20,26 @@ def _root_of(folder: str) -> str:
         if is_project_folder(os.path.basename(project)):
             return os.path.dirname(project)
     return folder
+
+
+def _routing_record(segments_folder: str, entry: Entry) -> str:
+    """The harness writes this file for each session in the database."""
+    from .store import id_hash
+
+    return os.path.join(segments_folder, f"{id_hash(entry.name)}.json")
+
+
+class SingleLog(FileStore):
+    """A log that was asked for by name is read as it is, and marked if it has been imported."""
+
+    def entries(self) -> Sequence[Entry]:
+        folder = os.path.join(_root_of(os.path.dirname(self.location)), SEGMENTS_FOLDER)
+        if not os.path.isdir(folder):
+            return super().entries()
+        return [
+            replace(log, superseded=os.path.exists(_routing_record(folder, log)))
+            for log in super().entries()
+        ]
 
 
 class SessionsFolder(Store):
@@ -124,7 +144,7 @@ class SessionsFolder(Store):
     def _has_diverged(self, log: Entry, row: Entry) -> bool:
         """Whether a harness without the SQLite plugin has gone on writing the old log."""
         with suppress(OSError):
-            if log.modified <= os.stat(self._record_of(row)).st_mtime_ns // 1_000_000:
+            if log.modified <= os.stat(_routing_record(self._folder, row)).st_mtime_ns // 1_000_000:
                 return False  # the record was written after the import
         if (log.path, log.revision) not in self._diverged:
             # By time, since an import may renumber the events and fold the stream's chunks.
@@ -145,15 +165,9 @@ class SessionsFolder(Store):
         ]
         self._merged = (None, ())
         return [
-            replace(log, superseded=True) if os.path.exists(self._record_of(log)) else log
+            replace(log, superseded=os.path.exists(_routing_record(self._folder, log)))
             for log in logs
         ]
-
-    def _record_of(self, entry: Entry) -> str:
-        """The harness writes this file for each session in the database."""
-        from .store import id_hash
-
-        return os.path.join(self._folder, f"{id_hash(entry.name)}.json")
 
     def _set_aside(self) -> list[StoreProblem]:
         """The harness moves a damaged database aside, and starts an empty one."""
