@@ -40,7 +40,7 @@ def test_an_input_method_can_commit_a_long_phrase(store):
         assert not re.search(rb"\x1b\[>\d+u", terminal.output)
         for commit in ("库存扣减没有", as_kitty):
             terminal.send("/\x15")
-            terminal.wait_for("Type to search")
+            terminal.wait_for("Type what you remember")
             terminal.send(commit)
             terminal.wait_for("1 hit")
 
@@ -48,7 +48,7 @@ def test_an_input_method_can_commit_a_long_phrase(store):
 def test_bytes_that_are_not_utf8_get_a_notice_and_typing_goes_on(store):
     with opened(store) as terminal:
         terminal.send("/")
-        terminal.wait_for("Type to search")
+        terminal.wait_for("Type what you remember")
         os.write(terminal._fd, "缓存".encode("gbk") + b"\xff")
         terminal.wait_for("UTF-8")
         terminal.send("\x15reply")

@@ -66,7 +66,11 @@ def test_searching_lands_on_tool_output_and_no_escape_from_the_log_gets_out(tmp_
     log.write_bytes(session.text())
     before, seen = fingerprint(tmp_path / "store"), b""
     with Terminal(*PROGRAM, "store", cwd=tmp_path, size=(80, 24)) as terminal:
-        for keys, text in (("", "interrupted"), ("/", "Type to search"), ("zebra", "1 hit")):
+        for keys, text in (
+            ("", "interrupted"),
+            ("/", "Type what you remember"),
+            ("zebra", "1 hit"),
+        ):
             terminal.send(keys)
             terminal.wait_for(text)
             seen += terminal.output
