@@ -103,23 +103,31 @@ def _words(event_type: str, data: Json) -> tuple[str, str, str]:
         case "goal/change":
             return tr("goal"), words_of(data.get("goal"), "objective"), words_of(data, "operation")
         case "schedule/change":
-            return tr("schedule"), _said(data), words_of(data, "operation")
+            return tr("schedule"), _first_text(data), words_of(data, "operation")
         case "subagent/catalog":
             return tr("subagent"), words_of(data, "label") or words_of(data, "name", "childId"), ""
         case "team/member":
             member = data.get("member")
-            summary = " · ".join(filter(None, (words_of(member, "name"), _said(member))))
+            summary = " · ".join(filter(None, (words_of(member, "name"), _first_text(member))))
             return tr("teammate"), summary, words_of(member, "phase")
         case "team/task":
             task = data.get("task")
             return tr("team task"), words_of(task, "subject"), words_of(task, "ownerName", "status")
         case "team/message/queued":
-            return tr("team message"), _said(data), words_of(data.get("message"), "senderName")
+            return (
+                tr("team message"),
+                _first_text(data),
+                words_of(data.get("message"), "senderName"),
+            )
         case "deliverables/presented":
             paths = (words_of(file, "path") for file in members_of(data.get("files")))
             return tr("presented"), ", ".join(paths), ""
         case "feedback/record" | "feedback/message-put":
-            return tr("your feedback"), _said(data), words_of(data.get("item", data), "rating")
+            return (
+                tr("your feedback"),
+                _first_text(data),
+                words_of(data.get("item", data), "rating"),
+            )
         case "feedback/message-delete":
             return tr("your feedback"), tr("withdrawn"), ""
         case "action-cards/decision":
@@ -143,9 +151,9 @@ def _words(event_type: str, data: Json) -> tuple[str, str, str]:
     return "", "", ""
 
 
-def _said(value: Any, depth_left: int = 4) -> str:
+def _first_text(value: Any, depth_left: int = 4) -> str:
     """The first text for people in a payload whose shape differs between releases."""
     if text := words_of(value, "title", "text", "note", "prompt", "description"):
         return text
     inner = value.values() if isinstance(value, dict) else members_of(value)
-    return next(filter(None, (_said(one, depth_left - 1) for one in inner if depth_left)), "")
+    return next(filter(None, (_first_text(one, depth_left - 1) for one in inner if depth_left)), "")

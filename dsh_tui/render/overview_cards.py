@@ -173,24 +173,24 @@ def _token_row(name: str, values: Sequence[str], style: str) -> LinkedCard:
 
 
 def _requests(requests: list[RequestFacts]) -> Iterator[LinkedCard]:
-    """Cached input costs next to nothing, so the rest tells which requests were dear."""
+    """Cached input costs next to nothing, so the rest tells which requests cost most."""
     if not requests:
         return
-    dearest = nlargest(
+    costliest = nlargest(
         _REQUESTS_SHOWN,
         requests,
         key=lambda one: one.usage.total_tokens - one.usage.cache_read_tokens,
     )
     choice = tr(
         "the {shown} of {count:,} with the most uncached tokens",
-        shown=len(dearest),
+        shown=len(costliest),
         count=len(requests),
     )
-    yield heading(tr("Requests"), choice if len(dearest) < len(requests) else "")
+    yield heading(tr("Requests"), choice if len(costliest) < len(requests) else "")
     heads = (tr("turn"), tr("step"), tr("in"), tr("out"), tr("cached"))
     yield row(*_columns(heads, _REQUEST_WIDTHS, "faint"), (tr("model"), "faint"))
     kinds = {"reply": "", "attempt": tr("failed"), "compaction": tr("compaction")}
-    for request in sorted(dearest, key=lambda one: one.seq):
+    for request in sorted(costliest, key=lambda one: one.seq):
         values = (str(request.turn), str(request.step or ""), *_in_out_cached(request.usage))
         words = (f"{request.model}  ", "muted"), (kinds[request.kind], "warn")
         yield row(*_columns(values, _REQUEST_WIDTHS, "muted"), *words, seq=request.seq)

@@ -102,7 +102,7 @@ class CallTracker(Struct, omit_defaults=True):
         return cls(header.cwd if header else None)
 
     def feed(self, events: Iterable[FoldedEvent]) -> list[CallFacts]:
-        """The calls that these events settle. Each call is returned once, and for good."""
+        """The calls that these events settle. Each is returned once, in its final state."""
         for folded in events:
             # A replacement is a shortened copy for the model, not something that happened.
             if (handle := _HANDLERS.get(type(folded.payload))) and not folded.shadows:
@@ -162,16 +162,16 @@ class CallTracker(Struct, omit_defaults=True):
 
     def _call(self, event: Event, call: p.ToolCall) -> None:
         started = _OpenCall(event.seq, 0, event.time, call.name, call.arguments, started=True)
-        namesakes = self.open.setdefault(call.call_id, [])
-        for at, announced in enumerate(namesakes):
+        same_id = self.open.setdefault(call.call_id, [])
+        for at, announced in enumerate(same_id):
             if not announced.started:
-                namesakes[at] = started
+                same_id[at] = started
                 return
-        namesakes.append(started)
+        same_id.append(started)
 
     def _approval_asked(self, _: Event, asked: p.ApprovalAsked) -> None:
-        if namesakes := self.open.get(asked.call_id):
-            namesakes[0].approval_id = asked.id
+        if same_id := self.open.get(asked.call_id):
+            same_id[0].approval_id = asked.id
 
     def _approval_decided(self, _: Event, decided: p.ApprovalDecided) -> None:
         for _id, call in self._open_calls():
@@ -180,11 +180,11 @@ class CallTracker(Struct, omit_defaults=True):
 
     def _take(self, event: Event, call_id: str) -> _OpenCall:
         """The call that this result answers, or a nameless one if the log has none."""
-        if not (namesakes := self.open.get(call_id)):
+        if not (same_id := self.open.get(call_id)):
             return _OpenCall(event.seq, 0, event.time, "", "")
-        if len(namesakes) == 1:
+        if len(same_id) == 1:
             del self.open[call_id]
-        return namesakes.pop(0)
+        return same_id.pop(0)
 
     def _result(self, event: Event, result: p.ToolResult) -> None:
         self._answer(event, result.message.source.call_id, result.output)
@@ -220,7 +220,7 @@ class CallTracker(Struct, omit_defaults=True):
             self._settle(as_text(arguments.get("job_id")), outcomes.reported_job_ending(output))
 
     def _ending(self, call: _OpenCall, output: p.ToolOutput) -> tuple[Ending, str | None]:
-        """With the id of the job or subagent that carries on, if any does."""
+        """How the call ended, and the id of any job or subagent that carries on with it."""
         ending = outcomes.ending_of(call.tool, output)
         if not (ending is RUNNING or call.job_ending or self.children or self.workflows):
             return ending, None
@@ -299,12 +299,12 @@ class CallTracker(Struct, omit_defaults=True):
         self._close_step()
         self.turn = p.storable(start.turn)
 
-    def _resumed(self, *_: object) -> None:
+    def _end_background_work(self, *_: object) -> None:
         """Another process has taken the log up, and the jobs of the earlier one are gone."""
         for worker in list(self.background):
             self._settle(worker, UNKNOWN)
 
-    def _moved(self, _: Event, change: p.DirectoryChange) -> None:
+    def _change_directory(self, _: Event, change: p.DirectoryChange) -> None:
         self.directory = change.cwd or self.directory
 
 
@@ -323,6 +323,6 @@ _HANDLERS: dict[type, Callable[[CallTracker, Event, Any], None]] = {
     p.StepEnd: CallTracker._close_step,
     p.TurnEnd: CallTracker._close_step,
     p.TurnStart: CallTracker._turn_start,
-    p.EndSeed: CallTracker._resumed,
-    p.DirectoryChange: CallTracker._moved,
+    p.EndSeed: CallTracker._end_background_work,
+    p.DirectoryChange: CallTracker._change_directory,
 }

@@ -1,7 +1,7 @@
 """How a call ended. The harness flags only some failures; each tool words the rest its own way."""
 
 import re
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,7 +11,6 @@ from .closers import NOT_STARTED, OUTCOME_UNKNOWN
 from .tools import parse_arguments, tool_kind
 
 Outcome = Literal["ok", "failed", "running", "unknown", "never-started"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 FailureKind = Literal[
     "", "exit", "signal", "timeout", "sandbox", "cancelled", "http", "patch", "agent", "error"
 ]

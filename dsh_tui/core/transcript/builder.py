@@ -89,7 +89,7 @@ class Transcript:
         self._awaiting: dict[tuple[str, tuple[str, int]], Item] = {}
         self._agent_names: dict[str, str] = {}
         self._has_own_turn = False
-        self._parent_signs_tasks: bool | None = None
+        self._tasks_name_sender: bool | None = None
         """Whether this subagent's first task named its sender. If so, the rest do too."""
 
     def feed(self, events: Sequence[FoldedEvent]) -> None:
@@ -199,7 +199,7 @@ class Transcript:
     def _end_seed(self, event: Event, end: p.EndSeed) -> None:
         self._awaiting.clear()  # the process that could have answered is gone
         if end.inherited or (self._header and 0 < event.seq == self._header.seed_length):
-            self._has_own_turn, self._parent_signs_tasks = False, None
+            self._has_own_turn, self._tasks_name_sender = False, None
             self._add("fork", event)
         elif self._has_own_turn:  # a new subagent logs one too, before its first turn
             self._add("note", event)
@@ -215,10 +215,10 @@ class Transcript:
             name = self._agent_names.get(message.source.sender_session_id, "")
             self.items.append(Report("report", event.seq, (event,), sender=name))
         else:
-            if self._parent_signs_tasks is None:
-                self._parent_signs_tasks = speaker == "parent"
+            if self._tasks_name_sender is None:
+                self._tasks_name_sender = speaker == "parent"
             is_task = speaker == "parent" or (
-                not self._parent_signs_tasks and may_be_a_task(message, event, self._header)
+                not self._tasks_name_sender and may_be_a_task(message, event, self._header)
             )
             self.items.append(Prompt("prompt", event.seq, (event,), is_task=is_task))
             if not turn.has_prompt:
@@ -256,7 +256,7 @@ class Transcript:
         self.items += calls
         turn.calls += len(calls)
 
-    def _unannounced(self, event: Event, name: str, nested: bool = False) -> Call:
+    def _add_unannounced_call(self, event: Event, name: str, nested: bool = False) -> Call:
         self._place_context()
         self.items.append(call := Call("call", event.seq, (), name=name, nested=nested))
         self._unsettled[event.seq, 0] = call, self._turn
@@ -264,13 +264,13 @@ class Transcript:
         return call
 
     def _call(self, event: Event, started: p.ToolCall) -> None:
-        namesakes = self.open_calls.setdefault(started.call_id, [])
-        for call in namesakes:
+        same_id = self.open_calls.setdefault(started.call_id, [])
+        for call in same_id:
             if not call.started:
                 self._unsettled[event.seq, 0] = self._unsettled.pop((call.seq, call.part))
                 break
         else:
-            namesakes.append(call := self._unannounced(event, started.name))
+            same_id.append(call := self._add_unannounced_call(event, started.name))
         call.started = event
         call.events += (event,)
 
@@ -279,17 +279,19 @@ class Transcript:
 
     def _nested(self, event: Event, nested: p.NestedCall) -> None:
         if event.type.endswith("-start"):
-            call = self._unannounced(event, nested.name, nested=True)
+            call = self._add_unannounced_call(event, nested.name, nested=True)
             call.started, call.events = event, (event,)
             self.open_calls.setdefault(nested.sub_call_id, []).append(call)
         else:
             self._finish(event, nested.sub_call_id, nested.name, nested=True)
 
     def _finish(self, event: Event, call_id: str, name: str = "", nested: bool = False) -> None:
-        namesakes = self.open_calls.pop(call_id, None) or [self._unannounced(event, name, nested)]
-        call = namesakes.pop(0)
-        if namesakes:
-            self.open_calls[call_id] = namesakes
+        same_id = self.open_calls.pop(call_id, None) or [
+            self._add_unannounced_call(event, name, nested)
+        ]
+        call = same_id.pop(0)
+        if same_id:
+            self.open_calls[call_id] = same_id
         call.result = event
         call.events += (event,)
         self._turn.last_time = event.time
@@ -311,7 +313,7 @@ class Transcript:
             return
         if owner := self._owner(event_type, about):
             owner.events += (event,)
-        elif event_type != "subagent/catalog" or not self._is_shown_anyway(about.child_id):
+        elif event_type != "subagent/catalog" or not self._has_own_line(about.child_id):
             owner = self._add("note", event, event_type == "compaction/end")
         if owner and event_type in _AWAITED:
             self._awaiting[event_type, about.subject] = owner
@@ -320,7 +322,7 @@ class Transcript:
         elif about.child_id:
             self._agent_names.setdefault(about.child_id, about.label or about.name)
 
-    def _is_shown_anyway(self, child_id: str) -> bool:
+    def _has_own_line(self, child_id: str) -> bool:
         """Workflows and teams log their agents themselves."""
         in_workflow = any(awaited == "tool-workflow/run-start" for awaited, _ in self._awaiting)
         return in_workflow or child_id in self._agent_names
