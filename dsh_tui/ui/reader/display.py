@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
+from ...core.engine.engine import Snapshot
 from ...core.errors import DshError
 from ...core.language import tr, tr_count
 from ...core.transcript.session import Moment, OpenSession
@@ -41,6 +42,7 @@ class SessionDisplay(Widget):
         """The session and the view that `main` belongs to."""
         self._shown: ViewInput | None = None
         """What the cards in `main` were built from."""
+        self._subagents: list[str] = []
         self._detail_of: object = None
         self._text_size = (0, 0)
         self._presented_at = 0.0
@@ -55,6 +57,7 @@ class SessionDisplay(Widget):
 
     def on_mount(self) -> None:
         host(self).session_changed.subscribe(self, self._session_changed, immediate=True)
+        host(self).snapshot_changed.subscribe(self, self._listing_changed)
 
     @property
     def session(self) -> OpenSession | None:
@@ -84,6 +87,14 @@ class SessionDisplay(Widget):
         # Drawing after each slice would take half the time that loading needs.
         if not session.loading or time.monotonic() - self._presented_at > _LOADING_REDRAW_SECONDS:
             self.present()
+
+    def _listing_changed(self, snapshot: Snapshot) -> None:
+        """A subagent can be listed after its parent's last event, and some views count it."""
+        if self.session and not self.view.is_instant:
+            keys = list(snapshot.families.descendants(self.session.info.key, subagents_only=True))
+            if keys != self._subagents:
+                self._subagents = keys
+                self.present()
 
     def navigated(self, details: dict[Hashable, int] | None = None) -> None:
         """Call this after changing the navigation. `details` restores what was folded."""

@@ -13,8 +13,10 @@ def shows(pilot, text):
 @in_loop
 async def test_the_changes_view_follows_a_subagent_and_leads_into_it(tmp_path):
     main, agent, fork = shop()
-    async with reading(tmp_path, main, agent, fork, size=WIDE) as (pilot, reader):
+    async with reading(tmp_path, main, fork, size=WIDE) as (pilot, reader):
         await press(pilot, "5")
+        agent.save(tmp_path)
+        await until(pilot, shows(pilot, "+items = set()"))
         for text in "src/cart.py (new)", "+items = set()", "✗ exit 1", "✓ Write the cart":
             assert text in screen_text(pilot.app)
         edit(agent.begin("Again"), CART, "items = set()", "items = {}").end().save(tmp_path)
@@ -62,3 +64,12 @@ async def test_a_fork_shows_beside_its_source_and_both_are_followed(tmp_path):
         assert not shows(pilot, "The cart is there")()
         fork.turn("And zero?").save(tmp_path)
         await until(pilot, shows(pilot, "And zero?"))
+
+
+@in_loop
+async def test_history_opens_from_a_file_in_the_overview(tmp_path):
+    async with reading(tmp_path, shop()[0], size=WIDE) as (pilot, _):
+        await press(pilot, "4")
+        await press(pilot, "f", *"cart.py", "enter")
+        await press(pilot, "H")
+        assert f"History of {CART}" in screen_text(pilot.app)
