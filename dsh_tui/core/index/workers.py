@@ -28,8 +28,6 @@ Outcome = tuple[int, Update | None]
 
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
-_FIRST_NICENESS, _LATER_NICENESS = 5, 10
-"""The writer is the bottleneck and should keep its core, yet reading must go on under load."""
 _PIPE_BYTES = 2**18
 
 
@@ -78,11 +76,6 @@ class Workers:
             pipesize=_PIPE_BYTES,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
-        if sys.platform != "win32":
-            niceness = _LATER_NICENESS if self._children else _FIRST_NICENESS
-            with suppress(OSError):
-                niceness += os.getpriority(os.PRIO_PROCESS, 0)
-                os.setpriority(os.PRIO_PROCESS, child.pid, niceness)
         relay = threading.Thread(target=self._relay, args=(child,), daemon=True)
         self._children.append((child, relay))
         relay.start()
