@@ -100,10 +100,10 @@ def _is_fatal(damage: Damage, log: StoredLog, strict: bool) -> bool:
     findings = log.findings
     if damage.kind in ("over-limit", "unreadable"):
         return False  # our limits and our permissions, which the harness need not share
+    if damage.kind == "torn-frame":
+        return False  # it seems to run to the end of the file, so a resume cuts off all after it
     if findings.verdict == "corrupt" or damage.kind == "bad-frame" or log.has_broken_frame:
         return True
-    if damage.kind == "torn-frame":
-        return False
     if damage.kind == "torn-line":
         return log.container == "zstd"
     return strict and not any(quirk.kind == "in-torn-frame" for quirk in findings.quirks)

@@ -14,6 +14,7 @@ from ..stores.protocol import Batch, Entry
 
 Container = Literal["zstd", "plain", "sqlite", "segments", "zip"]
 
+_SPEECH = ("user/message", "assistant/message")
 _SKIPPABLE_MAGIC = b"\x2a\x4d\x18"
 
 
@@ -49,12 +50,13 @@ class StoredLog(Struct):
 
     @property
     def has_broken_frame(self) -> bool:
-        """Anywhere, even beyond the first damage. A last frame that is merely torn is none."""
+        """Even beyond the first damage, but not beyond a torn frame, where the harness stops."""
         spans = Frames(self.data).spans() if self.container == "zstd" else ()
-        return any(
-            span.fault == "bad-frame" or (span.fault and span.end < len(self.data))
-            for span in spans
-        )
+        return next((span.fault for span in spans if span.fault), None) == "bad-frame"
+
+    @property
+    def has_stranded_speech(self) -> bool:
+        return any(row.type in _SPEECH for row in self.findings.stranded)
 
 
 def stored_log(

@@ -54,6 +54,8 @@ def _state_in_words(report: RecoveryReport) -> str:
             if info.certain
             else tr("This session seems to be running.")
         )
+    if report.dropped and report.findings.stranded:
+        return tr("This session opens, but resuming it would delete what follows the damage.")
     if info.state == "torn":
         return tr("The last write to this session did not finish.")
     if info.state == "interrupted":

@@ -13,8 +13,9 @@ from ..language import tr
 from ..log.model import Header
 from ..query.service import SessionQuery
 from ..recovery import placement
-from ..recovery.check import check_session, is_refused
+from ..recovery.check import check_log, is_refused
 from ..recovery.flaws import Flaw
+from ..recovery.stored import read_stored
 from ..recovery.survey import Survey, check_contents, listed_by_header, survey_files, survey_of
 from ..slices import finish
 from ..stores.jsonl.folder import FileStore
@@ -35,6 +36,8 @@ class Case(Struct):
     offenders: list[str] = field(default_factory=list)
     """Files that cannot stay as they are, whatever they hold."""
     subagents: list[Header] = field(default_factory=list)
+    is_damaged: bool = False
+    """Going by the index, if there is one."""
     is_named: bool = False
 
     @property
@@ -96,6 +99,7 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
         new = Case(info.id, entry.path, root, compressed)
         case = by_key[info.key] = cases.setdefault((root or info.key, info.id), new)
         case.copies.append((store, entry))
+        case.is_damaged |= info.is_damaged and info.state != "interrupted"
         case.misplaced += survey.flaws_around(info)
         if root and entry.folder is None:
             case.offenders.append(entry.path)
@@ -133,12 +137,14 @@ def _needs_something(case: Case, survey: Survey) -> bool:
     store, entry = case.copies[0]
     if case.root is None and entry.container != "segments":
         return True
-    if (flaws := survey.contents.get(entry.key)) is None:
-        try:
-            flaws = finish(check_session(store, entry))
-        except Exception:  # its repair will say what went wrong, and the others go on
-            return True
-    return is_refused(flaws)
+    flaws = survey.contents.get(entry.key)
+    if flaws is not None and (is_refused(flaws) or not case.is_damaged):
+        return is_refused(flaws)
+    try:
+        log = finish(read_stored(entry, store.read(entry)))
+        return log.has_stranded_speech or is_refused(finish(check_log(log)).flaws)
+    except Exception:  # its repair will say what went wrong, and the others go on
+        return True
 
 
 def _subagents_of(ids: set[str], sessions: list[SessionInfo]) -> set[str]:

@@ -30,6 +30,7 @@ class MendedLog(Struct):
     """The harness opens the stored log as it is, and keeps all its events."""
     is_torn: bool
     """The harness opens the stored log, but a resume would cut events off."""
+    has_stranded_speech: bool
     has_chunks: bool
     last_time: int
     header: Header | None
@@ -89,6 +90,7 @@ def mend(store: Store, entry: Entry, subagents: Sequence[Header] = ()) -> Mended
         checked.flaws,
         is_accepted=opens and not drops_events,
         is_torn=opens and drops_events,
+        has_stranded_speech=log.has_stranded_speech,
         has_chunks=any(row.type == CHUNK for row in log.rows),
         last_time=checked.last_time,
         header=checked.header,

@@ -143,7 +143,8 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
         default=None,
     )
     is_rewritten = best is not None and not (case.root and _can_stay(case, best))
-    flaws = case.misplaced + (best.flaws if best and not best.is_accepted else [])
+    is_about_contents = best and not best.is_accepted and (is_rewritten or not case.misplaced)
+    flaws = case.misplaced + (best.flaws if best and is_about_contents else [])
     flaws = list({flaw.rule: flaw for flaw in flaws}.values())
     repair = Repair(id=case.id, path=best.entry.path if best else case.path, status="planned")
     repair.faults = [cause.detail for _, cause in causes_of(flaws)]
@@ -168,10 +169,15 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
 
 
 def _can_stay(case: Case, copy: MendedLog) -> bool:
-    """A torn log can, since the harness opens it, unless the user asks for its last events."""
-    needs_no_mend = copy.is_accepted or (copy.is_torn and not case.is_named)
+    """A torn log can, unless it is named or a resume would delete a prompt or a reply."""
+    is_worth_saving = case.is_named or copy.has_stranded_speech
+    needs_no_mend = copy.is_accepted or (copy.is_torn and not is_worth_saving)
     is_only_newer = bool(copy.flaws) and not is_refused(copy.flaws)
-    return (needs_no_mend or is_only_newer) and copy.entry.path not in case.offenders
+    # Its copies must leave the root even while its own contents wait to be named.
+    waits_for_id = bool(case.misplaced) and not case.is_named and _is_doubtful(copy)
+    return (
+        needs_no_mend or is_only_newer or waits_for_id
+    ) and copy.entry.path not in case.offenders
 
 
 def _left_alone(repair: Repair, best: MendedLog) -> Repair:
@@ -180,10 +186,13 @@ def _left_alone(repair: Repair, best: MendedLog) -> Repair:
     return repair.declined("sound", tr("Nothing was found that needs repair."))
 
 
+def _is_doubtful(copy: MendedLog) -> bool:
+    return any(flaw.rule in (*NEWER, "unknown-event") for flaw in copy.flaws)
+
+
 def _may_be_newer(case: Case, repair: Repair, best: MendedLog) -> bool:
     """Our rules may not be those of the release that wrote it, so the user must ask by name."""
-    is_doubtful = any(flaw.rule in (*NEWER, "unknown-event") for flaw in best.flaws)
-    if case.is_named or not is_doubtful or _can_stay(case, best):
+    if case.is_named or not _is_doubtful(best) or _can_stay(case, best):
         return False
     note = tr(
         "A newer harness may have written it, so upgrade first. To mend it anyway, name it: "

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from dsh_tui.core import DshError
 from dsh_tui.core.repair.locking import session_lock
 from tests.builders import Session, fingerprint, frame, lines
-from tests.core.recovery.cases import collided, crashed, surveyed
+from tests.core.recovery.cases import collided, crashed, report_on, surveyed
 from tests.core.recovery.test_opening import MISPLACED
 from tests.core.repair import damage
 from tests.core.repair.stores import apply, contents, plan, undo
@@ -66,7 +66,7 @@ def test_repair_is_idempotent_and_undo_restores_every_byte(
     done = apply(root)
     assert [one.mends for one in planned.values()] == [one.mends for one in done.values()]
     assert originals_survive(before, home)
-    assert surveyed(root)[0].faults == []
+    assert surveyed(root)[0].faults == [] or "needs-id" in statuses(done).values()
     after = fingerprint(home)
     assert "repaired" not in statuses(apply(root)).values()
     assert fingerprint(home) == after
@@ -203,6 +203,26 @@ def test_the_events_that_a_resume_would_cut_off_are_kept_on_request(root):
     assert plan(root) == {}
     assert statuses(apply(root, ["a"])) == {"session-a": "repaired"}
     assert log.read_bytes().endswith(b"\n")
+
+
+def test_turns_behind_a_cut_frame_are_saved_before_a_resume_deletes_them(root):
+    session = Session().turn("hi")
+    log = session.save(root)
+    noise = frame(random.Random(1).randbytes(50_000))[:100]
+    log.write_bytes(log.read_bytes() + noise + frame(lines(session.turn("later").events[6:])))
+    report = report_on(root)
+    assert (report.refusals, report.dropped) == ([], 6)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert "later" in damage.speech_in(damage.events_of(log))
+
+
+def test_a_copy_leaves_the_root_though_the_session_may_be_newer(root):
+    log = Session().turn("hi").add("session/novel", {}).save(root)
+    stored = log.read_bytes()
+    MISPLACED["copied"][0](log)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert (surveyed(root)[0].faults, log.read_bytes()) == ([], stored)
+    assert statuses(plan(root)) == {"session-a": "needs-id"}
 
 
 def test_a_preset_is_missing_unless_the_home_names_it(root):
