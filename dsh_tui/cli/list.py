@@ -5,7 +5,7 @@ from argparse import Namespace
 from ..core.catalog.condition import condition_of
 from ..core.catalog.lookup import short_ids
 from ..core.language import tr
-from ..core.reports.listing import SessionRow, names_of_homes
+from ..core.reports.listing import ListRow, names_of_homes
 from ..core.reports.sessions import session_record, session_rows
 from ..render.states import detail_of, mark_of
 from ..render.units import clock
@@ -43,7 +43,7 @@ def run(args: Namespace) -> int:
     return _NOTHING_FOUND if is_filtered and not rows else 0
 
 
-def _print_rows(rows: list[SessionRow], ids: dict[str, str], homes: dict[str | None, str]) -> None:
+def _print_rows(rows: list[ListRow], ids: dict[str, str], homes: dict[str | None, str]) -> None:
     headings = [tr("ID"), tr("ACTIVE"), tr("STATE"), tr("TURNS"), tr("PROJECT"), tr("TITLE")]
     table = [_cells(row, ids[row.info.id]) for row in rows]
     if homes:
@@ -53,7 +53,7 @@ def _print_rows(rows: list[SessionRow], ids: dict[str, str], homes: dict[str | N
     print_table(headings, table, right=[_TURNS_COLUMN])
 
 
-def _cells(row: SessionRow, id: str) -> list[TableCell]:
+def _cells(row: ListRow, id: str) -> list[TableCell]:
     info, condition = row.info, condition_of(row.info)
     mark = mark_of(condition)
     branch = "  " * (min(row.depth, _DEEPEST_INDENT) - 1) + "└ " if row.depth else ""

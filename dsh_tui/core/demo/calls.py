@@ -11,7 +11,7 @@ _COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 
 _LANGUAGES = {"py": "python", "ts": "typescript", "md": "markdown"}
 
 
-class Call(Struct):
+class ScriptedCall(Struct):
     name: str
     arguments: Json
     output: str = ""
@@ -34,7 +34,7 @@ def bash(
     seconds: float = 0.3,
     exit_code: int = 0,
     approval: str = "",
-) -> Call:
+) -> ScriptedCall:
     """In `output`, `«red:words»` becomes a terminal colour."""
     text = re.sub(
         r"«(\w+):(.*?)»",
@@ -43,10 +43,10 @@ def bash(
     )
     text += f"\n[exit code: {exit_code}]" if exit_code else ""
     arguments = {"command": command, "description": description}
-    return Call("bash", arguments, text, seconds=seconds, approval=approval)
+    return ScriptedCall("bash", arguments, text, seconds=seconds, approval=approval)
 
 
-def read(path: str, content: str) -> Call:
+def read(path: str, content: str) -> ScriptedCall:
     lines = list(enumerate(block(content).split("\n"), 1))
     listing = "\n".join(f"{number}: {text}" for number, text in lines)
     suffix = path.rpartition(".")[2]
@@ -58,10 +58,10 @@ def read(path: str, content: str) -> Call:
         "lang": _LANGUAGES.get(suffix, suffix),
     }
     output = _about_file(path, f"{listing}\n\n(End of file - total {len(lines)} lines)")
-    return Call("read", {"file_path": path}, output, meta)
+    return ScriptedCall("read", {"file_path": path}, output, meta)
 
 
-def edit(path: str, hunk: str) -> Call:
+def edit(path: str, hunk: str) -> ScriptedCall:
     """Each line of `hunk` starts with a space, `-` or `+`."""
     lines = block(hunk).split("\n")
     old, new = (
@@ -69,24 +69,24 @@ def edit(path: str, hunk: str) -> Call:
     )
     arguments = {"file_path": path, "old_string": old, "new_string": new}
     diffs = [{"path": path, "oldText": old, "newText": new}]
-    return Call("edit", arguments, f"Edited {path}.", {"diffs": diffs})
+    return ScriptedCall("edit", arguments, f"Edited {path}.", {"diffs": diffs})
 
 
-def write(path: str, content: str) -> Call:
+def write(path: str, content: str) -> ScriptedCall:
     arguments = {"file_path": path, "content": block(content) + "\n"}
-    return Call("write", arguments, _about_file(path, "Created file"), {"diffs": []})
+    return ScriptedCall("write", arguments, _about_file(path, "Created file"), {"diffs": []})
 
 
-def fetch(url: str, status: int, page: str) -> Call:
+def fetch(url: str, status: int, page: str) -> ScriptedCall:
     meta = {"url": url, "statusCode": status, "truncated": False}
-    return Call("web_fetch", {"url": url}, f"HTTP {status}\n\n{page}", meta, seconds=0.6)
+    return ScriptedCall("web_fetch", {"url": url}, f"HTTP {status}\n\n{page}", meta, seconds=0.6)
 
 
 def _about_file(path: str, content: str) -> str:
     return f"<path>{path}</path>\n<type>file</type>\n<content>\n{content}\n</content>"
 
 
-def grep(pattern: str, hits: str) -> Call:
+def grep(pattern: str, hits: str) -> ScriptedCall:
     """Each line of `hits` is `path:number:text`."""
     lines = block(hits).split("\n")
     files: dict[str, list[Json]] = {}
@@ -94,11 +94,11 @@ def grep(pattern: str, hits: str) -> Call:
         files.setdefault(path, []).append({"lineNumber": int(number), "line": text})
     found = [{"path": path, "matches": matches} for path, matches in files.items()]
     meta = {"shape": "matches", "files": found, "truncated": False, "total": len(lines)}
-    return Call("grep", {"pattern": pattern}, "\n".join(lines), meta, seconds=0.08)
+    return ScriptedCall("grep", {"pattern": pattern}, "\n".join(lines), meta, seconds=0.08)
 
 
-def todos(items: tuple[str, ...], done: int) -> Call:
+def todos(items: tuple[str, ...], done: int) -> ScriptedCall:
     """The first `done` are completed, and the next is in progress."""
     statuses = ["completed"] * done + ["in_progress"] + ["pending"] * len(items)
     listed = [{"content": a, "status": b} for a, b in zip(items, statuses, strict=False)]
-    return Call("todo_write", {"todos": listed}, f"{done} of {len(items)} done.")
+    return ScriptedCall("todo_write", {"todos": listed}, f"{done} of {len(items)} done.")

@@ -9,7 +9,7 @@ from ..log import jsontext
 from ..log.closers import closers_of
 from ..log.model import CHUNK, Json
 from ..persistence.intake import take_events
-from .calls import Call, block
+from .calls import ScriptedCall, block
 from .setting import SETTINGS, SYSTEM_PROMPT, TOOLS, injected_context
 
 MINUTE = 60_000
@@ -110,7 +110,7 @@ class Script:
             self._add("request/context", {**self._route, "contextWindow": 128_000})
         self._title = self._request_reason = None
 
-    def step(self, *calls: Call, think: str = "", say: str = "") -> None:
+    def step(self, *calls: ScriptedCall, think: str = "", say: str = "") -> None:
         for id, call in zip(self.reply(*calls, think=think, say=say), calls, strict=True):
             self.finish(id, call, self.start(id, call))
         self.end_step()
@@ -120,7 +120,7 @@ class Script:
         self.step(think=think, say=say)
         self._add("turn/end", {"turn": self._at["turn"], "reason": {"kind": "completed"}})
 
-    def leave_running(self, call: Call, *, say: str = "") -> None:
+    def leave_running(self, call: ScriptedCall, *, say: str = "") -> None:
         """End the log in a call that has no result yet, nor an answer if it needs approval."""
         [id] = self.reply(call, say=say)
         self.start(id, call, decided=False)
@@ -153,7 +153,7 @@ class Script:
         self._route, self._request_reason = {**self._route, "model": model}, "change"
         self.lose_cache()
 
-    def reply(self, *calls: Call, think: str = "", say: str = "") -> list[str]:
+    def reply(self, *calls: ScriptedCall, think: str = "", say: str = "") -> list[str]:
         """Stream a reply, and return the ids of its calls."""
         self._begin_step()
         self.wait(self.random.uniform(0.5, 1.3))
@@ -179,7 +179,7 @@ class Script:
         self._show("assistant/message", data, written, sourceEventSeqs=chunks)
         return ids
 
-    def start(self, id: str, call: Call, *, decided: bool = True) -> int:
+    def start(self, id: str, call: ScriptedCall, *, decided: bool = True) -> int:
         seq = self._add("tool/call", {**self._at, "callId": id, **_invocation(call)})
         if call.approval:
             asked = {"id": self._uuid(), "toolName": call.name, "callId": id}
@@ -191,7 +191,7 @@ class Script:
             self._add("todo/write", call.arguments)
         return seq
 
-    def finish(self, id: str, call: Call, call_seq: int) -> None:
+    def finish(self, id: str, call: ScriptedCall, call_seq: int) -> None:
         self.wait(call.seconds + self.random.uniform(0, 0.04))
         result = {"toolCallId": id, "content": [_text(call.output)], "isError": call.is_error}
         source = {"kind": "tool", "callId": id}
@@ -303,5 +303,5 @@ class Script:
         return str(UUID(int=self.random.getrandbits(128), version=4))
 
 
-def _invocation(call: Call) -> Json:
+def _invocation(call: ScriptedCall) -> Json:
     return {"name": call.name, "arguments": jsontext.dumps(call.arguments).decode()}

@@ -21,7 +21,7 @@ class Doing(Struct, frozen=True, omit_defaults=True, gc=False):
     """Of the call; for a retry, why the request failed."""
 
 
-class Progress(Struct, omit_defaults=True):
+class TurnProgress(Struct, omit_defaults=True):
     calls: dict[str, p.ToolCall] = field(default_factory=dict)
     """Those that have started and have no result, by call id."""
     approvals: dict[str, p.ApprovalAsked] = field(default_factory=dict)
@@ -98,19 +98,19 @@ class Progress(Struct, omit_defaults=True):
             self.failure = _message_of(end.reason.error)
 
 
-_HANDLERS: dict[type, Callable[[Progress, Any], None]] = {
-    p.ToolCall: Progress._call,
-    p.ToolResult: Progress._result,
-    p.ApprovalAsked: Progress._asked,
-    p.ApprovalDecided: Progress._decided,
-    p.RetryPlanned: Progress._retry,
-    p.CompactionStart: Progress._compaction,
-    p.Reply: Progress._end_pause,
-    p.CompactionEnd: Progress._end_pause,
-    p.Message: Progress._message,
-    p.StepEnd: Progress._clear,
-    p.TurnStart: Progress._clear,
-    p.TurnEnd: Progress._turn_end,
+_HANDLERS: dict[type, Callable[[TurnProgress, Any], None]] = {
+    p.ToolCall: TurnProgress._call,
+    p.ToolResult: TurnProgress._result,
+    p.ApprovalAsked: TurnProgress._asked,
+    p.ApprovalDecided: TurnProgress._decided,
+    p.RetryPlanned: TurnProgress._retry,
+    p.CompactionStart: TurnProgress._compaction,
+    p.Reply: TurnProgress._end_pause,
+    p.CompactionEnd: TurnProgress._end_pause,
+    p.Message: TurnProgress._message,
+    p.StepEnd: TurnProgress._clear,
+    p.TurnStart: TurnProgress._clear,
+    p.TurnEnd: TurnProgress._turn_end,
 }
 
 

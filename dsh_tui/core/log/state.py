@@ -10,7 +10,7 @@ from .ancestry import Ancestry
 from .closers import OpenTurn
 from .inbox import Inbox
 from .model import ChunkRun, Event, Header
-from .progress import Progress
+from .progress import TurnProgress
 from .surface import fold
 from .usage import RequestFacts, UsageMeter
 from .versions import interpret, surface_types
@@ -41,7 +41,7 @@ class LogState(Struct, omit_defaults=True):
     open_turn: OpenTurn = field(default_factory=OpenTurn)
     inbox: Inbox = field(default_factory=Inbox)
     usage: UsageMeter = field(default_factory=UsageMeter)
-    progress: Progress = field(default_factory=Progress)
+    progress: TurnProgress = field(default_factory=TurnProgress)
     ancestry: Ancestry = field(default_factory=Ancestry)
     title: str | None = None
     label: str = ""

@@ -15,7 +15,7 @@ from .errors import (
 )
 from .intake import check_seqs
 from .prepared import Prepared, PreparedCache
-from .strict import FORMAT_VERSION, SessionView, StoredLog, read_log
+from .strict import FORMAT_VERSION, IntactLog, SessionView, read_log
 
 
 class Ledger:
@@ -88,7 +88,7 @@ class Ledger:
         """Give the id to a live session, and return how many of its events are stored."""
         id = header.id
         if id in self._unwritten:
-            _check_continues(header, events, StoredLog(self._unwritten[id], [], "", False))
+            _check_continues(header, events, IntactLog(self._unwritten[id], [], "", False))
             return 0
         while self.revision(id):
             log = read_log(self._database, id)
@@ -128,7 +128,7 @@ def _taken(id: str) -> SessionExistsError:
     return SessionExistsError(f"session {id!r} already exists; load it, or choose another id")
 
 
-def _check_continues(header: Header, events: Sequence[Event], log: StoredLog) -> None:
+def _check_continues(header: Header, events: Sequence[Event], log: IntactLog) -> None:
     if header.cwd != log.meta.cwd:
         reason = f"its cwd is {log.meta.cwd!r}, not {header.cwd!r}"
     elif len(log.events) > len(events) or not all(map(_same, log.events, events)):

@@ -34,7 +34,7 @@ from .locks import SessionLocks
 from .prepared import Prepared, PreparedCache, Reservation
 from .session import LiveSession
 from .strict import FORMAT_VERSION, SessionView, read_log
-from .write_behind import Queues
+from .write_behind import WriteQueues
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class SqlitePersistence(Store):
             self._rows = (_MemoryRows if self.transient else SqliteStore)(self.location)
             self.home = self._rows.home
             self._ledger = Ledger(database, self._cache)
-            self._queues = Queues(
+            self._queues = WriteQueues(
                 self.location, self._ledger, self._cache, self._with_lock, write_batch_max_delay_ms
             )
             try:

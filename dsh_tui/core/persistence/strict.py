@@ -23,7 +23,7 @@ class SessionView(Struct, frozen=True):
     events: tuple[Event, ...]
 
 
-class StoredLog(Struct, frozen=True):
+class IntactLog(Struct, frozen=True):
     """The intact events of one revision."""
 
     meta: Header
@@ -32,7 +32,7 @@ class StoredLog(Struct, frozen=True):
     torn: bool
 
 
-def read_log(database: WritableDatabase, id: str, from_seq: int = 0) -> StoredLog:
+def read_log(database: WritableDatabase, id: str, from_seq: int = 0) -> IntactLog:
     with database.transaction() as db:
         found = tables.snapshots(db, database.identity, id)
         if not found:
@@ -43,12 +43,12 @@ def read_log(database: WritableDatabase, id: str, from_seq: int = 0) -> StoredLo
     events = _intact_events(id, rows, from_seq)
     if from_seq and any(map(_needs_earlier_ids, events)):
         whole = read_log(database, id)
-        return StoredLog(header, whole.events[from_seq:], whole.revision, whole.torn)
+        return IntactLog(header, whole.events[from_seq:], whole.revision, whole.torn)
     validator = Validator(header, known_types(FORMAT_VERSION))
     if violation := header_violation(header) or validator.admit(events, whole=not from_seq):
         error = UnsupportedError if violation.kind == "unknown-type" else CorruptSessionError
         raise error(f"session {id!r} cannot be loaded: {violation}; {_STILL_READABLE}")
-    return StoredLog(header, events, found[0].revision, len(events) < len(rows))
+    return IntactLog(header, events, found[0].revision, len(events) < len(rows))
 
 
 def check_version(header: Header) -> None:

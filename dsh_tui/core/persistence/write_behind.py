@@ -132,7 +132,7 @@ class WriteBehind:
             self._timer = None
 
 
-class Queues:
+class WriteQueues:
     """The owner of each id: a live session, or a closed one whose events are not all written."""
 
     def __init__(

@@ -52,7 +52,7 @@ class Descendants(Struct):
             self.updated_at = max(self.updated_at, below.updated_at)
 
 
-class SessionRow(Struct, frozen=True, gc=False):
+class ListRow(Struct, frozen=True, gc=False):
     info: SessionInfo
     depth: int = 0
     descendants: Descendants | None = None
@@ -71,7 +71,7 @@ def matches(info: SessionInfo, words: list[str], text: str) -> bool:
 
 def arrange(
     sessions: Iterable[SessionInfo], families: Families, options: ListOptions
-) -> list[SessionRow]:
+) -> list[ListRow]:
     """A session whose parent is not shown stands at the top level."""
     shown = _filtered(list(sessions), families, options)
     # What was asked for by name, or needs attention, must never be folded away.
@@ -100,7 +100,7 @@ def arrange(
         info, depth, above = stack.pop()
         key = info.key
         unfolded = key in children and (options.unfolded is None or key in options.unfolded)
-        rows.append(SessionRow(info, depth, descendants.get(key), unfolded, above))
+        rows.append(ListRow(info, depth, descendants.get(key), unfolded, above))
         if unfolded:
             stack += [
                 (one, depth + 1, key) for one in sorted(children[key], key=rank, reverse=True)

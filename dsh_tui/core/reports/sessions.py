@@ -8,7 +8,7 @@ from ..catalog.scope import Scope
 from ..catalog.summary import SessionInfo, Summary
 from ..log.model import Json
 from ..log.payloads import Usage
-from .listing import ListOptions, SessionRow, arrange
+from .listing import ListOptions, ListRow, arrange
 
 
 def session_rows(
@@ -19,7 +19,7 @@ def session_rows(
     states: Collection[str] = (),
     attention: bool = False,
     limit: int | None = None,
-) -> list[SessionRow]:
+) -> list[ListRow]:
     """The most recently active first, each with its children below it, and empty ones last."""
     chosen = [
         info

@@ -64,7 +64,7 @@ class SessionMatch(SessionRecord, frozen=True):
     """How many it has. Only `best` tells; for the other modes there is `count_matches`."""
 
 
-class Page(Struct, frozen=True, kw_only=True):
+class ResultPage(Struct, frozen=True, kw_only=True):
     next_cursor: str | None
     mode: Mode
     """The mode that answered."""
@@ -74,11 +74,11 @@ class Page(Struct, frozen=True, kw_only=True):
     """Sentences about fields of the query that have a bad value."""
 
 
-class SessionPage(Page, frozen=True):
+class SessionPage(ResultPage, frozen=True):
     items: list[SessionMatch]
 
 
-class EventPage(Page, frozen=True):
+class EventPage(ResultPage, frozen=True):
     session: Header
     items: list[Hit]
 

@@ -19,7 +19,7 @@ from ...core.reports.listing import (
     LIST_ORDERS,
     ListOptions,
     ListOrder,
-    SessionRow,
+    ListRow,
     arrange,
     hidden_sessions,
     names_of_homes,
@@ -225,7 +225,7 @@ class SessionsPane(Vertical):
         return [Text(verdict), *(Text(hint, "dim") for hint in hints if hints[hint])]
 
 
-def _rows_of(snapshot: Snapshot, view: ListOptions) -> list[SessionRow]:
+def _rows_of(snapshot: Snapshot, view: ListOptions) -> list[ListRow]:
     return arrange(snapshot.sessions.values(), snapshot.families, view)
 
 

@@ -11,7 +11,7 @@ from textual.message import Message
 from ...core.catalog.condition import CONDITIONS, Condition, condition_of
 from ...core.catalog.summary import SessionInfo
 from ...core.language import tr, tr_count
-from ...core.reports.listing import Descendants, SessionRow
+from ...core.reports.listing import Descendants, ListRow
 from ...render.safe import safe_line
 from ...render.states import detail_of, mark_of
 from ...render.units import age, amount
@@ -26,7 +26,7 @@ _Fact = tuple[str, str]
 """Safe text, and its ink."""
 
 
-class SessionList(RowList[SessionRow]):
+class SessionList(RowList[ListRow]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "space", "fold", tr("Fold"), show=False, tooltip=tr("Show or hide subagents and forks")
@@ -49,15 +49,15 @@ class SessionList(RowList[SessionRow]):
         super().__init__()
         self.homes: dict[str | None, str] = {}
 
-    def row_key(self, row: SessionRow) -> str:
+    def row_key(self, row: ListRow) -> str:
         return row.info.key
 
-    def row_height(self, row: SessionRow) -> int:
+    def row_height(self, row: ListRow) -> int:
         summary = row.info.summary
         may_have_detail = summary and (summary.doing or summary.failure is not None)
         return 3 if may_have_detail and detail_of(row.info) else 2
 
-    def draw(self, row: SessionRow, width: int) -> list[Text]:
+    def draw(self, row: ListRow, width: int) -> list[Text]:
         info, muted = row.info, self.ink("muted")
         condition = condition_of(info)
         mark = mark_of(condition)
@@ -78,7 +78,7 @@ class SessionList(RowList[SessionRow]):
             detail,
         ]
 
-    def _facts_line(self, row: SessionRow, width: int) -> Text:
+    def _facts_line(self, row: ListRow, width: int) -> Text:
         """The place and the state always show. The size gives way where room is short."""
         info = row.info
         if info.summary is None:
@@ -120,7 +120,7 @@ class SessionList(RowList[SessionRow]):
             self.move_to(parent)
 
 
-def _own_facts(row: SessionRow, home: str) -> Iterator[_Fact]:
+def _own_facts(row: ListRow, home: str) -> Iterator[_Fact]:
     info, condition = row.info, condition_of(row.info)
     if not row.depth:
         yield safe_line(info.project), "muted"

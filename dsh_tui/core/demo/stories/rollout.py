@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, product
 
 from ...log.model import Json
-from ..calls import Call, bash, edit, read, todos
+from ..calls import ScriptedCall, bash, edit, read, todos
 from ..script import Script
 from .platform import CWD
 
@@ -103,7 +103,7 @@ def _promote(s: Script, region: str, share: int, *, scare: bool) -> None:
     before, after = s.random.randint(168, 196), s.random.randint(118, 149)
     errors, wait = s.random.randint(1, 6) / 100, s.random.randint(0, 3)
 
-    def compare(p99: int) -> Call:
+    def compare(p99: int) -> ScriptedCall:
         slow = p99 > 250
         return bash(
             f"deployctl compare checkout --region {region}",

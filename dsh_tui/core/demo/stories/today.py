@@ -1,6 +1,6 @@
 """Sessions that wait for their user, or for their subagents, and two that got nowhere."""
 
-from ..calls import Call, bash, fetch, read
+from ..calls import ScriptedCall, bash, fetch, read
 from ..script import DAY, MINUTE, Script
 from . import platform, storefront, trailmap
 
@@ -64,7 +64,7 @@ def _tiles(start: int) -> Script:
         {"label": "Zoom 17", "description": "About 600 MB a trail; shows single buildings"},
     ]
     question = {"id": "zoom", "question": "How detailed should it be?", "options": options}
-    s.leave_running(Call("ask_user_question", {"questions": [question]}))
+    s.leave_running(ScriptedCall("ask_user_question", {"questions": [question]}))
     return s
 
 
@@ -76,7 +76,9 @@ def _browsers(start: int) -> list[Script]:
     tasks = [f"Run the end-to-end suite in {browser}, and report." for browser in _BROWSERS]
     s.step(
         *(
-            Call("subagent", {"description": name, "prompt": task}, f"started subagent {child.id}")
+            ScriptedCall(
+                "subagent", {"description": name, "prompt": task}, f"started subagent {child.id}"
+            )
             for name, task, child in zip(_BROWSERS, tasks, children, strict=True)
         )
     )

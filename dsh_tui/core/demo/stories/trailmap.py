@@ -1,6 +1,6 @@
 """A TypeScript map app. One session crashed, and was repaired and continued."""
 
-from ..calls import Call, bash, edit, read
+from ..calls import ScriptedCall, bash, edit, read
 from ..script import DAY, HOUR, Script
 
 CWD = "/home/dev/trailmap"
@@ -87,7 +87,7 @@ def _leak(start: int) -> Script:
     s.ask("Hikers say the app keeps using GPS after they leave the map screen. Any idea why?")
     missing = "src/usePosition.ts does not exist"
     s.step(
-        Call("read", {"file_path": "src/usePosition.ts"}, missing, is_error=True),
+        ScriptedCall("read", {"file_path": "src/usePosition.ts"}, missing, is_error=True),
         think="Probably a watchPosition that is never cleared. There should be a hook for it.",
     )
     s.step(

@@ -1,6 +1,6 @@
 """A review of the shop's webhooks, with part of the work handed to a subagent."""
 
-from ..calls import Call, bash, edit, grep, read
+from ..calls import ScriptedCall, bash, edit, grep, read
 from ..script import DAY, HOUR, Script, prose
 from .storefront import CWD
 
@@ -41,7 +41,9 @@ _HANDLERS = """
 def sessions(now: int) -> list[Script]:
     s = Script("Audit the payment webhooks", CWD, now - 2 * DAY - 3 * HOUR, "deepseek-v4-pro")
     s.ask("Our payment provider is moving to at-least-once delivery. Are the webhooks ready?")
-    delegate = Call("subagent", {"description": _LABEL, "prompt": prose(_TASK)}, prose(_REPORT))
+    delegate = ScriptedCall(
+        "subagent", {"description": _LABEL, "prompt": prose(_TASK)}, prose(_REPORT)
+    )
     [id] = s.reply(
         delegate,
         think="""

@@ -28,7 +28,7 @@ from ..sqlite.access import SEGMENTS_APPLICATION_ID
 from ..sqlite.paging import (
     READ_ERRORS,
     DatabaseStore,
-    Page,
+    RowPage,
     StoredSession,
     Stretch,
     as_stored,
@@ -197,7 +197,7 @@ class SegmentStore(DatabaseStore):
         identity = f"{self._file_id()}:{schema}:{row[1]}"
         return StoredSession(_header_fields(row[0]), identity, str(last), schema, stretches)
 
-    def _events(self, page: Page, scan: Scan) -> list[Event]:
+    def _events(self, page: RowPage, scan: Scan) -> list[Event]:
         if page.session.schema == 1:
             events = [
                 event for row in page.rows for event in _frame_events(row, page.stretch, scan)

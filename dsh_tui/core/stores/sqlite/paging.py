@@ -67,7 +67,7 @@ class StoredSession(Struct):
     stretches: list[Stretch]
 
 
-class Page(Struct):
+class RowPage(Struct):
     session: StoredSession
     stretch: Stretch
     next_start: int | None
@@ -98,10 +98,10 @@ class DatabaseStore(Store):
     def _find(self, db: apsw.Connection, id: str) -> StoredSession | None:
         raise NotImplementedError
 
-    def _events(self, page: Page, scan: Scan) -> list[Event]:
+    def _events(self, page: RowPage, scan: Scan) -> list[Event]:
         raise NotImplementedError
 
-    def _skim(self, db: apsw.Connection, page: Page, start: int, stop: int) -> list[Any] | None:
+    def _skim(self, db: apsw.Connection, page: RowPage, start: int, stop: int) -> list[Any] | None:
         """The page's rows without those that no `LogState` needs. None to read them all."""
         return None
 
@@ -197,13 +197,13 @@ class DatabaseStore(Store):
 
     def _page(
         self, id: str, start: int, checksums: tuple[int, ...], skim: bool, db: apsw.Connection
-    ) -> Page | None:
+    ) -> RowPage | None:
         if (session := self._find(db, id)) is None:
             return None
         stretch, stop = _page_bounds(session, start)
         texts = stretch.joined(db, start=start, stop=stop)
         has_zero_byte = any(b"\0" in text for text in texts)
-        page = Page(session, stretch, None, _checksums(texts, checksums), has_zero_byte)
+        page = RowPage(session, stretch, None, _checksums(texts, checksums), has_zero_byte)
         # From the next row, not the next seq: damage can leave a gap of any length.
         following = stretch.select(db, f"min({stretch.columns[0]})", stop, stretch.end).get
         if isinstance(following, int):

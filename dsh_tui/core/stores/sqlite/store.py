@@ -17,7 +17,7 @@ from ..findings import Scan
 from ..protocol import Entry
 from ..stamps import stamp
 from .access import HARNESS_INDEX_APPLICATION_ID, STORE_APPLICATION_ID
-from .paging import READ_ERRORS, DatabaseStore, Page, StoredSession, Stretch, as_stored, as_text
+from .paging import READ_ERRORS, DatabaseStore, RowPage, StoredSession, Stretch, as_stored, as_text
 from .rescue import copy_tables, lost_ends
 from .rows import (
     EVENT_COLUMNS,
@@ -177,7 +177,7 @@ class SqliteStore(DatabaseStore):
         identity, schema = f"{self._identity(db)}:{row[0]}", db.pragma("user_version")
         return StoredSession(header_fields(row[2:]), identity, str(row[1]), schema, [events])
 
-    def _skim(self, db: apsw.Connection, page: Page, start: int, stop: int) -> list[Any] | None:
+    def _skim(self, db: apsw.Connection, page: RowPage, start: int, stop: int) -> list[Any] | None:
         if page.session.schema != 15 or page.has_zero_byte:
             return None
         count, last = page.stretch.select(db, "count(*), max(seq)", start, stop).get
@@ -185,5 +185,5 @@ class SqliteStore(DatabaseStore):
             return None  # it has a gap
         return page.stretch.rows(db, start, stop, f"{_IS_NEEDED} OR seq = {last}")
 
-    def _events(self, page: Page, scan: Scan) -> list[Event]:
+    def _events(self, page: RowPage, scan: Scan) -> list[Event]:
         return scan_rows(page.rows, page.session.schema, scan, skimmed=page.skimmed)
