@@ -13,7 +13,7 @@ from ..core.log import jsontext
 from ..core.log.model import Json, expand
 from ..core.transcript.session import Moment
 from .safe import safe_json
-from .states import mark_of
+from .states import condition_of, mark_of
 from .units import amount, clock
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def session_facts(now: Moment, *, with_zone: bool = False) -> list[str]:
     if tokens := summary.usage.total_tokens:
         facts.append(tr("{amount} tok", amount=amount(tokens)))
     if info.state != "ok":
-        facts.append(mark_of(info.state).words)
+        facts.append(mark_of(condition_of(info) if info.waits_for_user else info.state).words)
     return [fact for fact in facts if fact]
 
 

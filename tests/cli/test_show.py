@@ -178,3 +178,10 @@ def test_a_running_session_shows_what_has_yet_to_start(tmp_path):
     session.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [queued]})
     text = dsh_tui("show", "session-a", "--store", session.save(tmp_path)).stdout
     assert "make install  waiting" in text and "Then deploy" in text
+
+
+def test_the_title_says_that_a_session_waits_for_its_user(tmp_path):
+    session = Session(version=0, time=int(time.time() * 1000) - 5_000).begin("go")
+    log = session.call("q", "ask_user_question", {}).save(tmp_path)
+    lines = dsh_tui("show", "session-a", "--store", log).stdout.splitlines()
+    assert lines[1].endswith("needs an answer") and lines[-1].endswith("waiting for an answer")
