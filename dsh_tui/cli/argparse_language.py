@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..core.language import catalogue, current_language
+from ..core.language import catalogue, current_language, tr
 
 _CONTEXT = "argparse"
 
@@ -16,7 +16,7 @@ def _gettext(message: str) -> str:
     return message and catalogue(current_language()).pgettext(_CONTEXT, message)
 
 
-class HelpLayout(argparse.HelpFormatter):
+class _HelpLayout(argparse.HelpFormatter):
     """argparse counts characters and breaks at spaces. Chinese is twice as wide, and has none."""
 
     def _split_lines(self, text: str, width: int) -> list[str]:
@@ -36,10 +36,16 @@ class HelpLayout(argparse.HelpFormatter):
                 paragraphs[at] = "\n".join(self._split_lines(paragraph, width))
         return "\n\n".join(paragraphs)
 
-    def _format_usage(self, usage, actions, groups, prefix):  # type: ignore[no-untyped-def]
-        """Its later lines are indented by the length of the English prefix."""
-        english = "usage: "
-        if prefix is not None:
-            return super()._format_usage(usage, actions, groups, prefix)
-        text = super()._format_usage(usage, actions, groups, english)
-        return text.replace(english, _gettext(english), 1)
+
+class Parser(argparse.ArgumentParser):
+    """It translates "usage: " last of all, since argparse relies on the length of that."""
+
+    def __init__(self, prog: str, **texts: str) -> None:
+        super().__init__(prog, formatter_class=_HelpLayout, **texts)  # type: ignore[arg-type]
+
+    def format_help(self) -> str:
+        return super().format_help().replace("usage: ", tr("usage: "), 1)
+
+    def print_usage(self, file: object = None) -> None:
+        usage = self.format_usage().replace("usage: ", tr("usage: "), 1)
+        print(usage, end="", file=file)  # type: ignore[call-overload]

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from .. import __version__
 from ..core.language import LANGUAGES, PROGRAM, tr
-from .argparse_language import HelpLayout
+from .argparse_language import Parser
 from .ranges import NumberRange
 from .styles import ColourOption
 
@@ -55,12 +55,11 @@ def _overview() -> str:
 
 
 def browser_parser(*, paths: bool = True) -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = Parser(
         prog=PROGRAM,
         usage=tr("{program} [PATH ...] [options]\n       {program} COMMAND ..."),
         description=tr("Browse, search and inspect DeepSeek Harness sessions."),
         epilog=_overview(),
-        formatter_class=HelpLayout,
     )
     if paths:
         help = tr("a harness home, a sessions folder, a log, a SQLite store or an export ZIP")
@@ -76,7 +75,7 @@ def browser_parser(*, paths: bool = True) -> ArgumentParser:
 
 
 def command_parser(command: str) -> ArgumentParser:
-    parser = ArgumentParser(prog=f"{PROGRAM} {command}", formatter_class=HelpLayout)
+    parser = Parser(prog=f"{PROGRAM} {command}")
     define_command(command, parser)
     return parser
 

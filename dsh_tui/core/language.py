@@ -96,7 +96,7 @@ def translated(english: str) -> str:
 
 @cache
 def _later_messages(language: str) -> list[tuple[str, str]]:
-    """A pattern for each, with its translation. The longest, and so the most exact, come first."""
+    """Patterns and translations: first those that only add to a cause, then the longest."""
     prefix, pairs = f"{LATER}\x04", []
     for key, translation in getattr(catalogue(language), "_catalog", {}).items():
         if isinstance(key, str) and key.startswith(prefix):
@@ -104,7 +104,7 @@ def _later_messages(language: str) -> list[tuple[str, str]]:
             pieces[::2] = map(re.escape, pieces[::2])
             pieces[1::2] = (f"(?P<{name}>.*?)" for name in pieces[1::2])
             pairs.append(("".join(pieces), translation))
-    return sorted(pairs, key=lambda pair: -len(pair[0]))
+    return sorted(pairs, key=lambda pair: (not pair[0].startswith("(?P<cause>"), -len(pair[0])))
 
 
 def _filled(message: str, values: dict[str, object]) -> str:

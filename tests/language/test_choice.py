@@ -112,13 +112,15 @@ def test_help_is_chinese_and_fits_the_terminal(command, capsys, monkeypatch):
     with pytest.raises(SystemExit):
         main(["--lang", "zh", *command, "--help"])
     text = capsys.readouterr().out
-    assert text.startswith("用法： ")
+    assert text.startswith(" ".join(["用法： dsh-tui", *command]))
     assert "显示此帮助并退出" in text
     assert max(map(cell_len, text.splitlines())) <= 80
 
 
 def test_the_parser_s_errors_are_chinese():
-    assert "缺少必需的参数：ID" in run("show", "--lang", "zh").stderr
+    errors = run("show", "--lang", "zh").stderr
+    assert errors.startswith("用法： dsh-tui show")
+    assert "缺少必需的参数：ID" in errors
     assert "invalid choice: 'fr'" in run("list", "--lang", "fr").stderr
 
 
@@ -168,6 +170,7 @@ def test_stored_text_is_translated_when_it_is_shown():
         assert stored == "cannot read the log: Permission denied"
         assert translated(stored) == "无法读取日志：权限不足"
         assert translated("cannot read the log: {odd} \\1") == "无法读取日志：{odd} \\1"
+        assert translated("Expected `a`, got `b` - at `c`") == "应为 `a`，实为 `b`，位于 `c`"
         assert translated("anything {else}") == "anything {else}"
     assert translated(stored) == stored
 

@@ -1,7 +1,6 @@
 """The messages of other software that reach our users, spelled exactly as it spells them."""
 
 ARGPARSE = (
-    "usage: ",
     "positional arguments",
     "options",
     "%(heading)s:",
