@@ -46,6 +46,7 @@ with TemporaryDirectory() as folder:
     expect("缓存过期", "show", "log")
     expect("A timeout", "show", "database")
     expect("缓存过期", "export", "log", "--format", "html")
+    expect("最近活动", "list", "--lang", "zh")
     expect("", "calls")
     expect('"log"', "inspect", "log", "--json")
     for shell in ("bash", "fish", "powershell"):

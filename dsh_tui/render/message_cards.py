@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..core.language import tr, tr_count
+from ..core.language import tr, tr_as, tr_count
 from ..core.log import payloads as p
 from ..core.log.model import Event
 from ..core.log.outcomes import agent_ending
@@ -34,7 +34,7 @@ def source_name(source: p.Source) -> str:
         "runtime-context": tr("environment"),
         "skill-catalog": tr("skills"),
         "skill-invocation": tr("skill"),
-        "time-context": tr("time"),
+        "time-context": tr_as("the time of day", "time"),
         "todo-reminder": tr("to-do reminder"),
         "tool-jobs": tr("job"),
         "tool-registry": tr("tools"),
