@@ -105,7 +105,8 @@ class BestSearch:
         ]
 
     def _candidates(self) -> list[Candidate]:
-        query, has, as_typed = self._query, _words_by_session(self.clues), self._as_typed
+        query, as_typed = self._query, self._as_typed
+        has = as_typed if self.clues == self._typed else _words_by_session(self.clues)
         # Some long log has every word of any sentence, so a sentence must lie in one event.
         has_sentence = {
             mark >> CLASS_BITS + TURN_BITS

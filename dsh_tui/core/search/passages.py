@@ -11,7 +11,7 @@ from .call_text import readable_call
 from .patterns import Phrase, Span
 from .snippets import highlights_in
 
-_PLACES_TRIED = 4
+_PLACES_TRIED = 3
 _WORD_CHARS = 24
 """A cut moves at most this far to fall between two words."""
 
@@ -61,11 +61,11 @@ def passage_of(
     else:
         text, folded, starts, has_more_before = head, fold_tokens(head), [0], False
 
-    def found_in(window: Span) -> list[list[Span]]:
-        return [list(finder.spans(text, folded, *window)) for finder in finders]
-
-    windows = dict.fromkeys(_window(text, start, size) for start in starts)
-    tried = [(found_in(window), window) for window in windows]
+    tried = []
+    for window in dict.fromkeys(_window(text, start, size) for start in starts):
+        tried.append(([list(finder.spans(text, folded, *window)) for finder in finders], window))
+        if all(tried[-1][0]):
+            break
     spans, (start, stop) = max(tried, key=lambda one: sum(map(bool, one[0])))
     lead = "…" if start or has_more_before else ""
     tail = "…" if stop < len(text) or next(rest, "") else ""

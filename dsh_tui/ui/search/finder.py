@@ -20,7 +20,7 @@ from .advice import advice_lines, welcome_lines
 from .results import ResultList
 
 PAGE = 12
-_ROWS_AHEAD = 4
+_ROWS_AHEAD = 2
 _COUNT_DELAY_SECONDS = 0.15
 """Rows are painted first, and the next keystroke may make counting needless."""
 
@@ -51,7 +51,7 @@ class Finder(Vertical):
     def ask(self, search: Search) -> None:
         """Drop the running search for this one."""
         self.search, self.is_current, self._unfolded = search, False, {}
-        self._limit = max(PAGE, self.results.rows_on_screen + _ROWS_AHEAD + 1)
+        self._limit = self.results.rows_on_screen + _ROWS_AHEAD + 1
         self._counting.cancel()
         self._restart()
 
