@@ -77,7 +77,8 @@ class Masker:
         self._find_pieces = pieces.find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
-        texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *everyday)}
+        fields = (value if value.lstrip("-").isdigit() else f'{value}"' for value in everyday)
+        texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *fields)}
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
         stored.update(OBSCURING)
         self._find_stored = BytesAhoCorasick(

@@ -111,8 +111,11 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
         r"(?i)identified (?:with \w{1,40} )?by '(?P<secret>[^'\n]{3,256}+)'",
     ),
 ]
-_HARMLESS = ('tokens":',)
-"""Holds a trigger, but is in the usage of every reply."""
+_HARMLESS = (
+    *("  pass\\n", "passed", "passes", "passing", "author", "tokeniz", "msg."),
+    *('tokens":', "keyword", "keyerror", "keyboard", "keys("),
+)
+"""Common in stored code and prose. Each holds a trigger, but introduces no secret."""
 
 _KEY_MARKER = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{20,}+={0,2}")
@@ -244,7 +247,7 @@ def _stored_triggers() -> BytesAhoCorasick:
 def may_hold_a_secret(stored: bytes) -> bool:
     """A quick test on undecoded JSON, which spares most events a closer look."""
     found = _stored_triggers().find_matches_as_indexes(stored.lower())
-    return any(index >= len(_HARMLESS) for index, _, _ in found)
+    return bool(found) and max(found)[0] >= len(_HARMLESS)
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
