@@ -1,9 +1,10 @@
 """Renders a very long conversation on several cores, in order."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -25,13 +26,13 @@ def rendered(render: Renderer, count: int) -> Iterator[str]:
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, _MOST_WORKERS)
+    tasks = [range(count)[at : at + _ITEMS_PER_TASK] for at in range(0, count, _ITEMS_PER_TASK)]
+    yield from map(render, tasks[:1])  # enough for `head`, and loads the libraries once for all
     # Only a fork gets the session without the cost of sending it, and none is safe beside threads.
     may_fork = hasattr(os, "fork") and threading.active_count() == 1
-    tasks = [range(count)[at : at + _ITEMS_PER_TASK] for at in range(0, count, _ITEMS_PER_TASK)]
     if count < _FEWEST_ITEMS or workers < 2 or not may_fork:
-        yield from map(render, tasks)
+        yield from map(render, tasks[1:])
     else:
-        yield render(tasks[0])  # enough for `head`, and loads the libraries once for all
         yield from _in_workers(render, tasks[1:], workers)
 
 
@@ -44,17 +45,34 @@ def _in_workers(render: Renderer, tasks: list[range], workers: int) -> Iterator[
         for number in range(workers):
             receiver, sender = Pipe(duplex=False)
             receivers.append(receiver)
-            with sender, suppress(OSError):
-                if not (pid := os.fork()):
-                    _work(render, tasks[number::workers], sender, receivers)
-                cleanup.callback(os.waitpid, pid, 0)
-            cleanup.enter_context(receiver)
+            with _signals_held():
+                with sender, suppress(OSError):
+                    if not (pid := os.fork()):
+                        _work(render, tasks[number::workers], sender, receivers)
+                    cleanup.callback(_wait_for, pid)
+                cleanup.enter_context(receiver)
         for number, task in enumerate(tasks):
             try:
                 text = receivers[number % workers].recv()
-            except (EOFError, OSError):  # it never started or has died; an error of its recurs here
+            except (EOFError, OSError):  # it never started or has died; its error, if any, recurs
                 text = render(task)
             yield text
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A worker inherits this for good, so that Ctrl+C is handled once, by its parent."""
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, endings)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _wait_for(pid: int) -> None:
+    with suppress(ChildProcessError):  # whoever started us may have had SIGCHLD ignored
+        os.waitpid(pid, 0)
 
 
 def _work(

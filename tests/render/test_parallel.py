@@ -59,3 +59,36 @@ except ChildProcessError:
 """)
     assert done.stdout == "none left\n"
     assert len(done.stderr) < 5_000
+
+
+def test_a_thread_that_starts_after_the_first_stretch_prevents_a_fork():
+    done = run("""
+import threading
+texts = rendered(lambda at: f"{os.getpid()} ", 5_000)
+next(texts)
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(set("".join(texts).split()) == {str(parent)})
+""")
+    assert done.stdout == "True\n"
+
+
+def test_ctrl_c_just_as_a_worker_starts_is_handled_once():
+    done = run("""
+import signal
+os.setpgid(0, 0)
+os.register_at_fork(after_in_child=lambda: os.killpg(0, signal.SIGINT))
+try:
+    list(rendered(str, 5_000))
+except KeyboardInterrupt:
+    print("stopped")
+""")
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
+
+
+def test_it_works_where_the_ends_of_children_are_ignored():
+    done = run("""
+import signal
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+print(len("".join(rendered(lambda at: "x", 5_000))))
+""")
+    assert done.stdout == "5000\n"
