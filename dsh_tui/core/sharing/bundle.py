@@ -109,7 +109,7 @@ class Bundle:
     @property
     def notes(self) -> list[str]:
         """What is missing from the logs and the attachments that have been read so far."""
-        return list(self._notes)
+        return [self.mask(note) for note in list(self._notes)]
 
     def takes(self, attachment: Attachment) -> bool:
         """No attachment can be masked, so each goes in only on request."""

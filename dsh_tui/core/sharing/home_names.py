@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from json.encoder import encode_basestring_ascii
 from urllib.parse import quote, unquote
 
 from ..stores.jsonl.naming import project_folder_name
@@ -17,6 +18,7 @@ _IN_A_PATH = re.compile(
     r"""(?x) (?P<before>(?:home[12]?|[Uu]sers|USERS|Documents[ ]and[ ]Settings|用户)
                         (?P<slash>/|\\{1,8}+))
     # Only a Windows name has spaces, and only the next slash shows where it ends.
+    (?!(?<=\\)u[0-9a-f]{4})  # an escaped name is found once it is decoded
     (?P<name> (?<=\\)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=(?P=slash))
             | (?<=:/Users/)[\w.'-]{1,32}+(?:[ ][\w.'-]{1,32}+){1,2}(?=/)
             | \w[\w.@-]{0,63}+(?=[/\\]) | (?a:\w(?:[\w.-]{0,62}\w)?) | \w{1,32}+ )"""
@@ -58,7 +60,9 @@ def home_names(text: str, at: int) -> Iterator[Secret]:
 
 def home_spellings(name: str, before: str) -> Iterator[tuple[str, str]]:
     """Each way to write this home: what leads up to the name, and the name."""
-    names = dict.fromkeys((name, name.lower(), quote(name), project_folder_name(name)[2:-2]))
+    escaped = encode_basestring_ascii(name)[1:-1]
+    forms = (name, name.lower(), quote(name), escaped, escaped.replace("\\", "\\\\"))
+    names = dict.fromkeys((*forms, project_folder_name(name)[2:-2]))
     leads = [before, "~", "users\\", "users\\\\"]
     for folder in ("home", "Users"):
         leads += [folder + slash for slash in ("/", "\\", "\\\\", "\\\\\\\\", "\\/", "%2F", "%5C")]

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ..log import jsontext
 from ..log.model import CHUNK, Event, Json
 from ..log.text import unescaped, without_escapes
+from ..log.vocabulary import known_types
 from .masker import Masker
 from .named import field_secret, may_name_a_secret
 from .rules import may_hold_a_secret, secrets_in
@@ -25,6 +26,7 @@ _STRUCTURE = frozenset(
     subagent text texts title todos tool tool-call tool-result turn type usage user""".split()  # noqa: SIM905
 )
 """The harness's own field names and tags. A log that lost one of them could not be read."""
+_HARNESS_TYPES = known_types(0) | known_types(4)
 _STREAM_ENDS = frozenset(("assistant/message", "llm/retry", "step/start", "step/end", "turn/end"))
 _INLINE_IMAGE = re.compile(r"(data:image/[a-z+]{2,10};base64,)[A-Za-z0-9+/]{64,}+={0,2}")
 _JSON_ESCAPE = re.compile(r'\\(?:["/]|u[0-9a-fA-F]{4})')
@@ -64,6 +66,8 @@ class SecretFinder:
                 self.read_value(payload)
                 if row.extra:
                     self.read_value(row.extra)
+                if row.type not in _HARNESS_TYPES:
+                    self.read_value(row.type)
 
     def read_value(self, value: Any) -> None:
         if type(value) is str and value not in _STRUCTURE:
@@ -131,6 +135,8 @@ class EventMasker:
                     masked = masked | {"title": self.masker.mask(title, may_be_cut=True)}
                 if any(changed) or masked != payload:
                     row = replace(row, raw=Raw(jsontext.dumps(masked)))
+                if row.type not in _HARNESS_TYPES:  # a plugin's may hold a company's name
+                    row = replace(row, type=self.masker.mask(row.type))
                 yield replace(row, extra=self.mask_value(row.extra)) if row.extra else row
 
     def _mask_stream(self, slots: list[_Slot]) -> bool:
@@ -206,7 +212,8 @@ def _groups(rows: Iterable[Event]) -> Iterator[list[Event]]:
 def _needs_decoding(group: list[Event], is_suspect: Callable[[bytes], bool]) -> bool:
     """False only if the stored bytes show all that the decoded text would."""
     row = group[0]
-    return row.type == CHUNK or bool(row.extra) or is_suspect(bytes(row.raw))
+    is_usual = row.type != CHUNK and row.type in _HARNESS_TYPES and not row.extra
+    return not is_usual or is_suspect(bytes(row.raw))
 
 
 def _streams(rows: Sequence[Event], payloads: Sequence[Any]) -> Iterable[list[_Slot]]:

@@ -72,6 +72,7 @@ PLACES = [
     lambda s, text, _: s.add("todo/write", {"todos": [{"content": text, "status": "pending"}]}),
     lambda s, text, _: s.add("plugin:x", {"deep": [{"in": text}]}, ignorable=True),
     lambda s, text, _: s.add("x/y", {}, ignorable=True, note=text),
+    lambda s, text, _: s.add(f"plugin:{text}", {}, ignorable=True),
     lambda s, text, _: s.compact(text),
     lambda s, text, _: nested(s, "bash", {"command": text}, "ok"),
     lambda s, text, _: queue(s, text),
@@ -161,3 +162,14 @@ def test_no_default_export_holds_a_piece(tmp_path, version, seed):
             assert "zhangwei" not in masked
             assert "‹masked-" in masked
             assert pieces_in(exact, secrets[1]), "the search would not have noticed a leak"
+
+
+def test_what_is_said_about_an_export_is_masked_too(tmp_path):
+    key = made_up(0)["deepseek"][1]
+    session = Session(f"with-{key}").turn(key).turn("Lost")
+    del session.events[-3]
+    session.save(tmp_path)
+    with closing(open_store(tmp_path)) as store:
+        bundle = Bundle.of(store, "with")
+        b"".join(export(bundle))
+        assert bundle.notes[0].startswith("In with-‹masked-key-1›, reading stops")

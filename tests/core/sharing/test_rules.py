@@ -80,6 +80,7 @@ def test_passwords_that_people_choose(text, password):
         "password = request.form",
         "password = request.form['password']",
         "token = self.get_token()",
+        "self.password = credentials",
         "login(user=user, password=password)",
         "password1 = cleaned_data.get('password1')",
         "    password: str\n    token: Optional[str]",
@@ -134,6 +135,15 @@ def test_ordinary_text_stays(text):
 )
 def test_the_name_in_a_home_path(path, name):
     assert masked(path.format(name)) == path.format("‹user›")
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_chinese_home_name_in_json_escapes(depth):
+    text = "C:\\Users\\张三\\a"
+    for _ in range(depth):
+        text = json.dumps(text)
+    result = masked(f"got {text}")
+    assert "‹user›" in result and not re.search("5f20|4e09|张|三", result)
 
 
 def test_a_home_name_goes_from_project_folders_but_not_from_prose():
