@@ -70,7 +70,8 @@ def test_imports_point_downwards():
     ("code", "absent"),
     [
         ("from dsh_tui.core import *", {"textual", "rich"}),
-        ("main(['--help'])", {"msgspec", "apsw", "rich"}),
+        ("main(['--help'])", {"msgspec", "apsw", "rich", "platformdirs", "tomllib"}),
+        ("main(['--help', '--lang', 'zh'])", {"msgspec", "apsw", "rich.text"}),
         ("main(['search', 'hi', '--store', '.'])", {"textual", "rich", "watchdog", "asyncio"}),
         ("main(['show', 'a', '--store', '.'])", {"textual"}),
     ],

@@ -22,7 +22,7 @@ class _HelpLayout(argparse.HelpFormatter):
     def _split_lines(self, text: str, width: int) -> list[str]:
         if text.isascii():
             return super()._split_lines(text, width)
-        from ..render.wrapping import breaks
+        from ..render.line_breaks import breaks
 
         text = " ".join(text.split())
         starts = [0, *breaks(text, width)]
