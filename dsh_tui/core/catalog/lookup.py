@@ -55,7 +55,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
     listed, failures = list_each(store)
     places = list(listed.values())
     if typed == LAST and not any(entry.name == LAST for _, entry in places):
-        found = _last_active(places)
+        found = last_active(places)
     else:
         # A name is nearly always the id, so other headers are read only if names give nothing.
         named = [place for place in places if id_starts_with(place[1].name, typed)]
@@ -76,7 +76,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
     return found[0][1:]
 
 
-def _last_active(places: list[tuple[Store, Entry]]) -> list[tuple[str, Store, Entry]]:
+def last_active(places: list[tuple[Store, Entry]]) -> list[tuple[str, Store, Entry]]:
     """The session with the latest event. Subagents and empty sessions count only if all are."""
     from .loaded import SessionLog
 

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import Catalog, ListedSession, SessionRecord
-from ..catalog.lookup import id_starts_with
+from ..catalog.lookup import LAST, id_starts_with, last_active
 from ..catalog.summary import SessionInfo, judge
 from ..errors import QueryError, StoreError, failing
 from ..index.tokens import flatten, fold_case
@@ -219,7 +219,7 @@ class ExactReads:
         return ListedSession(live, entry, SessionInfo(entry)) if live and entry else None
 
     def _session(self, id: str) -> ListedSession:
-        """By its key, its id or a unique start of its id, among the sessions last listed."""
+        """By its key, its id, a unique start of its id or `last`, in the latest listing."""
         sessions = self._catalog.sessions
         if isinstance(id, str) and id in sessions:
             return sessions[id]
@@ -241,6 +241,9 @@ class ExactReads:
             return found
         ids = {key: one.header.id for key, one in self._all_records(Cancel()).by_key.items()}
         keys = [key for key, other in ids.items() if other == id]
+        if id == LAST and not keys:
+            places = [(one.store, one.entry) for one in sessions.values()]
+            keys = [entry.key for _, _, entry in last_active(places)]
         keys = keys or [key for key, other in ids.items() if id_starts_with(other, id)]
         return [sessions[key] for key in keys]
 
