@@ -50,6 +50,24 @@ class _Spelling(Struct, frozen=True, gc=False):
     whole_word: bool = False
 
 
+class _SpellingTable:
+    def __init__(self, spellings: list[_Spelling]) -> None:
+        self._spellings, texts = spellings, [one.text for one in spellings]
+        matcher = AhoCorasick(texts, MatchKind.LeftmostLongest, implementation=_matcher_for(texts))
+        self.find = matcher.find_matches_as_indexes
+
+    def stretches(self, text: str, matches: list[tuple[int, int, int]]) -> Iterator[Stretch]:
+        for index, start, end in matches:
+            spelling = self._spellings[index]
+            if spelling.whole_word:
+                is_joined = start and not spelling.kept and _is_alphanumeric(text, start - 1)
+                if (is_joined and not _follows_an_escape(text, start)) or (
+                    _is_alphanumeric(text, end) and _is_alphanumeric(text, end - 1)
+                ):
+                    continue
+            yield start + spelling.kept, end, spelling.placeholder
+
+
 class Masker:
     def __init__(self, secrets: Iterable[Secret]) -> None:
         self.masked: list[MaskedValue] = []
@@ -68,11 +86,12 @@ class Masker:
             for spelling in _spellings(secret, self.placeholders[secret.value]):
                 if spellings.setdefault(spelling.text, spelling) is spelling:
                     self._add_pieces(spelling, secret, public.get(secret.value, 0))
-        self._spellings, self._piece_places = list(spellings.values()), list(self._pieces.values())
-        wholes = AhoCorasick(
-            spellings, MatchKind.LeftmostLongest, implementation=_matcher_for(spellings)
-        )
-        self._find_whole = wholes.find_matches_as_indexes
+        self._piece_places = list(self._pieces.values())
+        # Whole secrets go first, or `password: admin` would hide that `admin!2026` stands there.
+        self._tables = [
+            _SpellingTable([one for one in spellings.values() if bool(one.kept) == has_lead])
+            for has_lead in (False, True)
+        ]
         pieces = AhoCorasick(self._pieces, implementation=_matcher_for(self._pieces))
         self._find_pieces = pieces.find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
@@ -130,23 +149,13 @@ class Masker:
 
     def _replace(self, text: str) -> str:
         plain = searchable(text)
-        if matches := self._find_whole(plain):
-            text = _with_stretches_replaced(text, self._wholes(plain, matches))
-            plain = searchable(text)
+        for table in self._tables:
+            if matches := table.find(plain):
+                text = _with_stretches_replaced(text, table.stretches(plain, matches))
+                plain = searchable(text)
         if self._find_pieces(plain):
             text = _with_stretches_replaced(text, self._broken(plain))
         return text
-
-    def _wholes(self, text: str, matches: list[tuple[int, int, int]]) -> Iterator[Stretch]:
-        for index, start, end in matches:
-            spelling = self._spellings[index]
-            if spelling.whole_word:
-                is_joined = start and not spelling.kept and _is_alphanumeric(text, start - 1)
-                if (is_joined and not _follows_an_escape(text, start)) or (
-                    _is_alphanumeric(text, end) and _is_alphanumeric(text, end - 1)
-                ):
-                    continue
-            yield start + spelling.kept, end, spelling.placeholder
 
     def _broken(self, text: str) -> Iterator[Stretch]:
         """Each piece grows for as long as the text agrees with the secret."""

@@ -45,6 +45,7 @@ _HINT = re.compile(r"(?:^|_)(?:password|(?:api)?keys?|secrets?|token)(?:_|$)")
 _NO_HINT = re.compile(
     "cache|primary|foreign|public|pub_|idempoten|page|next|continuation|cancel|gpg|ssh|host|sort"
     "|partition|object|row|hash|sha|fingerprint|file|path|dir|url|uri|name|type|_id$|websocket"
+    "|regex|pattern|policy"
 )
 _CREDENTIAL = "access|auth|api|bearer|bot|refresh|secret|private"
 _ENV_KEY = re.compile(r"[A-Z0-9_]*(?<!PUBLIC)(?<!PRIMARY)(?<!CACHE)(?<!GPG)_KEY")
@@ -83,7 +84,9 @@ _LATER_IN_CHINESE = re.compile(
 )
 """As in "密码我已经改成了…"."""
 _ALGORITHM = re.compile(r"(?i)sha-?\d|md5|argon|pbkdf|base64|aes|rsa|hmac|utf|[ehr]s256|ed25519")
-_PHRASE_NAME = re.compile("(?i)password|passwd|passphrase|密码|密碼|口令")
+_PHRASE_NAME = re.compile(
+    "(?i)password|passwd|passphrase|(?<!修改|忘记|重置|找回|确认|更改)(?:密码|密碼|口令)"
+)
 _PHRASE = re.compile(
     r"""(?x) ["'*]{0,2}+ [ ]? (?: [:：=是为]{1,2}+ | is(?=[ ]["“]|(?:[ ][a-z]++){4}) )
     [ *]{0,8}+ ["“]?
@@ -97,6 +100,7 @@ _DESCRIBES = re.compile(
     r"""(?ix) \b(?: the|an?|of|to|is|are|be|for|if|or|not|no|and|in|on|at|by|as|with|from|your|this
                   |that|when|must|should|will|can|too|only|now|still|pass\w*|str|string|text|value
                   |field|user|chars|characters|optional|none|null|new|await|npm|node|python3?|psql
+                  |link|input|reset
                   |docker|make|never|always|being|then|but|so|it|\w{3,}(?:ed|ly) )\b
     | [请您你的了吗呢不无未已必需可应将在和或与及用同见空位]|输入|然后|至少|字符|加密|明文|哈希
     | 长度|敏感|安全|信息|保护|保存|账号|通过|环境|变量|配置|文件|复杂|简单|一样|一个|自动|生成|临时
@@ -108,6 +112,8 @@ _NAME_START = re.compile(r"[A-Za-z0-9_-]*")
 _REST_OF_A_VALUE = re.compile(r"[A-Za-z0-9+/=_.%-]*")
 _NEXT_FIELD = re.compile(r"[,;&][\w .-]{1,30}+=|</|&&|\*\*$")
 _CODE = re.compile(r"[&*@!]?[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<opener>[(\[<])?")
+_NUMBERED = re.compile(r"[0-9][0-9a-z]")
+_CODE_WORD = re.compile(r"(?i)^(?:self|this)\.|_|password|secret|token|key|sha\d|base\d|b64|utf")
 _PATH = re.compile(r"[~.]{1,2}/|/(?:[a-z._-]+|Users|Volumes)(?:/|$)|[A-Za-z]:[\\/]|\w+://")
 _LINE_END = re.compile(r"""[ \t]{0,40}+(?:$|[\r\n"'#]|\\n)""")
 _NOT_A_VALUE = re.compile(
@@ -300,10 +306,12 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
         return False
     if found["call"]:
         return name.isupper() and not value.isupper()
-    if _is_code(value) or value[0] in "-([{" or " " in value:
+    if _is_code(value) or value[0] in "([{" or " " in value:
         return False
+    if value[0] == "-" and not is_generated(value):
+        return False  # the next option
     if looks_random(value) and len(value) >= 16:
-        return not value.isalpha() or not value.islower()
+        return not (value.isalpha() and value.islower()) or found["prose"] == " is "
     is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
     if kind != "password":
         return (is_option or is_told) and len(value) >= 8 and is_like_a_password(value)
@@ -341,6 +349,8 @@ def _is_code(value: str) -> bool:
     found = _CODE.match(value)
     if found is None or not (found["opener"] or found.end() == len(value)):
         return False
+    if not found["opener"] and _NUMBERED.search(value) and not _CODE_WORD.search(value):
+        return False  # `Blue.Horse42`
     names = re.split(r"\W+", found[0])
     is_expression = bool(found["opener"]) or len(list(filter(None, names))) > 1
     return is_expression and not any(_is_too_random_for_a_name(name) for name in names)

@@ -24,6 +24,7 @@ _SHORTEST_UNIQUE_CHINESE = 4
 _LONGEST_JUDGED = 128
 _WORD_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _DIGITS_AMONG_LETTERS = re.compile(r"[0-9][A-Za-z]{1,16}[0-9]|[a-z][0-9]{1,16}[a-z]|[a-z]{20}")
+_UNSPEAKABLE = re.compile(r"(?=.*(?:[^aeiouy]{5}|[jqxz].*[jqxz]|[jq][^aeiou]))[a-z]{12,}")
 _STAND_IN = re.compile(
     r"""(?ix) ^(?: \$[{(] | \$(?:env:)?[a-z_]{2,}[0-9]?$ | %\(?\w*\)?[sr%]$ | \#?\{.*\}$ | <.*>$
                  | \[[a-z _-]*\]$ | [\W_x0]*$ | (?:your|insert|replace)[\W_] | your(?:pass|api|tok)
@@ -70,7 +71,7 @@ def looks_random(value: str) -> bool:
     # Random text falls into shorter "words" than a name does. The longer it is, the surer that is.
     longest_mean = 4 if re.search("[A-Za-z0-9]{20}", value) else 3
     is_choppy = sum(map(len, parts)) < longest_mean * len(parts)
-    return is_choppy or bool(_DIGITS_AMONG_LETTERS.search(value))
+    return is_choppy or bool(_UNSPEAKABLE.fullmatch(value) or _DIGITS_AMONG_LETTERS.search(value))
 
 
 def is_generated(value: str) -> bool:

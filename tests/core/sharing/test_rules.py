@@ -80,6 +80,7 @@ def test_passwords_that_people_choose(text, password):
         "password = request.form",
         "password = request.form['password']",
         "token = self.get_token()",
+        "忘记密码：联系管理员\nthe login page at auth/login2fa",
         "self.password = credentials",
         "login(user=user, password=password)",
         "password1 = cleaned_data.get('password1')",
@@ -188,6 +189,13 @@ def test_a_secret_that_is_known_is_masked_in_any_disguise(name, disguise):
         assert json.loads(second)
 
 
+def test_an_everyday_password_does_not_hide_a_longer_one():
+    assert masked(["password: admin", "password: admin!26x"]) == [
+        "password: ‹masked-password-1›",
+        "password: ‹masked-password-2›",
+    ]
+
+
 def test_similar_secrets_get_different_placeholders_and_names_are_masked_too():
     other = KEY[:-1] + "z"
     assert masked([KEY, other, {KEY: other}])[2] == {"‹masked-key-1›": "‹masked-key-2›"}
@@ -215,6 +223,9 @@ def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
         ("| user | password |\n|---|---|\n| bob | `{}` |", "Winter2026!"),
         ("密码我已经改成了{}，别外传", "Winter2026!"),
         ("password: {}\nport: 1", "correct horse battery staple"),
+        ("mysql://root:{}@db/shop", "P@ss-Horse42"),
+        ("密码：{}", "Blue.Horse42"),
+        ("my mail password is {} I think", "iqdllxxgqkinjwpl"),
         ("PASSWORD={}", "open sesame"),
         ("密码：{}，别外传", "芝麻开门"),
         ("DB_PASSWORD={}", "pässwörd9"),
