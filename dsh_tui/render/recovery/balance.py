@@ -11,7 +11,7 @@ from ...core.log.tools import summarise_call
 from ...core.log.versions import interpret
 from ...core.recovery.report import RecoveryReport
 from ..cards import Card, Part, Span, cell, gist, not_on_disk
-from ..wrapping import breaks
+from ..line_breaks import breaks
 from .sheet import Sheet, SheetEntry
 
 _TAIL_ENTRIES = 6
