@@ -1,5 +1,8 @@
 """The catalogues hold what the source says."""
 
+from gettext import GNUTranslations
+from io import BytesIO
+
 import pytest
 from babel.messages import Catalog
 
@@ -9,8 +12,18 @@ from tools.translations.messages import extract
 HOW = "run `python -m tools.translations`"
 
 
-def test_every_message_is_a_literal():
-    template, faults = extract()
+def messages_in(compiled):
+    """Without the header, which names the version of Babel."""
+    return GNUTranslations(BytesIO(compiled))._catalog | {"": ""}
+
+
+@pytest.fixture(scope="module")
+def extracted():
+    return extract()
+
+
+def test_every_message_is_a_literal(extracted):
+    template, faults = extracted
     assert len(template) > 1000
     assert faults == []
 
@@ -19,7 +32,8 @@ def test_every_message_is_a_literal():
 def test_translations_keep_their_values_and_are_compiled(language):
     catalogue = catalogues.read(language)
     assert catalogues.mismatched(catalogue) == []
-    assert catalogues.compiled_path(language).read_bytes() == catalogues.compiled(catalogue), HOW
+    on_disk = catalogues.compiled_path(language).read_bytes()
+    assert messages_in(on_disk) == messages_in(catalogues.compiled(catalogue)), HOW
 
 
 def test_the_checks_find_faults(tmp_path):
