@@ -255,10 +255,13 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
         return False
     if name.lower().endswith("auth"):  # mostly the name of a method
         return len(value) >= 12 and looks_random(value) and is_like_a_password(value)
+    is_any_key = kind == "key" and name.isupper() and not _NAMES["key"].search(name.lower())
+    if is_any_key and re.fullmatch(r"_*[a-z]+\d*(?:_[a-z]+\d*)+", value):
+        return False  # `AES_KEY = aes_key_st`
     if looks_random(value) or (len(value) >= 8 and (is_like_a_password(value) or value.isdigit())):
         return True
     # Parsers have tokens and tables have keys, so a plain word needs a more telling name.
-    if kind == "key" and name.isupper() and not _NAMES["key"].search(name.lower()):
+    if is_any_key:
         return False
     if name.isupper() and "_" in name:
         return len(value) >= 6 and value.upper() not in name

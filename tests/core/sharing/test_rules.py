@@ -81,6 +81,7 @@ def test_passwords_that_people_choose(text, password):
         "password = request.form['password']",
         "token = self.get_token()",
         "忘记密码：联系管理员\nthe login page at auth/login2fa",
+        "RC4_KEY = rc4_key_st",
         "self.password = credentials",
         "login(user=user, password=password)",
         "password1 = cleaned_data.get('password1')",
