@@ -8,6 +8,9 @@ from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import ListedSession
+from ..catalog.lookup import id_starts_with
+from ..catalog.scope import Scope
+from ..catalog.summary import SessionInfo
 from ..index.documents import IDENTIFIERS, DocumentRow
 from ..index.packing import LazyText
 from ..language import tr
@@ -68,7 +71,10 @@ class Searcher:
 
     def events(self, session: ListedSession, paging: Paging, size: int) -> EventPage:
         with self._method(self._request) as method:
-            found, cursor = paging.cut(method.documents(session, paging.wanted))
+            is_wanted = self._fields_admit(session.info)
+            found, cursor = paging.cut(
+                method.documents(session, paging.wanted) if is_wanted else []
+            )
             hits = hits_of(found, lambda row, text: method.snip(row, text, size))
         header = session.record(session.info.header).header
         return EventPage(header, hits, next_cursor=cursor, **self._about)
@@ -82,6 +88,13 @@ class Searcher:
         }
         by_session = {key: sum(hits) for key, hits in shown.items()}
         return Counts(len(by_session), sum(by_session.values()), by_surface, by_session)
+
+    def _fields_admit(self, info: SessionInfo) -> bool:
+        """Whether the query's `project:` and `session:` take in this session."""
+        fields = self._request.typed.values
+        projects, ids = fields.get("project"), fields.get("session")
+        is_in_project = not projects or any(Scope(name).in_projects([info]) for name in projects)
+        return is_in_project and (not ids or any(id_starts_with(info.id, id) for id in ids))
 
     def _unknown_tool_hints(self, names: list[str]) -> Iterator[str]:
         from .facts import Facts

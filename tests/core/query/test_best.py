@@ -131,6 +131,13 @@ def test_a_bad_value_is_left_out_with_a_hint(query, field):
     assert query.search_sessions(field, mode="best").items == []
 
 
+@pytest.mark.parametrize("text", ["checkout", "checkout mode:words", "is:failed"])
+def test_the_hits_of_one_session_heed_project_and_session(query, text):
+    fields = "project:till", "session:ca", "project:logs", "session:dump"
+    pages = [query.search_events("cart", f"{one} {text}", mode="best") for one in fields]
+    assert [bool(page.items) for page in pages] == [True, True, False, False]
+
+
 def test_an_unknown_tool_gets_a_hint(query):
     [hint] = query.search_sessions("checkout tool:shell", mode="best").hints
     assert hint == "No tool named shell was called; the most used are bash, edit, mcp."
