@@ -93,8 +93,11 @@ def _file_list(files: Sequence[NetChange], folder: str | None) -> Iterator[Place
 
 
 def _file_title(file: NetChange, folder: str | None) -> str:
+    path = relative_path(file.path, folder)
+    if file.change == "deleted" and file.edits[0].edit.change == "created":
+        return tr("{path} (created, then deleted)", path=path)
     source = file.moved_from and relative_path(file.moved_from, folder)
-    return file_change(relative_path(file.path, folder), file.change, source)
+    return file_change(path, file.change, source)
 
 
 def _at_edit(card: Card, logged: LoggedEdit, path: str) -> PlacedCard:

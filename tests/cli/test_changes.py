@@ -109,3 +109,26 @@ def test_log_text_cannot_steer_the_terminal(saved):
         text = dsh_tui(*command, *where).stdout
         assert "+␛]0;x" in text
         assert "\x1b" not in text
+
+
+def test_diff_tells_what_became_of_each_name(saved):
+    session = write(write(Session("s").begin("Go"), "new.py", "a\n"), "taken.py", "b\n")
+    patch(session, "*** Update File: new.py", "*** Move to: taken.py", "@@", "-a", "+c")
+    patch(session, "*** Update File: old.py", "*** Move to: brief.py", "@@", "-x", "+y")
+    where = saved(patch(session, "*** Delete File: brief.py").end())
+    files = [(one["path"], one["change"], one["added"]) for one in records("diff", "s", *where)]
+    assert files == [
+        ("/home/dev/shop/old.py", "deleted", None),
+        ("/home/dev/shop/taken.py", "deleted", 0),
+        ("/home/dev/shop/taken.py", "created", 1),
+    ]
+    assert "taken.py (created, then deleted)" in dsh_tui("diff", "s", *where).stdout
+
+
+@pytest.mark.parametrize("text", ["a\r\nb\r\n", "a\nb", "a\nb\n"])
+def test_a_text_that_was_last_read_keeps_the_line_endings_of_its_write(saved, text):
+    listing = "<content>\n1: a\n2: c\n\n(End of file - total 2 lines)\n</content>"
+    session = write(Session().begin("Go"), CART, text)
+    session.tool("read", {"file_path": CART}, f"<path>{CART}</path>\n{listing}")
+    [found] = records("history", CART, "--recover", *saved(session.end()))
+    assert found["text"] == text.replace("b", "c")

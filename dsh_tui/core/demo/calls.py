@@ -102,3 +102,7 @@ def todos(items: tuple[str, ...], done: int) -> ScriptedCall:
     statuses = ["completed"] * done + ["in_progress"] + ["pending"] * len(items)
     listed = [{"content": a, "status": b} for a, b in zip(items, statuses, strict=False)]
     return ScriptedCall("todo_write", {"todos": listed}, f"{done} of {len(items)} done.")
+
+
+def approved_plan(plan: str) -> ScriptedCall:
+    return ScriptedCall("exit_plan_mode", {"plan": block(plan)}, "Plan approved.", seconds=21)

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from ..catalog.listing import fullest_copies
 from ..catalog.summary import SessionInfo
-from ..log.files import ChangeKind, intended_edits
+from ..log.files import ChangeKind, FileEdit, intended_edits
 from ..log.model import Json
 from ..log.paths import path_key
 from ..log.tools import as_text, tool_kind
@@ -126,13 +126,16 @@ def _note_plans(changes: Changes, item: Item) -> None:
 
 
 def _by_file(steps: Sequence[LoggedEdit]) -> Iterator[list[LoggedEdit]]:
-    """A file that moves takes its steps along."""
+    """A file that moves takes its steps along, and deletes any file that had its new name."""
     files: dict[str, list[LoggedEdit]] = {}
     for step in steps:
         key = path_key(step.edit.path)
         if step.edit.moved_from:
             moved = files.pop(path_key(step.edit.moved_from), [])
-            yield files.get(key, [])  # of the file that it replaces
+            if (replaced := files.get(key)) and replaced[-1].edit.change != "deleted":
+                gone = FileEdit(step.edit.path, "deleted", None)
+                replaced.append(LoggedEdit(step.session, step.call, gone))
+            yield replaced or []
             files[key] = moved
         files.setdefault(key, []).append(step)
     yield from files.values()
@@ -144,13 +147,13 @@ def _net_change(steps: list[LoggedEdit]) -> NetChange | None:
     first, last = edits[0].edit, edits[-1].edit
     source = first.moved_from or first.path
     has_moved = first.change != "created" and path_key(source) != path_key(last.path)
-    change: ChangeKind = "moved" if has_moved else "modified"
-    if last.change == "deleted":
-        change = "deleted"
-    elif first.change == "created":
-        change = "created"
     diff = net_diff([step.edit for step in steps])
-    return NetChange(last.path, change, source if has_moved else None, diff, edits)
+    if last.change == "deleted":  # what is missing now is the name that it had at first
+        return NetChange(source if has_moved else last.path, "deleted", None, diff, edits)
+    if has_moved:
+        return NetChange(last.path, "moved", source, diff, edits)
+    change: ChangeKind = "created" if first.change == "created" else "modified"
+    return NetChange(last.path, change, None, diff, edits)
 
 
 def change_records(changes: Changes) -> Iterator[Json]:

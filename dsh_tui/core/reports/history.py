@@ -3,6 +3,7 @@
 The index says which calls touched the file. Only their sessions' logs are read, for the diffs.
 """
 
+import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from operator import attrgetter
@@ -16,18 +17,22 @@ from ..errors import DshError
 from ..language import tr
 from ..log import payloads as p
 from ..log.files import FileEdit, FileFacts
+from ..log.hunks import lines_of
 from ..log.model import Event, Header, Json
 from ..log.paths import is_absolute, path_key
 from ..log.speakers import speaker_of
+from ..log.tools import tool_kind
 from ..log.versions import interpret
 from ..query.service import SessionQuery
 from ..search.call_filter import is_named
 from .calls import FoundCall, call_record, find_calls, spellings
 from .edits import LoggedEdit, changes_and_whole_reads, finished
-from .net_diff import text_after
+from .net_diff import ended_like, text_after
 
 _EVERYTHING = Scope()
 _MESSAGES = ("user/message", "steering/message")
+_SEARCHED_CHARS = 10_000
+_WHOLE_NAME = r"(?<![\w.-])%s(?![\w-]|\.\w)"
 
 
 class AmbiguousFileError(DshError):
@@ -76,6 +81,10 @@ class _Touch(Struct, frozen=True, gc=False):
         return [path_key(path) for path in (self.file.path, self.file.moved_from) if path]
 
     @property
+    def writes_whole_file(self) -> bool:
+        return self.file.change == "created" or tool_kind(self.found.call.tool) == "write"
+
+    @property
     def order(self) -> tuple[int, int, int]:
         return self.found.call.time, self.found.call.seq, self.index
 
@@ -98,13 +107,14 @@ def history_in_slices(
     scope: Scope = _EVERYTHING,
     *,
     earlier: FileHistory | None = None,
+    limit: int | None = None,
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> Generator[None, None, FileHistory]:
-    """What is in the `earlier` answer is not read again."""
+    """What is in the `earlier` answer is not read again. A `limit` keeps the oldest changes."""
     path, touches = _touches(query, file, scope, wait, cancel, prefer_changed=True)
-    changed = [one for one in touches if one.file.change != "read"]
-    changes = yield from _in_full(query, changed, earlier.changes if earlier else (), cancel)
+    changed = [one for one in touches if one.file.change != "read"][:limit]
+    changes = yield from _with_diffs(query, changed, earlier.changes if earlier else (), cancel)
     return FileHistory(path, changes)
 
 
@@ -134,15 +144,37 @@ def recovery_in_slices(
     if path is None:
         return None
     touches = [one for one in _lineage(path, touches) if one.file.partial is None]
+    writes = [one for one in touches if one.writes_whole_file]
     steps: list[LoggedEdit] = []
     while touches:  # from the newest back, in ever longer strides
         stride = len(steps) + 8
-        steps[:0] = yield from _in_full(query, touches[-stride:], known, cancel)
+        steps[:0] = yield from _with_diffs(query, touches[-stride:], known, cancel)
         del touches[-stride:]
         for at in reversed(range(len(steps))):
-            if (text := _whole_text(steps[at].edit)) is not None:
-                return _replay(path, text, steps[at], steps[at + 1 :])
+            if (text := _whole_text(steps[at].edit)) is None:
+                continue
+            if steps[at].edit.change in ("read", "deleted"):  # only a write logs line endings
+                for write in (yield from _with_diffs(query, writes[-1:], known, cancel)):
+                    text = ended_like(write.edit.text or "", lines_of(text))
+            return _replay(path, text, steps[at], steps[at + 1 :])
     return None
+
+
+def files_mentioned(query: SessionQuery, text: str, cancel: Cancel | None = None) -> list[str]:
+    """The files that some call touched and that `text` names, each by as much as it gives."""
+    keys = [info.key for info in query.sessions()]
+    known = query.read_facts(lambda facts: set(facts.paths()), keys, wait=False, cancel=cancel)
+    text = text[:_SEARCHED_CHARS].replace("\\", "/").lower()
+    names: dict[str, int] = {}
+    for path in known:
+        name = path.rpartition("/")[2].lower()
+        # Chinese has no spaces, so only an ASCII letter beside a name makes it another word.
+        if name in text and (found := re.search(_WHOLE_NAME % re.escape(name), text, re.ASCII)):
+            parts = path.split("/")
+            tails = ("/".join(parts[at:]) for at in range(len(parts)))
+            names[next(tail for tail in tails if tail.lower() in text)] = found.start()
+    longest = [name for name in names if not any(one.endswith(f"/{name}") for one in names)]
+    return sorted(longest, key=lambda name: (names[name], name))
 
 
 def _whole_text(edit: FileEdit) -> str | None:
@@ -221,12 +253,13 @@ def _resolve(name: str, calls: list[FoundCall], prefer_changed: bool) -> str | N
     return paths[keys[0]] if keys else None
 
 
-def _in_full(
+def _with_diffs(
     query: SessionQuery,
     touches: Sequence[_Touch],
     known: Iterable[LoggedEdit],
     cancel: Cancel | None,
 ) -> Generator[None, None, list[LoggedEdit]]:
+    """These touches with their diffs and prompts, from `known` or else from the logs."""
     had: dict[tuple[str, str, tuple[int, int]], list[LoggedEdit]] = {}
     for one in known:
         had.setdefault((one.session.key, one.edit.path, one.order), []).append(one)

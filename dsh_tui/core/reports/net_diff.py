@@ -45,11 +45,13 @@ def net_diff(steps: Sequence[FileEdit]) -> Diff | None:
     """None if the edits cannot be composed. A `read` among the steps has the whole `text`."""
     edits = [step for step in steps if step.change != "read"]
     try:
-        if ends := _first_and_last(_without_idle_reads(steps)):
+        if ends := _first_and_last(_without_outer_reads(steps)):
             return Diff.of_lines(unified_lines(*ends))
         return Diff.of_hunks(_joined(edits))
     except _NoFitError:
-        return Diff.of_hunks(edits[0].hunks or []) if len(edits) == 1 and _is_told(edits) else None
+        if len(edits) == 1 and _are_fully_logged(edits):
+            return Diff.of_hunks(edits[0].hunks or [])
+        return None
 
 
 def text_after(text: str, edit: FileEdit) -> str | None:
@@ -58,15 +60,21 @@ def text_after(text: str, edit: FileEdit) -> str | None:
         lines = _applied(lines_of(text), edit.hunks)
     except _NoFitError:
         return None
+    return ended_like(text, lines)
+
+
+def ended_like(text: str, lines: Lines) -> str:
+    """`lines` with the line endings of `text`, and with a last one only if that has it."""
     newline = "\r\n" if "\r\n" in text else "\n"
     return newline.join(lines) + (newline if lines and text[-1:] in ("\n", "") else "")
 
 
-def _is_told(edits: Iterable[FileEdit]) -> bool:
+def _are_fully_logged(edits: Iterable[FileEdit]) -> bool:
+    """Whether the log has every line that they changed."""
     return all(edit.facts().added is not None for edit in edits)
 
 
-def _without_idle_reads(steps: Sequence[FileEdit]) -> Sequence[FileEdit]:
+def _without_outer_reads(steps: Sequence[FileEdit]) -> Sequence[FileEdit]:
     """What happened to the file before the first edit or after the last does not matter."""
     edits = [at for at, step in enumerate(steps) if step.change != "read"]
     start, stop = max(edits[0] - 1, 0), edits[-1] + 1
@@ -141,7 +149,7 @@ def _replaced(lines: Lines, hunk: Hunk) -> Lines:
 
 
 def _joined(edits: Sequence[FileEdit]) -> list[Hunk]:
-    if not _is_told(edits):
+    if not _are_fully_logged(edits):
         raise _NoFitError
     net: list[Hunk] = []
     for hunk in (hunk for edit in edits for hunk in edit.hunks or ()):
@@ -172,7 +180,7 @@ def _with_lines(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
     """Joins `hunk` with each earlier one that changed its lines, or whose lines it changes."""
     apart, touched = [], []
     current = dict(enumerate(hunk.old))  # the file before `hunk`, numbered from where that starts
-    wanted = _telling_lines(hunk.old)
+    wanted = _distinctive_lines(hunk.old)
     for earlier in net:
         starts = [] if wanted.isdisjoint(earlier.new) else list(_overlaps(earlier, hunk))
         if not starts:
@@ -197,7 +205,7 @@ def _with_lines(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
     return [*apart, Hunk(old, new)]
 
 
-def _telling_lines(lines: Lines) -> set[str]:
+def _distinctive_lines(lines: Lines) -> set[str]:
     """An overlap that counts holds one of these. Most hunks share a blank line or a bracket."""
     runs = (lines[at : at + _SURE_OVERLAP] for at in range(len(lines) - _SURE_OVERLAP + 1))
     wordless = {line for run in runs if not _has_words(run) for line in run}
@@ -217,7 +225,9 @@ def _overlaps(earlier: Hunk, hunk: Hunk) -> Iterator[int]:
         changes = (head, len(found) - tail), (start + its_head, start + len(made) - its_tail)
         if not any(begin < stop and first < end for first, stop in changes):
             continue
-        if _has_words(shared) and len(shared) >= min(_SURE_OVERLAP, len(made), len(found)):
+        # A short run that `earlier` did not make may be from another copy of a passage.
+        needed = _SURE_OVERLAP + 1 if _places(shared, earlier.old) else _SURE_OVERLAP
+        if _has_words(shared) and len(shared) >= min(needed, len(made), len(found)):
             yield start
         elif _has_words(shared) or len(shared) >= _SURE_OVERLAP:
             raise _NoFitError  # it may be chance

@@ -1,6 +1,7 @@
 """The screen of a file's history: each change with its prompt, then the last whole text."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -28,6 +29,8 @@ from ..widgets.card_view import CardView
 from ..widgets.key_hints import KeyHints
 
 _CHANGES_PER_SLICE = 100
+_FIRST_CHANGES = 40
+"""These fill the screen while the logs of a longer history are read."""
 
 
 class _Answer:
@@ -38,7 +41,10 @@ class _Answer:
         cards: list[PlacedCard],
         history: FileHistory | None = None,
         recovered: RecoveredText | None = None,
+        *,
+        is_partial: bool = False,
     ) -> None:
+        self.is_partial = is_partial
         self.source, self.history, self.recovered = PlacedCards(cards), history, recovered
 
 
@@ -46,22 +52,25 @@ def _answer(
     query: SessionQuery, cancel: Cancel, name: str, shown: _Answer
 ) -> Generator[None, None, _Answer]:
     earlier = shown.history
+    limit = None if earlier and earlier.changes else _FIRST_CHANGES
     try:
         history = yield from history_in_slices(
-            query, name, earlier=earlier, wait=False, cancel=cancel
+            query, name, earlier=earlier, limit=limit, wait=False, cancel=cancel
         )
     except AmbiguousFileError as error:
         return _Answer(list(candidate_cards(name, error.candidates)))
     if history.path is None:
         return _Answer([note(tr("No session read or changed a file called {name}.", name=name))])
-    recovered = yield from recovery_in_slices(
-        query, history.path, known=history.changes, wait=False, cancel=cancel
-    )
     cards = [] if history.changes else [note(tr("No editing tool changed this file."))]
     for at in range(len(history.changes)):
         cards += history_cards(history.changes, at, history.path)
         if not at % _CHANGES_PER_SLICE:
             yield
+    if len(history.changes) == limit:
+        return _Answer([*cards, note(tr("Reading the logs…"))], history, is_partial=True)
+    recovered = yield from recovery_in_slices(
+        query, history.path, known=history.changes, wait=False, cancel=cancel
+    )
     return _Answer([*cards, *recovery_cards(recovered)], history, recovered)
 
 
@@ -96,13 +105,14 @@ class HistoryScreen(CardPage):
             self.refresher.request()
 
     async def update_cards(self) -> None:
-        app, file, shown = host(self), self._file, self._shown
-        if (generation := app.snapshot.generation) != self._generation:
-            answer: _Answer = await app.report(
-                lambda query, cancel: _answer(query, cancel, file, shown)
-            )
-            self._generation = generation
+        app = host(self)
+        is_stale = app.snapshot.generation != self._generation
+        while is_stale or self._shown.is_partial:
+            generation = app.snapshot.generation
+            answer: _Answer = await app.report(partial(_answer, name=self._file, shown=self._shown))
+            self._generation, is_stale = generation, False
             self._show(answer)
+            self._label()
         self._label()
 
     def show_problem(self, message: str) -> None:
@@ -120,7 +130,9 @@ class HistoryScreen(CardPage):
         history, facts = self._shown.history, []
         path = (history and history.path) or self._file
         self.view.border_title = Text(safe_line(tr("History of {path}", path=path)))
-        if history:
+        if self._shown.is_partial:
+            facts.append(tr("Reading the logs…"))
+        elif history:
             sessions = len({one.session.key for one in history.changes})
             facts.append(tr_count("{count:,} change", "{count:,} changes", len(history.changes)))
             facts.append(tr_count("{count:,} session", "{count:,} sessions", sessions))

@@ -24,6 +24,7 @@ from ...render.recovery.session import report_sheet
 from ...render.recovery.sheet import Sheet
 from ...render.recovery.store import survey_sheet
 from ...render.safe import safe_line
+from ..history.opening import open_history
 from ..host import host
 from ..keys import key
 from ..reader.json_screen import JsonScreen
@@ -54,6 +55,7 @@ class InspectorScreen(Page):
             show=True,
         ),
         key("J", "json", tr("JSON"), tr("The JSON of this event or closer"), show=True),
+        key("H", "history", tr("File history"), tr("Every change to this file, across sessions")),
         key("right_square_bracket", "section(1)", tr("Next section"), tr("Next section")),
         key("left_square_bracket", "section(-1)", tr("Previous section"), tr("Previous section")),
         key("e", "export", tr("Export"), tr("Save the stranded events as JSON Lines"), show=True),
@@ -169,6 +171,10 @@ class InspectorScreen(Page):
             if is_closer:
                 title = tr("{event} · not on disk", event=title)
             self.app.push_screen(JsonScreen(title, values if len(values) > 1 else values[0]))
+
+    def action_history(self) -> None:
+        entry, now = self.view.entry, self.report.now if self.report else None
+        open_history(self.view, now, entry.seq if entry else None, self._question)
 
     def action_section(self, direction: int) -> None:
         self.view.to_section(direction)

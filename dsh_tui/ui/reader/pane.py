@@ -278,7 +278,8 @@ class ReaderPane(SessionDisplay):
     def action_history(self) -> None:
         from ..history.opening import open_history
 
-        open_history(self.detail if self.detail.has_focus else self.main, self.now, self.question)
+        view = self.detail if self.detail.has_focus else self.main
+        open_history(view, self.now, view.seq, self.question)
 
     def action_compare_fork(self) -> None:
         from ..forks.opening import open_comparison

@@ -61,6 +61,7 @@ class SearchScreen(Page):
         ),
         _key("shift+tab", "filters", tr("Filters"), tr("Add a field to the query"), show=True),
         key("f5", "preview", tr("Preview"), tr("The preview, on a narrow screen"), show=True),
+        key("f6", "history", tr("File history"), tr("Every change to this file, across sessions")),
         key("escape", "app.pop_screen", tr("Back"), tr("Leave the search as it is"), show=True),
         key("f1", "app.help", tr("Help"), tr("This list of keys"), show=True),
         _key("down", "results('move(1)')", tr("Next result"), tr("Next result")),
@@ -189,6 +190,21 @@ class SearchScreen(Page):
             self._set_field(
                 "project", [chosen.cwd if is_ambiguous and chosen.cwd else chosen.project]
             )
+
+    @work(exclusive=True, group="menu")
+    async def action_history(self) -> None:
+        from ..history.opening import offer_history, paths_at
+
+        app, row = host(self), self.finder.results.current
+        if not (row and row.hit):
+            return
+        try:
+            session = await app.open(row.info.key)
+        except DshError as error:
+            app.say(str(error), "error")
+            return
+        none = partial(app.say, tr("This hit names no file that a session read or changed."))
+        offer_history(self, paths_at(session.now, row.hit.address), row.hit.snippet, none)
 
     @on(ResultList.Chosen)
     def action_open(self) -> None:

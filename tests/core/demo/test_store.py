@@ -7,7 +7,7 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from dsh_tui.core import DshError, Scope, SessionQuery, find_calls
+from dsh_tui.core import DshError, Scope, SessionQuery, find_calls, find_changes
 from dsh_tui.core.catalog.condition import condition_of
 from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.demo.script import DAY, MINUTE, prose
@@ -41,6 +41,12 @@ def titled(logs, words):
 
 def growing(store):
     return max(store.sessions, key=lambda session: session.header.created_at)
+
+
+def test_a_session_has_a_plan_for_the_changes_view(logs):
+    with demo_store(NOW, keep_writing=False) as store, SessionQuery(store) as query:
+        changes = find_changes(query, titled(logs, "Move pricing").header.id)
+    assert changes.plan.startswith("# Give totals") and changes.files and changes.commands
 
 
 def test_the_same_moment_gives_the_same_sessions(logs):

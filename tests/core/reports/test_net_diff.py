@@ -116,3 +116,10 @@ def test_a_long_file_with_many_changes_gets_a_small_diff():
     read = FileEdit("/a", "read", text=text_of(old))
     diff = net_diff([read, FileEdit("/a", "modified", None, text_of(new))])
     assert (diff.added, diff.removed) == (1_800, 1_800)
+
+
+def test_edits_to_two_copies_of_a_passage_are_not_joined():
+    passage = ["use(x)", "except E:", "log()", "raise", "return x", ""]
+    first = Hunk([*passage[2:], "", "def g():"], [*passage[2:], "def g():"])
+    second = Hunk(passage, [*passage[:3], "undo()", *passage[3:]])
+    assert net_diff([FileEdit("/a", "modified", [hunk]) for hunk in (first, second)]) is None

@@ -1,5 +1,6 @@
 """The changes view, a file's history and a fork beside its source, in the real app."""
 
+from dsh_tui.ui.history.screen import HistoryScreen
 from tests.builders import Session
 from tests.editing import CART, edit, shop, write
 from tests.ui.driving import WIDE, press, screen_text, until
@@ -73,3 +74,56 @@ async def test_history_opens_from_a_file_in_the_overview(tmp_path):
         await press(pilot, "f", *"cart.py", "enter")
         await press(pilot, "H")
         assert f"History of {CART}" in screen_text(pilot.app)
+
+
+@in_loop
+async def test_history_opens_from_a_file_that_a_message_mentions(tmp_path):
+    session = write(write(Session().begin("Go"), "/p/a.py", "1\n"), "/p/web/a.py", "2\n")
+    write(session, "/p/b.py", "3\n").reply("我改了web/a.py文件, not lib.py or b.pyc.").end()
+    async with reading(tmp_path, session) as (pilot, _):
+        await press(pilot, "f", *"b.pyc", "enter")
+        await press(pilot, "H")
+        assert "History of /p/web/a.py" in screen_text(pilot.app)
+
+
+@in_loop
+async def test_history_opens_from_an_unfinished_edit_in_the_inspector(tmp_path):
+    call = "c1", "edit", {"file_path": "src/cart.py", "old_string": "19", "new_string": "7"}
+    session = write(Session().begin("Go"), CART, "RATE = 19\n").reply(calls=[call]).call(*call)
+    async with reading(tmp_path, session, size=WIDE) as (pilot, _):
+        await press(pilot, "i")
+        view = pilot.app.screen.view
+        view.jump([at for at, entry in enumerate(view.sheet) if entry.card.role == "tool"])
+        await press(pilot, "H")
+        assert f"History of {CART}" in screen_text(pilot.app)
+
+
+@in_loop
+async def test_history_opens_from_a_search_result(tmp_path):
+    async with reading(tmp_path, *shop(), size=WIDE) as (pilot, _):
+        await press(pilot, "slash", *"percent")
+        await press(pilot, "f6")
+        assert "names no file" in [*pilot.app._notifications][-1].message
+        await press(pilot, *["backspace"] * len("percent"), *"items")
+        await press(pilot, "f6")
+        assert f"History of {CART}" in screen_text(pilot.app)
+
+
+@in_loop
+async def test_a_long_history_shows_its_start_before_the_rest_is_read(tmp_path, monkeypatch):
+    session, subtitles = write(Session().begin("Go"), CART, "RATE = 0\n"), []
+    for rate in range(50):
+        edit(session, CART, f"RATE = {rate}", f"RATE = {rate + 1}")
+    async with reading(tmp_path, session.end()) as (pilot, _):
+        screen = HistoryScreen(CART)
+
+        def update(source, update=screen.view.update):
+            subtitles.append((screen.view.border_subtitle, len(screen.view.source) < len(source)))
+            update(source)
+
+        monkeypatch.setattr(screen.view, "update", update)
+        await pilot.app.push_screen(screen)
+        await until(pilot, shows(pilot, "51 changes"))
+        assert subtitles[0] == ("Reading the logs…", True)
+        await press(pilot, "c")
+        assert pilot.app.clipboard == "RATE = 50\n"

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ..calls import bash, edit, write
+from ..calls import approved_plan, bash, edit, write
 from ..script import DAY, HOUR, Script
 from .storefront import CWD
 
@@ -17,6 +17,14 @@ def _extract(start: int) -> Script:
     s.step(
         bash("rg -n 'total|vat' shop", "Find every use of totals", _uses(s.random), seconds=0.4),
         think="First everything that touches a total, so that no caller is left behind.",
+    )
+    s.step(
+        approved_plan("""
+            # Give totals a module of their own
+
+            1. Move `line_net` and `cart_total` to `shop/pricing.py`, as they are.
+            2. Run the tests. No total may change.
+        """)
     )
     s.step(
         write(
