@@ -64,7 +64,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
         message = tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
         causes = [*map(str, failures), *(problem.message for problem in store.problems())]
         raise SessionLookupError("\n".join([message, *causes]))
-    if len(found) > 1 and not _are_copies(found):
+    if len(found) > 1 and not are_copies(found):
         message = tr(
             "{count} sessions match {id!r}. Type more of the id, or pick one with --store PATH:",
             count=len(found),
@@ -113,7 +113,7 @@ def _matching(places: list[tuple[Store, Entry]], typed: str) -> list[tuple[str, 
     return found
 
 
-def _are_copies(found: list[tuple[str, Store, Entry]]) -> bool:
+def are_copies(found: list[tuple[str, Store, Entry]]) -> bool:
     if len({id for id, _, _ in found}) > 1:
         return False
     logs = ([row for batch in store.read(one) for row in batch.rows] for _, store, one in found)

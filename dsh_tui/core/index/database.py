@@ -1,6 +1,6 @@
 """One index database, in a file or in memory: its tables, and every write to them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from operator import attrgetter
 from typing import Any
@@ -146,8 +146,7 @@ class IndexDatabase:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Raises apsw.BusyError almost at once if another process is writing."""
-        with self._waiting(_WRITING_WAIT_MS):
-            self.db.execute("BEGIN IMMEDIATE")
+        self._waiting(_WRITING_WAIT_MS, lambda: self.db.execute("BEGIN IMMEDIATE"))
         try:
             yield
             self.db.execute("COMMIT")
@@ -161,11 +160,11 @@ class IndexDatabase:
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
 
-    @contextmanager
-    def _waiting(self, ms: int) -> Iterator[None]:
-        self.db.set_busy_timeout(ms)
+    def _waiting(self, ms: int, work: Callable[[], object]) -> None:
+        """Not a generator, which Ctrl+C could leave to finish after the database has closed."""
         try:
-            yield
+            self.db.set_busy_timeout(ms)
+            work()
         finally:
             self.db.set_busy_timeout(_OPENING_WAIT_MS)
 
@@ -312,8 +311,8 @@ class IndexDatabase:
         owed = db.execute("SELECT scrubs FROM chores").get
         while self.merge(everything=True):
             yield
-        with self._waiting(_READERS_WAIT_MS):
-            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        truncate = apsw.SQLITE_CHECKPOINT_TRUNCATE
+        self._waiting(_READERS_WAIT_MS, lambda: db.wal_checkpoint(mode=truncate))
         with self.transaction():
             db.execute("UPDATE chores SET scrubs = 0 WHERE scrubs = ?", (owed,))
 

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import Catalog, ListedSession, SessionRecord
-from ..catalog.lookup import LAST, id_starts_with, last_active
+from ..catalog.lookup import LAST, are_copies, id_starts_with, last_active
 from ..catalog.summary import SessionInfo, judge
 from ..errors import QueryError, StoreError, failing
 from ..index.tokens import flatten, fold_case
@@ -227,7 +227,8 @@ class ExactReads:
         if not (id and isinstance(id, str) and (found := self._with_id(id))):
             raise QueryError("SESSION_NOT_FOUND", f"no session has the id {id!r}")
         shown = [one for one in found if one.entry.key in self._catalog.listing().sessions]
-        if len(found := [one for one in found if one.entry.live] or shown or found) > 1:
+        found = [one for one in found if one.entry.live] or shown or found
+        if len(found) > 1 and not _is_one_session_in_several_stores(found):
             keys = ", ".join(one.entry.key for one in found)
             message = f"{len(found)} sessions have the id {id!r}; give one of their keys: {keys}"
             raise QueryError("SOURCE_CONFLICT", message)
@@ -246,6 +247,15 @@ class ExactReads:
             keys = [entry.key for _, _, entry in last_active(places)]
         keys = keys or [key for key, other in ids.items() if id_starts_with(other, id)]
         return [sessions[key] for key in keys]
+
+
+def _is_one_session_in_several_stores(found: list[ListedSession]) -> bool:
+    """The listing shows such copies once, but only after their logs have been indexed."""
+    if len({one.store for one in found}) < len(found):
+        return False
+    headers = [one.record(one.header()).header for one in found]
+    places = [(headers[0].id, one.store, one.entry) for one in found]
+    return all(header == headers[0] for header in headers) and are_copies(places)
 
 
 def _header(log: LoadedLog) -> Header:
