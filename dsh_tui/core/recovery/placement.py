@@ -113,10 +113,13 @@ def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
                 yield Fault(Flaw("mixed-encodings"), info.entry.path, at.root, info.key)
     root = logs[0][1].root
     for same in copies.values():
-        for info in same if len(same) > 1 else ():
-            other = same[1] if info is same[0] else same[0]
-            where = os.path.relpath(os.path.dirname(other.entry.path), root)
-            yield Fault(Flaw("duplicate-id", subject=where), info.entry.path, root, info.key)
+        folders = [os.path.dirname(info.entry.path) for info in same] if len(same) > 1 else []
+        for info, own in zip(same, folders, strict=False):
+            # A link to the session's folder is no second copy.
+            others = (one for one in folders if one != own and not is_same_folder(one, own))
+            if other := next(others, None):
+                where = os.path.relpath(other, root)
+                yield Fault(Flaw("duplicate-id", subject=where), info.entry.path, root, info.key)
 
 
 def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:

@@ -1,15 +1,22 @@
 """Puts a mended log into a sessions root, and takes it out again. No original byte is destroyed."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 
 from ..errors import DshError
 from ..language import tr
-from ..private import make_private_folder
-from .files import copy_whole, digest_of, remove_empty_folders, remove_staging, write_whole
+from .files import (
+    copy_whole,
+    digest_of,
+    make_folder,
+    move,
+    remove_empty_folders,
+    remove_staging,
+    would_overwrite,
+    write_whole,
+)
 from .journal import Backup, Journal, new_backup
 from .locking import NoLockError, SessionInUseError, session_lock
 from .plan import Swap, stamp_of_file
@@ -27,7 +34,7 @@ def install(swap: Swap, *, harness_closed: bool) -> str:
     new_folders = [one for one in parents if not os.path.exists(one)]
     try:
         if folder:
-            make_private_folder(folder)
+            make_folder(folder)
         with _locked(folder, swap.moved, harness_closed):
             if any(stamp_of_file(path) != stamp for path, stamp in swap.stamps.items()):
                 raise SessionInUseError
@@ -39,6 +46,7 @@ def install(swap: Swap, *, harness_closed: bool) -> str:
                 _digest(swap.pieces()) if swap.mended else before,
                 [os.path.relpath(path, root) for path in swap.moved],
                 [os.path.relpath(path, root) for path in new_folders],
+                [os.path.relpath(path, root) for path in swap.sources],
             )
             backup = new_backup(root, journal)
             try:
@@ -60,7 +68,7 @@ def _carry_out(swap: Swap, backup: Backup) -> None:
             copy_whole(swap.log, backup.kept(journal.log))
         write_whole(swap.log, swap.pieces())
     for path in journal.moved:
-        _move(backup.in_root(path), backup.kept(path))
+        move(backup.in_root(path), backup.kept(path))
 
 
 def uninstall(backup: Backup, *, harness_closed: bool) -> None:
@@ -71,10 +79,30 @@ def uninstall(backup: Backup, *, harness_closed: bool) -> None:
         if log and digest_of(log) not in (journal.digest_before, journal.digest_after):
             raise ContinuedError(tr("The session has been continued or changed since its repair."))
         for path in journal.moved:
-            if os.path.lexists(backup.kept(path)) and os.path.lexists(backup.in_root(path)):
+            if would_overwrite(backup.kept(path), backup.in_root(path)):
                 raise ContinuedError(tr("Something new is at {path}.", path=backup.in_root(path)))
+        if lost := _lost_original(backup):
+            raise DshError(
+                tr(
+                    "The original of {path} is gone or changed, so the repaired log stays.",
+                    path=backup.in_root(lost),
+                )
+            )
         _restore(backup)
     remove_empty_folders(map(backup.in_root, journal.new_folders))
+
+
+def _lost_original(backup: Backup) -> str | None:
+    """People delete old logs once the repaired one works."""
+    journal = backup.journal
+    for path in filter(None, (journal.log, *journal.sources)):
+        places = backup.in_root(path), backup.kept(path)
+        if path != journal.log:
+            if not any(map(os.path.exists, places)):
+                return path
+        elif journal.digest_before and journal.digest_before not in map(digest_of, places):
+            return path
+    return None
 
 
 def _restore(backup: Backup) -> None:
@@ -82,9 +110,7 @@ def _restore(backup: Backup) -> None:
     journal = backup.journal
     for path in reversed(journal.moved):
         if os.path.lexists(backup.kept(path)):
-            if os.path.lexists(backup.in_root(path)):
-                return  # a move between disks broke off, and neither half may be given up
-            _move(backup.kept(path), backup.in_root(path))
+            move(backup.kept(path), backup.in_root(path))
     if journal.log:
         log = backup.in_root(journal.log)
         remove_staging(log)
@@ -94,11 +120,6 @@ def _restore(backup: Backup) -> None:
         elif digest_of(log) != journal.digest_before:
             copy_whole(backup.kept(journal.log), log)
     backup.discard()
-
-
-def _move(source: str, target: str) -> None:
-    make_private_folder(os.path.dirname(target))
-    shutil.move(source, target)
 
 
 def _digest(pieces: Iterable[bytes]) -> str:

@@ -28,6 +28,8 @@ class Journal(Struct, frozen=True, rename="camel"):
     """Files and folders that left the root."""
     new_folders: list[str]
     """The innermost first."""
+    sources: list[str]
+    """The logs that the new one was made from. Without them, it is the only copy."""
 
 
 class Backup(Struct, frozen=True):
@@ -80,7 +82,8 @@ def backups_of(root: str) -> list[Backup]:
         folder = os.path.join(shelf, name)
         with suppress(OSError, ValueError), open(os.path.join(folder, _RECORD_NAME), "rb") as file:
             journal = msgspec.convert(jsontext.loads(file.read()), Journal)
-            if all(map(_stays_inside, (journal.log or "", *journal.moved, *journal.new_folders))):
+            paths = journal.log or "", *journal.moved, *journal.new_folders, *journal.sources
+            if all(map(_stays_inside, paths)):
                 found.append(Backup(root, folder, journal))
     return found
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..catalog.summary import QUIET_MS
 from ..clock import unix_ms
@@ -16,6 +17,7 @@ from ..recovery.flaws import NEWER, Flaw
 from ..recovery.placement import harness_path, is_same_folder, named_logs
 from ..stores.jsonl.naming import named_version
 from .cases import Case
+from .files import pieces_of
 from .mending import MendedLog, mend, remaining_flaws
 
 RepairStatus = Literal[
@@ -67,6 +69,8 @@ class Swap(Struct):
     log: str | None
     mended: MendedLog | None
     """None if the log that is there can stay."""
+    is_verbatim: bool
+    """The stored bytes go to `log`, in place of the mended ones."""
     moved: list[str]
     stamps: dict[str, FileStamp]
     """Of the logs, from before they were read."""
@@ -74,7 +78,18 @@ class Swap(Struct):
     def pieces(self) -> Iterator[bytes]:
         assert self.mended
         assert self.log
+        if self.is_verbatim:
+            return pieces_of(self.mended.entry.path)
         return self.mended.pieces(compressed=self.log.endswith(".zstd"))
+
+    @property
+    def sources(self) -> list[str]:
+        """The logs that the new one is made from."""
+        if self.mended is None:
+            return []
+        path = self.mended.entry.path
+        older = (flaw.subject for flaw in self.mended.flaws if flaw.rule == "emptied-generation")
+        return [path, *(os.path.join(os.path.dirname(path), name) for name in older if name)]
 
 
 def stamp_of_file(path: str) -> FileStamp:
@@ -87,7 +102,7 @@ def stamp_of_file(path: str) -> FileStamp:
 
 def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
     """For a new sessions root, which takes a sound session too."""
-    repair, best, _ = _choose(case)
+    repair, best, _ = _choose(case, in_place=False)
     if best is None or _is_hopeless(repair, best):
         return repair, None
     return repair, best
@@ -95,14 +110,16 @@ def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
 
 def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
     """For the root that the session is in."""
-    stamps = {entry.path: stamp_of_file(entry.path) for _, entry in case.copies}
-    repair, best, copies = _choose(case)
+    logs = {entry.path for _, entry in case.copies} | case.nearby_logs
+    stamps = {path: stamp_of_file(path) for path in logs}
+    repair, best, copies = _choose(case, in_place=True)
     stays = best is not None and _can_stay(case, best)
     if best and stays and not case.misplaced and case.root:
         return _left_alone(repair, best), None
-    if best and _may_be_newer(case, repair, best):
+    needs_mending = best is not None and not stays and not _is_only_moved(case, best)
+    if best and needs_mending and _may_be_newer(case, repair, best):
         return repair, None
-    if best and not stays and _is_hopeless(repair, best):
+    if best and needs_mending and _is_hopeless(repair, best):
         if not case.offenders:
             return repair, None
         repair.status, repair.note, best = "planned", None, None
@@ -112,15 +129,17 @@ def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
             "new sessions folder."
         )
         return repair.declined("needs-output", note), None
-    if _seems_in_use(case, copies):
+    if _seems_in_use(case, copies) or _has_gained_a_generation(case, logs):
         return in_use(repair), None
     swap = _swap(case, case.root, best, stays, stamps)
-    if swap.log and (others := set(named_logs(os.path.dirname(swap.log))) - case.nearby_logs):
+    if swap.log and (others := set(named_logs(os.path.dirname(swap.log))) - logs):
         note = tr(
             "Another log is in its place: {path}. Repair the whole sessions folder.",
             path=min(others),
         )
         return repair.declined("failed", note), None
+    if swap.log:
+        stamps.setdefault(swap.log, None)  # nobody else may create it meanwhile
     repair.log = swap.log
     repair.mends += (
         tr("Set {path} aside, outside the sessions folder.", path=os.path.relpath(path, case.root))
@@ -134,7 +153,7 @@ def in_use(repair: Repair) -> Repair:
     return repair.declined("in-use", note)
 
 
-def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
+def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     """Of several copies the fullest wins, and then the one that needs no change."""
     copies = [mend(store, entry, case.subagents) for store, entry in case.copies]
     best = max(
@@ -142,7 +161,9 @@ def _choose(case: Case) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
         key=lambda one: (bool(one.header), len(one.message_ids), _can_stay(case, one)),
         default=None,
     )
-    is_rewritten = best is not None and not (case.root and _can_stay(case, best))
+    is_rewritten = best is not None and not (
+        case.root and (_can_stay(case, best) or (in_place and _is_only_moved(case, best)))
+    )
     is_about_contents = best and not best.is_accepted and (is_rewritten or not case.misplaced)
     flaws = case.misplaced + (best.flaws if best and is_about_contents else [])
     flaws = list({flaw.rule: flaw for flaw in flaws}.values())
@@ -180,6 +201,17 @@ def _can_stay(case: Case, copy: MendedLog) -> bool:
     ) and copy.entry.path not in case.offenders
 
 
+def _is_only_moved(case: Case, copy: MendedLog) -> bool:
+    """A misplaced log that a newer harness may have written goes to its place unchanged."""
+    return (
+        copy.entry.path in case.offenders
+        and copy.entry.path.endswith(".zstd") == case.compressed
+        and _is_doubtful(copy)
+        and not (case.is_named and is_refused(copy.flaws))
+        and all(flaw.rule != "retired-field" for flaw in copy.flaws)
+    )
+
+
 def _left_alone(repair: Repair, best: MendedLog) -> Repair:
     if newer := [flaw for flaw in best.flaws if flaw.rule in NEWER]:
         return repair.declined("newer", cause_of(newer[0]).remedy)
@@ -192,7 +224,7 @@ def _is_doubtful(copy: MendedLog) -> bool:
 
 def _may_be_newer(case: Case, repair: Repair, best: MendedLog) -> bool:
     """Our rules may not be those of the release that wrote it, so the user must ask by name."""
-    if case.is_named or not _is_doubtful(best) or _can_stay(case, best):
+    if case.is_named or not _is_doubtful(best):
         return False
     note = tr(
         "A newer harness may have written it, so upgrade first. To mend it anyway, name it: "
@@ -236,12 +268,28 @@ def _seems_in_use(case: Case, copies: list[MendedLog]) -> bool:
     return False
 
 
+def _has_gained_a_generation(case: Case, logs: set[str]) -> bool:
+    """Since the store was listed, a harness or another repair may have upgraded the session."""
+
+    def version(path: str) -> int:
+        return named_version(os.path.basename(path)) or 0
+
+    listed = {entry.path for _, entry in case.copies}
+    return any(
+        os.path.dirname(path) == entry.folder and version(path) > version(entry.path)
+        for path in logs.difference(listed, case.offenders)
+        for _, entry in case.copies
+    )
+
+
 def _swap(
     case: Case, root: str, best: MendedLog | None, stays: bool, stamps: dict[str, FileStamp]
 ) -> Swap:
     log = best.entry.path if best and stays else None
+    is_verbatim = best is not None and _is_only_moved(case, best)
     if best and best.header and not stays:
-        log = os.path.join(root, harness_path(best.header, case.compressed))
+        header = replace(best.header, version=best.stored_version) if is_verbatim else best.header
+        log = os.path.join(root, harness_path(header, case.compressed))
         folder, name = os.path.split(log)
         for _, entry in case.copies:
             if entry.folder and is_same_folder(entry.folder, folder):
@@ -252,9 +300,11 @@ def _swap(
         version = named_version(os.path.basename(entry.path))
         # A log that lies directly in a project folder must not take the whole project along.
         has_own_folder = os.path.dirname(os.path.dirname(entry.folder or "")) == root
+        if entry.folder and home and entry.folder != home and is_same_folder(entry.folder, home):
+            continue  # a link: setting this "copy" aside would take the session with it
         if entry.folder and has_own_folder and entry.folder != home:
             leaving[entry.folder] = None
         elif version is None or version >= NEWEST_VERSION:  # an older generation does no harm
             leaving[entry.path] = None
     moved = [path for path in leaving if path != log and os.path.dirname(path) not in leaving]
-    return Swap(case.id, root, log, None if stays else best, moved, stamps)
+    return Swap(case.id, root, log, None if stays else best, is_verbatim, moved, stamps)

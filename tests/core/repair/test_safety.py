@@ -119,7 +119,13 @@ def logs_in(root):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("killed", [True, False], ids=["killed", "disk-full"])
 @pytest.mark.parametrize("action", [apply, undo], ids=["apply", "undo"])
-def test_an_interruption_at_any_moment_loses_nothing(tmp_path, action, killed):
+@pytest.mark.parametrize("disks", [1, 2], ids=["one-disk", "two-disks"])
+def test_an_interruption_at_any_moment_loses_nothing(tmp_path, monkeypatch, action, killed, disks):
+    def between_disks(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    if disks == 2:  # the root is a mounted volume, so the folder beside it is on another disk
+        monkeypatch.setattr(os, "rename", between_disks)
     faulty_root(whole := tmp_path / "whole/sessions")
     before = logs_in(whole)
     apply(whole)
@@ -267,3 +273,81 @@ def test_undo_refuses_a_continued_session_and_undoes_the_rest(root):
     log.write_bytes(continued := log.read_bytes() + frame(b"{}\n"))
     assert statuses(undo(root)) == {"session-a": "continued", "other": "undone"}
     assert log.read_bytes() == continued
+
+
+@pytest.mark.parametrize("version", [0, 4])
+@pytest.mark.parametrize("misplace", [None, "moved"])
+def test_undo_never_deletes_the_only_copy(root, version, misplace):
+    log = with_zero_tail(Session(version=version).turn("hi"), root)
+    original = log.read_bytes()
+    if misplace:
+        MISPLACED[misplace][0](log)
+    apply(root)
+    (kept,) = (name for name, data in contents(root.parent).items() if data == original)
+    (root.parent / kept).unlink()
+    before = contents(root.parent)
+    (repair,) = undo(root).values()
+    assert (repair.status, contents(root.parent)) == ("failed", before)
+    assert "is gone or changed" in repair.note
+
+
+def test_a_session_that_was_upgraded_and_continued_during_the_run_is_skipped(root):
+    for id in "ab":
+        with_zero_tail(Session(id, version=0).turn("hi"), root)
+    continued = {}
+
+    def meanwhile(_):
+        for id in apply(root):
+            log = Session(id).turn("hi").turn("more").save(root)
+            continued[log] = log.read_bytes()
+
+    assert sorted(statuses(apply(root, on_result=meanwhile)).values()) == ["in-use", "repaired"]
+    ((log, data),) = continued.items()
+    assert log.read_bytes() == data
+
+
+@needs_posix
+@pytest.mark.parametrize("level", [0, 1], ids=["session", "project"])
+@pytest.mark.parametrize("name", ["--a--", "--z--"])
+@pytest.mark.parametrize("link_is_in_place", [False, True])
+def test_a_link_to_a_folder_is_no_second_copy(root, level, name, link_is_in_place):
+    log = with_zero_tail(Session().turn("hi"), root)
+    real, link = log.parents[level], root / name if level else root / name / "session-a"
+    link.parent.mkdir(exist_ok=True)
+    if link_is_in_place:
+        real, link = real.rename(link), real
+    link.symlink_to(real)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert (link.is_symlink(), log.exists(), plan(root)) == (True, True, {})
+
+
+@pytest.mark.parametrize("event", ["team/mode", "session/novel"])
+@pytest.mark.parametrize("misplace", ["moved", "renamed", "flat"])
+def test_a_misplaced_log_that_may_be_newer_goes_to_its_place_unchanged(root, event, misplace):
+    Session("well").turn("hi").save(root)
+    log = Session().turn("hi").add(event, {"enabled": True}).save(root)
+    stored = log.read_bytes()
+    MISPLACED[misplace][0](log)
+    before = contents(root.parent)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert (surveyed(root)[0].faults, log.read_bytes()) == ([], stored)
+    undo(root)
+    assert contents(root.parent) == before
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs to change owners")
+def test_under_sudo_the_files_stay_the_user_s(root):
+    MISPLACED["moved"][0](with_zero_tail(Session().turn("hi"), root))
+    for path in (root.parent, *root.parent.rglob("*")):
+        os.chown(path, 1234, 1234)
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert {path.stat().st_uid for path in root.parent.rglob("*")} == {1234}
+
+
+def test_undo_restores_the_mode_and_time(root):
+    log = with_zero_tail(Session().turn("hi"), root)
+    log.chmod(0o640)
+    before = log.stat()
+    apply(root)
+    undo(root)
+    assert (log.stat().st_mode, log.stat().st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
