@@ -165,7 +165,7 @@ def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, li
         case.root and (_can_stay(case, best) or (in_place and _is_only_moved(case, best)))
     )
     is_about_contents = best and not best.is_accepted and (is_rewritten or not case.misplaced)
-    flaws = case.misplaced + (best.flaws if best and is_about_contents else [])
+    flaws = _placement_flaws(case, best) + (best.flaws if best and is_about_contents else [])
     flaws = list({flaw.rule: flaw for flaw in flaws}.values())
     repair = Repair(id=case.id, path=best.entry.path if best else case.path, status="planned")
     repair.faults = [cause.detail for _, cause in causes_of(flaws)]
@@ -187,6 +187,17 @@ def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, li
     if best is None:
         repair.mends = []
     return repair, best, copies
+
+
+def _placement_flaws(case: Case, best: MendedLog | None) -> list[Flaw]:
+    """As seen from the copy that is kept, which may be in its right place already."""
+    if best is None or case.root is None:
+        return case.misplaced
+    own_folder = os.path.relpath(os.path.dirname(best.entry.path), case.root)
+    flaws = [one for one in case.misplaced if one != Flaw("duplicate-id", subject=own_folder)]
+    if best.entry.path not in case.offenders and any(one.rule == "duplicate-id" for one in flaws):
+        return [one for one in flaws if one.rule != "wrong-folder"]
+    return flaws
 
 
 def _can_stay(case: Case, copy: MendedLog) -> bool:

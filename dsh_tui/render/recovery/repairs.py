@@ -58,8 +58,8 @@ def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator
         )
     if count := counts["repaired"]:
         yield tr_count(
-            "Made {count:,} repair; `{program} repair --undo` takes it back.",
-            "Made {count:,} repairs; `{program} repair --undo` takes them back.",
+            "Made {count:,} repair. To take it back, use --undo in place of --apply.",
+            "Made {count:,} repairs. To take them back, use --undo in place of --apply.",
             count,
         )
     if (count := counts["written"]) and output:

@@ -351,3 +351,12 @@ def test_undo_restores_the_mode_and_time(root):
     apply(root)
     undo(root)
     assert (log.stat().st_mode, log.stat().st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
+
+
+@pytest.mark.parametrize("project", ["--a--", "--z--"])
+def test_the_plan_for_a_copied_folder_names_the_copy(root, project):
+    log = Session().turn("hi").save(root)
+    shutil.copytree(log.parent, root / project / "session-a")
+    (repair,) = plan(root).values()
+    (fault,) = repair.faults
+    assert (repair.path, project in fault, len(repair.mends)) == (str(log), True, 2)

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.builders import START, Session
+from tests.core.recovery.cases import collided
 from tests.ui.driving import NARROW, press, running, screen_text, settle, until
 from tests.ui.reader.steering import at_cursor
 
@@ -208,5 +209,23 @@ def test_new_hits_show_at_the_top_or_are_counted_for_a_user_who_has_moved(tmp_pa
             assert results.current.info.id == "s5"
             await press(pilot, "pageup", "pageup", "pageup")
             assert "↑ 2 new" not in screen_text(pilot.app)
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("word", "text"), [("fixed", "is fixed"), ("coupons work", "Coupons work")]
+)
+def test_a_hit_in_a_stranded_event_opens_at_that_event(tmp_path, word, text):
+    collided(tmp_path)
+
+    async def scenario():
+        async with running(tmp_path) as pilot:
+            await search(pilot, f'"{word}"')
+            assert "stranded" in screen_text(pilot.app)
+            search_screen = pilot.app.screen
+            await press(pilot, "enter")
+            assert pilot.app.screen is not search_screen
+            assert text in at_cursor(pilot)
 
     asyncio.run(scenario())
