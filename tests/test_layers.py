@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -103,3 +104,9 @@ def test_a_command_with_a_current_index_loads_nothing_that_reads_logs(tmp_path, 
     readers = {f"dsh_tui.core.{name}" for name in LOG_READING}
     assert "dsh_tui.core.index.updater" in modules_after(code, tmp_path)
     assert {*readers, "inspect"} & modules_after(code, tmp_path) == set()
+
+
+def test_no_type_name_has_two_meanings():
+    modules = (ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py"))
+    names = Counter(one.name for it in modules for one in it.body if isinstance(one, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

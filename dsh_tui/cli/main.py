@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from argparse import Namespace
 from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
@@ -69,14 +70,23 @@ def _run(argv: list[str], languages: ExitStack) -> int:
         languages.enter_context(speaking("en"))
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
     _import_msgspec_lightly()
-    status: int = import_module(f"{__package__}.{args.command}").run(args)
-    sys.stdout.flush()
+    try:
+        status: int = import_module(f"{__package__}.{args.command}").run(args)
+        sys.stdout.flush()
+    except (DshError, OutputClosedError):
+        _erase_lost_text(args)
+        raise
+    _erase_lost_text(args)
+    gc.freeze()  # spares the collection at exit
+    return status
+
+
+def _erase_lost_text(args: Namespace) -> None:
+    """The other commands do this as they bring the index up to date."""
     if args.command in _WITHOUT_INDEX:
         from .indexing import erase_lost_text
 
         erase_lost_text(args.index)
-    gc.freeze()  # spares the collection at exit
-    return status
 
 
 def _import_msgspec_lightly() -> None:

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.theme import ThemeProvider
 
-from ..core.engine.engine import Change, Engine, Snapshot
+from ..core.engine.engine import Change, Engine, EngineSnapshot
 from ..core.errors import DshError
 from ..core.language import PROGRAM, tr, translated
 from ..render.safe import safe_line, safe_text
@@ -37,7 +37,8 @@ class EngineChanged(Message):
 
     def can_replace(self, message: Message) -> bool:
         return isinstance(message, EngineChanged) and (
-            message.change is self.change or type(message.change) is type(self.change) is Snapshot
+            message.change is self.change
+            or type(message.change) is type(self.change) is EngineSnapshot
         )
 
 
@@ -150,12 +151,12 @@ class Browser(Host):
             )
         elif isinstance(change, Exception):
             raise change
-        elif isinstance(change, Snapshot):
+        elif isinstance(change, EngineSnapshot):
             self._take_snapshot(change)
         else:
             self.session_changed.publish(change)
 
-    def _take_snapshot(self, snapshot: Snapshot) -> None:
+    def _take_snapshot(self, snapshot: EngineSnapshot) -> None:
         before, self.snapshot = self.snapshot, snapshot
         if snapshot.sessions is not before.sessions:
             self.sessions_changed.publish(snapshot.sessions)

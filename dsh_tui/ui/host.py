@@ -15,7 +15,7 @@ from textual.signal import Signal
 from textual.widgets import Input
 
 from ..core.catalog.summary import SessionInfo
-from ..core.engine.engine import Engine, Report, Snapshot
+from ..core.engine.engine import Engine, EngineSnapshot, Report
 from ..core.engine.requests import Work
 from ..core.errors import DshError
 from ..core.language import tr, translated
@@ -40,11 +40,11 @@ class Host(App[str]):
         super().__init__(terminal_driver(), ansi_color=True if os.environ.get("NO_COLOR") else None)
         self.engine = engine
         self.preferences = preferences
-        self.snapshot = Snapshot()
+        self.snapshot = EngineSnapshot()
         self._key_order = KeyOrder(self)
         self._last_notice = ("", 0.0)
         self._has_crashed = False
-        self.snapshot_changed: Signal[Snapshot] = Signal(self, "snapshot")
+        self.snapshot_changed: Signal[EngineSnapshot] = Signal(self, "snapshot")
         self.sessions_changed: Signal[dict[str, SessionInfo]] = Signal(self, "sessions")
         self.session_changed: Signal[OpenSession] = Signal(self, "session")
 

@@ -75,6 +75,7 @@ print(set("".join(texts).split()) == {str(parent)})
 def test_ctrl_c_just_as_a_worker_starts_is_handled_once():
     done = run("""
 import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 os.setpgid(0, 0)
 os.register_at_fork(after_in_child=lambda: os.killpg(0, signal.SIGINT))
 try:

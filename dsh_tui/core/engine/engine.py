@@ -44,7 +44,7 @@ _TYPING_PAUSE_SECONDS = 0.6
 _ANY_PAGE_SIZE = 10**9
 
 
-class Snapshot(Struct, frozen=True):
+class EngineSnapshot(Struct, frozen=True):
     """The stores at one moment."""
 
     sessions: dict[str, SessionInfo] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class Snapshot(Struct, frozen=True):
         return self.indexed < self.to_index
 
 
-Change = Snapshot | OpenSession | Exception
+Change = EngineSnapshot | OpenSession | Exception
 """An exception means that the engine has stopped."""
 
 
@@ -72,7 +72,7 @@ class Engine:
         """Open the index. From here on, only the engine's thread may use `store`."""
         self.store = store
         self._query = SessionQuery(store, index, max_limit=_ANY_PAGE_SIZE)
-        self.snapshot = Snapshot()
+        self.snapshot = EngineSnapshot()
         self._listener: Callable[[Change], object] = lambda _: None
         self._has_listener = threading.Event()
         self._requests = RequestQueue()
@@ -129,10 +129,10 @@ class Engine:
         """Background checks wait for a pause in the typing, which they would make twice as slow."""
         self._checks_resume_at = time.monotonic() + _TYPING_PAUSE_SECONDS
 
-    def settle(self) -> Future[Snapshot]:
+    def settle(self) -> Future[EngineSnapshot]:
         """Done once every change made before this call is indexed, loaded and posted."""
 
-        def wait(_: Cancel) -> Generator[None, None, Snapshot]:
+        def wait(_: Cancel) -> Generator[None, None, EngineSnapshot]:
             self._watcher.hint()
             yield
             while self._busy or self._loading or self._check.is_due:
@@ -219,7 +219,7 @@ class Engine:
             self._listing = listing
             running = sum(info.state == "running" for info in sessions.values())
             attention = sum(info.needs_attention for info in sessions.values())
-        new = Snapshot(
+        new = EngineSnapshot(
             sessions,
             True,
             progress.done,

@@ -45,7 +45,7 @@ A frame that adds no document continues the long document of the frame before it
 _decode_edges = msgspec.msgpack.Decoder(Edges).decode
 
 
-class Block(Struct, gc=False):
+class TextBlock(Struct, gc=False):
     """The packed text of consecutive documents of one session: a row of the `blocks` table."""
 
     documents: int
@@ -100,7 +100,7 @@ class Packing:
         """A running checksum of the text, which tells identical copies of a log."""
         self.documents: list[Document] = []
         """Without their text, which is in `blocks`."""
-        self.blocks: list[Block] = []
+        self.blocks: list[TextBlock] = []
         self._frames: list[bytes] = []
         self._counts: list[int] = []
         self._texts: list[bytes] = []
@@ -144,7 +144,9 @@ class Packing:
             sizes = self._counts, map(len, self._frames)
             edges = msgspec.msgpack.encode([list(accumulate(some, initial=0)) for some in sizes])
             self.blocks.append(
-                Block(sum(self._counts), self._provisional, _sealed(edges), b"".join(self._frames))
+                TextBlock(
+                    sum(self._counts), self._provisional, _sealed(edges), b"".join(self._frames)
+                )
             )
             self._frames, self._counts = [], []
 

@@ -9,7 +9,7 @@ from ..catalog.summary import Summary
 from ..language import tr_later
 from ..stores.findings import Damage
 from ..stores.protocol import Entry
-from .packing import Block
+from .packing import TextBlock
 
 
 class Update(Struct):
@@ -25,7 +25,7 @@ class Update(Struct):
     """The log was read from its start. Otherwise only its provisional documents are replaced."""
     shadowed: list[int] = []
     """Seqs among those indexed earlier."""
-    blocks: list[Block] = []
+    blocks: list[TextBlock] = []
     # The fields of each DocumentRow, CallRow and RequestRow. Tuples pickle faster than structs.
     documents: list[tuple[Any, ...]] = []
     calls: list[tuple[Any, ...]] = []

@@ -69,7 +69,7 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
     if is_cut_short:  # by our limits or our permissions, which the harness need not share
         return Checked(flaws.found(), framing)
     rows, header = log.rows, log.header
-    is_salvaged = damage is not None and (sink is not None or refuses_damage(log))
+    is_salvaged = header is None or (damage and (sink is not None or refuses_damage(log)))
     if is_salvaged:
         try:
             rows = yield from _all_rows(log)

@@ -1,6 +1,7 @@
 """SQL for the documents of one database that a pattern and its filters match."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -167,16 +168,24 @@ def _of_phrases(
         id
         for (id,) in scope.select(sql, {"words": operator.join(one.expression for one in starts)})
     ]
-    needles = [f" {'  '.join(one.tokens)}{'' if one.prefix else ' '}" for one in phrases]
     scores = {}
     for (_, (head, rest)), id in zip(
         scope.database.documents(ids) if ids else (), ids, strict=True
     ):
-        # With two spaces between tokens, matches that follow one another share none.
-        text = f" {'  '.join(tokens_of(''.join((head, *rest))))} "
-        if needed(counts := [text.count(needle) for needle in needles]):
+        if needed(counts := _occurrences(phrases, tokens_of("".join((head, *rest))))):
             scores[id] = sum(counts)
     return listed(scores)
+
+
+def _occurrences(phrases: list[Phrase], tokens: list[str]) -> list[int]:
+    # With two spaces between tokens, matches that follow one another share none.
+    text, by_token = f" {'  '.join(tokens)} ", Counter(tokens)
+    return [
+        by_token[one.tokens[0]]
+        if len(one.tokens) == 1 and not one.prefix
+        else text.count(f" {'  '.join(one.tokens)}{'' if one.prefix else ' '}")
+        for one in phrases
+    ]
 
 
 def listed(scores: dict[int, int]) -> Matches:

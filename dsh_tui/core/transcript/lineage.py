@@ -12,7 +12,7 @@ from .items import Call, Item
 from .session import Moment
 
 
-class _Member(p.Payload):
+class _MemberId(p.Payload):
     id: str = ""
 
 
@@ -20,7 +20,7 @@ class _Mention(p.Payload):
     """An event of the catalog, of a workflow or of a team."""
 
     child_id: str = ""
-    member: _Member | None = None
+    member: _MemberId | None = None
 
 
 def names_a_session(item: Item) -> bool:

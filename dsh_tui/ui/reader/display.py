@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from ...core.engine.engine import Snapshot
+from ...core.engine.engine import EngineSnapshot
 from ...core.errors import DshError
 from ...core.language import tr, tr_count
 from ...core.transcript.session import Moment, OpenSession
@@ -88,7 +88,7 @@ class SessionDisplay(Widget):
         if not session.loading or time.monotonic() - self._presented_at > _LOADING_REDRAW_SECONDS:
             self.present()
 
-    def _listing_changed(self, snapshot: Snapshot) -> None:
+    def _listing_changed(self, snapshot: EngineSnapshot) -> None:
         """A subagent can be listed after its parent's last event, and some views count it."""
         if self.session and not self.view.is_instant:
             keys = list(snapshot.families.descendants(self.session.info.key, subagents_only=True))

@@ -63,7 +63,7 @@ class Conversation(CardSource):
         return None if replacement is None else LinkTarget("conversation", replacement)
 
 
-class Context(CardSource):
+class ModelContext(CardSource):
     """Card 0 says which request this is."""
 
     def __init__(self, now: Moment, before: int | None) -> None:

@@ -16,7 +16,7 @@ from ...core.transcript.session import Moment
 from ...render.overview_cards import overview_rows
 from ..widgets.card_source import CardSource
 from .navigation import ViewOptions
-from .sources import Context, Conversation, Events, Outline
+from .sources import Conversation, Events, ModelContext, Outline
 
 SlicedBuild = Generator[None, None, CardSource]
 """Long work yields now and then, so that the engine can answer others in between."""
@@ -97,7 +97,7 @@ VIEWS = {
             "context",
             tr("context"),
             tr("What the model sees"),
-            lambda given: Context(given.now, given.options.before),
+            lambda given: ModelContext(given.now, given.options.before),
             shows_time=True,
         ),
         ReaderView(

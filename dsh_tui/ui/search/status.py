@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from ...core.engine.engine import Snapshot
+from ...core.engine.engine import EngineSnapshot
 from ...core.language import listed, tr, tr_count
 from ...render.hits import correction_note
 from ...render.safe import safe_line
@@ -11,7 +11,7 @@ from ..sessions.status_bar import indexing_progress
 from .finder import Finder
 
 
-def totals(finder: Finder, snapshot: Snapshot) -> Content:
+def totals(finder: Finder, snapshot: EngineSnapshot) -> Content:
     """Such as "40 hits in 12 sessions · 3 ms"."""
     page, counts, parts = finder.found.page, finder.counts, []
     if counts:

@@ -12,7 +12,7 @@ from textual.containers import Vertical
 from textual.widgets import Input
 
 from ...core.catalog.summary import SessionInfo
-from ...core.engine.engine import Snapshot
+from ...core.engine.engine import EngineSnapshot
 from ...core.language import tr
 from ...core.log.paths import last_part, path_key
 from ...core.reports.listing import (
@@ -225,7 +225,7 @@ class SessionsPane(Vertical):
         return [Text(verdict), *(Text(hint, "dim") for hint in hints if hints[hint])]
 
 
-def _rows_of(snapshot: Snapshot, view: ListOptions) -> list[ListRow]:
+def _rows_of(snapshot: EngineSnapshot, view: ListOptions) -> list[ListRow]:
     return arrange(snapshot.sessions.values(), snapshot.families, view)
 
 

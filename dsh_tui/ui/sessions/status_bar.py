@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.catalog.condition import Condition
-from ...core.engine.engine import Snapshot
+from ...core.engine.engine import EngineSnapshot
 from ...core.language import tr, tr_count
 from ...render.safe import safe_line
 from ...render.states import THEME_COLOURS, mark_of
@@ -23,7 +23,7 @@ def shortened_home(path: str) -> str:
     return "~" + path.removeprefix(home) if (path + os.sep).startswith(home + os.sep) else path
 
 
-def indexing_progress(snapshot: Snapshot) -> str:
+def indexing_progress(snapshot: EngineSnapshot) -> str:
     """Empty when there is nothing to wait for. A few growing logs are not worth a flicker."""
     if not snapshot.indexing or snapshot.to_index <= max(1, snapshot.running):
         return ""
@@ -61,7 +61,7 @@ class StatusBar(Widget):
         return line.truncate(room, ellipsis=True, pad=True) + progress
 
 
-def _news(snapshot: Snapshot) -> Iterator[Content]:
+def _news(snapshot: EngineSnapshot) -> Iterator[Content]:
     held = (info for info in snapshot.sessions.values() if info.state == "running" or info.idle)
     activities = Counter(info.activity for info in held)
     if count := activities["working"]:

@@ -162,11 +162,11 @@ def test_a_verdict_is_kept_until_its_log_changes(tmp_path):
         assert (query.verdict(info.key), query.sessions()[0].refused) == (None, None)
 
 
-@pytest.mark.parametrize("command", ["show", "export"])
+@pytest.mark.parametrize("command", [("show", "b"), ("export", "b"), ("show", "a")])
 def test_a_command_that_needs_no_index_still_erases_lost_text(tmp_path, command):
     index, secret = tmp_path / "index.db", saying("a", SECRET)
     with query_on(root := tmp_path / "s", secret, saying("b", "word"), index=index) as query:
         ids(query, SECRET)
     secret.path_in(root).unlink()
-    subprocess.check_output([*COMMAND, command, "b", "--store", root, "--index", index])
+    subprocess.run([*COMMAND, *command, "--store", root, "--index", index], capture_output=True)
     assert b"zyzzyva" not in bytes_at(index)

@@ -20,7 +20,7 @@ _HARNESS_NOTICE = "613f8e88c4324029a758e388a77c9082e93d36d39ad23d5f76c5529fe7b0b
 _LOST_REASON = {"kind": "unknown"}
 
 
-class _OpenCall(Struct):
+class _UnansweredCall(Struct):
     stored_id: object
     block: Json
     seq: int | None = None
@@ -39,7 +39,7 @@ class Turns:
         self.stored_step: object = None
         self.last_reply: int | None = None
         self._model: Json = {"kind": "model", "provider": AUTHOR, "model": "unknown"}
-        self._open_calls: list[_OpenCall] = []
+        self._open_calls: list[_UnansweredCall] = []
         self._answered: list[object] = []
         """The stored ids of this step's calls that have their real result."""
         self._unanswered: dict[str, Json] = {}
@@ -154,7 +154,7 @@ class Turns:
         for index, block in enumerate(draft.message["content"]):
             if block["type"] != "tool-call":
                 continue
-            call = _OpenCall(stored_id := block.get("id"), block)
+            call = _UnansweredCall(stored_id := block.get("id"), block)
             earlier = self._replies_by_call.get(stored_id) if isinstance(stored_id, str) else None
             if not is_name(stored_id) or earlier == out.next_seq:
                 out.note("call-id")
@@ -222,7 +222,7 @@ class Turns:
             self._open_calls = []
             self._resume_waiting()
 
-    def _find(self, stored_id: object, *, started: bool) -> _OpenCall | None:
+    def _find(self, stored_id: object, *, started: bool) -> _UnansweredCall | None:
         """Calls that share an id are paired with their results in order."""
         for call in self._open_calls:
             if call.stored_id == stored_id and (call.seq is not None) == started:
@@ -234,7 +234,7 @@ class Turns:
             self._out.note("boundary")
         return self.write_in_step(draft)
 
-    def _announce(self, draft: Draft, stored_id: object, known: Json) -> _OpenCall | None:
+    def _announce(self, draft: Draft, stored_id: object, known: Json) -> _UnansweredCall | None:
         """Make up the reply that asked for this call. None if it must wait for other calls."""
         self.enter_step(draft.data)
         if self._open_calls:
@@ -258,10 +258,10 @@ class Turns:
             draft.data |= {"turn": self.stored_turn, "step": self.stored_step}
             (self.call if draft.type == "tool/call" else self.result)(draft)
 
-    def _make_up_call(self, call: _OpenCall) -> int:
+    def _make_up_call(self, call: _UnansweredCall) -> int:
         return self._out.make_up("tool/call", self.position | _call_fields(call.block))
 
-    def _accept_unstarted(self, draft: Draft, call: _OpenCall) -> bool:
+    def _accept_unstarted(self, draft: Draft, call: _UnansweredCall) -> bool:
         """Whether this is the result that the harness itself gives a call that never began."""
         message, id = draft.message, call.block["id"]
         error = as_object(draft.data.get("error"))
