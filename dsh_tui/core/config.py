@@ -17,7 +17,11 @@ class ConfigError(DshError):
 
 
 _Amount = Annotated[float, Meta(ge=0, le=1e12)]
-_Currency = Annotated[str, Meta(pattern="^[A-Z]{3}$")]
+
+
+def _check_currency(code: str) -> None:
+    if not (len(code) == 3 and code.isascii() and code.isalpha() and code.isupper()):
+        raise ValueError(tr('`currency` must be three capital letters, such as "USD" or "CNY"'))
 
 
 class PriceRow(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,12 +37,14 @@ class PriceRow(Struct, frozen=True, forbid_unknown_fields=True):
     """With none, the row holds for any."""
     since: Any = None
     """A TOML date or date-time, which is UTC unless it says otherwise."""
-    currency: _Currency | None = None
+    currency: str | None = None
     """Defaults to the one that costs are shown in."""
     peak: bool = False
     """Whether it follows DeepSeek's peak hours."""
 
     def __post_init__(self) -> None:
+        if self.currency is not None:
+            _check_currency(self.currency)
         if self.since is not None and not isinstance(self.since, date):
             raise ValueError(tr("`since` must be a date without quotes, such as 2026-09-10"))
 
@@ -65,7 +71,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     """Read beside the usual places when no store is named."""
     resume: str | tuple[str, ...] = ()
     """The command of a client that resumes a session interactively, with `{id}` in it."""
-    currency: _Currency = "USD"
+    currency: str = "USD"
     """The one that costs are shown in."""
     per_dollar: Annotated[float, Meta(gt=0, le=1e12)] | None = None
     """How much of that currency one US dollar is."""
@@ -75,6 +81,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     """By default, the system's."""
 
     def __post_init__(self) -> None:
+        _check_currency(self.currency)
         if self.language not in (None, *LANGUAGES):
             raise ValueError(tr('`language` must be "en" or "zh"'))
 

@@ -25,6 +25,8 @@ def test_a_file_as_notepad_saves_it():
     [
         (b'stores = ["C:\\Users"]', "single quotes"),
         (b"stores = 'one'", r"Expected `array`.*stores"),
+        (b"currency = 'cny'", "three capital letters"),
+        ("[[prices]]\nmodel='m'\ninput=1\noutput=1\ncurrency='元'".encode(), "capital letters"),
         (b"store = []", "unknown field `store`"),
         ("# 备份".encode("gbk"), "not UTF-8"),
     ],

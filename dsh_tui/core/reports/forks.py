@@ -69,19 +69,23 @@ def comparison_of(
 
 def _parting_seq(fork: Moment, source: Moment) -> int:
     """In the source. Formats number the same events differently, so messages are matched."""
-    shared = {_mark(item) for item in fork.timeline.stored if item.seq < fork.inherited}
+    shared = {_identity(item) for item in fork.timeline.stored if item.seq < fork.inherited}
     last = max(
-        (item.seq for item in source.timeline.stored if _is_said(item) and _mark(item) in shared),
+        (
+            item.seq
+            for item in source.timeline.stored
+            if _is_conversation(item) and _identity(item) in shared
+        ),
         default=-1,
     )
     return last + 1
 
 
-def _is_said(item: Item) -> bool:
+def _is_conversation(item: Item) -> bool:
     return item.kind in ("prompt", "reply", "reasoning", "call", "replacement")
 
 
-def _mark(item: Item) -> tuple[str, int, int]:
+def _identity(item: Item) -> tuple[str, int, int]:
     return item.kind, item.events[0].time, item.part
 
 

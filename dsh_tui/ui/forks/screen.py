@@ -1,6 +1,7 @@
 """The screen that shows a fork beside its source, from the point where they part."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -16,7 +17,7 @@ from ...core.reports.prices import Prices
 from ...core.transcript.session import OpenSession
 from ...render.changes import parting_note, side_cards
 from ...render.safe import safe_line
-from ..history.screen import HistoryScreen
+from ..history.opening import offer_history
 from ..host import host
 from ..keys import key
 from ..reader.changes import PlacedCards, loaded
@@ -87,8 +88,7 @@ class ForkScreen(CardPage):
 
     def action_history(self) -> None:
         view = self.focused
-        path = isinstance(view, CardView) and view.source and view.source.path(view.port.cursor)
-        if path:
-            self.app.push_screen(HistoryScreen(path))
-        else:
-            host(self).say(tr("Put the cursor on a file first."))
+        if isinstance(view, CardView) and view.source:
+            path, text = view.source.path(view.port.cursor), view.source.text(view.port.cursor)
+            advise = partial(host(self).say, tr("Put the cursor on a file first."))
+            offer_history(view, [path] if path else [], text, advise)

@@ -65,6 +65,12 @@ async def test_a_fork_shows_beside_its_source_and_both_are_followed(tmp_path):
         assert not shows(pilot, "The cart is there")()
         fork.turn("And zero?").save(tmp_path)
         await until(pilot, shows(pilot, "And zero?"))
+        main.turn("Is cart.py done?", "Yes, cart.py is.").save(tmp_path)
+        await until(pilot, shows(pilot, "Yes, cart.py is."))
+        view = pilot.app.screen.focused
+        view.jump([at for at in range(len(view.source)) if "cart.py is" in view.source.text(at)])
+        await press(pilot, "H")
+        assert f"History of {CART}" in screen_text(pilot.app)
 
 
 @in_loop
