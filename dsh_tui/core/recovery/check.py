@@ -35,6 +35,8 @@ class Checked(Struct):
     stored_version: int = NEWEST_VERSION
     last_time: int = 0
     """Of its latest event."""
+    lacks_system_prompt: bool = False
+    """Even if it opens now, the harness refuses it after one more turn."""
 
 
 def is_refused(flaws: Sequence[Flaw]) -> bool:
@@ -90,32 +92,34 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
     assert header
     damaged = any(rule in flaws for rule in ("unreadable-bytes", "missing-events", "lost-header"))
     out = Output(header.version, flaws, sink, damaged=damaged)
-    mended = yield from _apply_rules(log, header, rows, out, framing.notes)
+    rules = EventRules(header, rows, out)
+    mended = yield from _apply_rules(log, header, rows, rules, flaws)
+    if rules.lacks_system_prompt and "system-prompt" not in flaws:
+        framing.notes.append(
+            tr(
+                "It has no system prompt, so it resumes once and is refused after that. "
+                "`{program} repair ID --apply` gives it one."
+            )
+        )
     last_time = max((row.time for row in rows), default=0)
-    return Checked(flaws.found(), framing, mended, header.version, last_time)
+    return Checked(
+        flaws.found(), framing, mended, header.version, last_time, rules.lacks_system_prompt
+    )
 
 
 def _apply_rules(
-    log: StoredLog, header: Header, rows: Sequence[Event], out: Output, notes: list[str]
+    log: StoredLog, header: Header, rows: Sequence[Event], rules: EventRules, flaws: Flaws
 ) -> Generator[None, None, Header]:
-    mended = mended_header(log, header, out.flaws)
-    rules = EventRules(header, rows, out)
+    mended = mended_header(log, header, flaws)
     if presets := missing_presets(log, header, rows):
-        out.flaws.note("preset", subject=min(presets))
+        flaws.note("preset", subject=min(presets))
         rules.dropped_presets = presets
         if mended.agent_preset in presets:
             mended = replace(mended, agent_preset=None)
     yield from rules.run(log.subagents)
-    if rules.lacks_system_prompt:
-        notes.append(
-            tr(
-                "It has no system prompt, so it resumes once and is refused after that. "
-                "`{program} repair ID --output DIR` writes a copy that has one."
-            )
-        )
     was_seeded = bool(header.is_seeded) if header.version >= 2 else header.seed_length is not None
     if was_seeded != rules.is_seeded and log.header:
-        out.flaws.note("seed-marker")
+        flaws.note("seed-marker")
     return replace(mended, is_seeded=rules.is_seeded)
 
 

@@ -73,7 +73,9 @@ class _Encoder:
             self._text = bytearray()
 
 
-def mend(store: Store, entry: Entry, subagents: Sequence[Header] = ()) -> MendedLog:
+def mend(
+    store: Store, entry: Entry, subagents: Sequence[Header] = (), *, is_named: bool = False
+) -> MendedLog:
     log, encoder = finish(read_stored(entry, store.read(entry))), _Encoder()
     log.subagents = subagents
     checked = finish(mend_log(log, encoder.add))
@@ -83,6 +85,8 @@ def mend(store: Store, entry: Entry, subagents: Sequence[Header] = ()) -> Mended
     is_cut = log.findings.damage is not None or checked.framing.kept < readable
     # Mending a torn tail counts as a flaw, though the harness would simply cut it off.
     opens = not (finish(check_log(log)).flaws if is_cut else checked.flaws)
+    if is_named and checked.lacks_system_prompt and not checked.flaws:
+        opens, checked.flaws = False, [Flaw("system-prompt")]
     drops_events = bool(log.findings.stranded) or checked.framing.kept < readable
     return MendedLog(
         entry,

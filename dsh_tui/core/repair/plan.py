@@ -155,7 +155,9 @@ def in_use(repair: Repair) -> Repair:
 
 def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
     """Of several copies the fullest wins, and then the one that needs no change."""
-    copies = [mend(store, entry, case.subagents) for store, entry in case.copies]
+    copies = [
+        mend(store, entry, case.subagents, is_named=case.is_named) for store, entry in case.copies
+    ]
     best = max(
         copies,
         key=lambda one: (bool(one.header), len(one.message_ids), _can_stay(case, one)),

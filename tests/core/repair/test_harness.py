@@ -5,9 +5,13 @@ import os
 import shutil
 from contextlib import closing
 
+import zstandard
+
 from dsh_tui.core import SqlitePersistence, open_store
 from dsh_tui.core.recovery.refusal import refusals_of
+from dsh_tui.core.stores.jsonl.naming import unescape
 from tests import harness
+from tests.builders import frame
 from tests.core.recovery.cases import crashed, surveyed
 from tests.core.repair import damage
 from tests.core.repair.stores import add_damaged, apply, copy_writable, plan, write
@@ -51,6 +55,42 @@ def gather(source, root):
         target = root / folder.relative_to(source)
         if not (folder.name.startswith("neighbour") or target.exists()):
             shutil.copytree(folder, target)
+
+
+def with_suffix(data, ids, suffix):
+    """The same log with longer ids. Each whole frame stays one, and a torn tail stays torn."""
+    frames = []
+    while data:
+        decompressor = zstandard.ZstdDecompressor().decompressobj()
+        text = decompressor.decompress(data)
+        if not decompressor.eof:
+            break
+        for id in ids:
+            text = text.replace(f'"{id}"'.encode(), f'"{id}{suffix}"'.encode())
+        frames.append(frame(text))
+        data = decompressor.unused_data
+    return b"".join(frames) + data
+
+
+def test_the_verdict_agrees_with_the_harness_on_unmended_logs(reference, tmp_path):
+    root = tmp_path / "sessions"
+    for store in reference.glob("damaged/*/sessions"):
+        if store.parent.name != "copied-folder":  # it would break the list for all the others
+            copy_writable(store, root)
+    # The corpus uses each id in several stores. Plain logs cannot share a root with the rest.
+    for store in reference.glob("corpus/*/sessions"):
+        ids, suffix = [unescape(one.name) for one in store.glob("*/*")], f"-{store.parent.name}"
+        for log in store.glob("*/*/*.jsonl.zstd"):
+            folder = root / log.parents[1].name / (log.parent.name + suffix)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / log.name).write_bytes(with_suffix(log.read_bytes(), ids, suffix))
+    survey, attention = surveyed(root)
+    ours = {info.id for info in attention if survey.flaws_of(info.key)}
+    verdicts = harness.judge(root)
+    theirs = {id for id, one in verdicts.items() if not harness.is_sound(one)}
+    assert {id: verdicts[id]["errors"] for id in ours ^ theirs} == {}
+    assert len(verdicts) > 100
+    assert len(theirs) >= 10
 
 
 def test_the_harness_resumes_what_was_repaired(reference, tmp_path):

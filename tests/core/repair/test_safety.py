@@ -185,8 +185,8 @@ def test_of_two_copies_the_fuller_stays(root, tmp_path, copy_is_fuller):
 
 
 def test_what_is_sound_interrupted_or_newer_is_left_alone(root):
-    Session("sound").turn("hi").save(root)
-    crashed().save(root)
+    Session("sound", version=0).turn("hi").save(root)  # this format needs no system prompt
+    crashed(version=0).save(root)
     Session("newer").turn("hi").add("team/mode", {"enabled": True}).save(root)
     Session("doubtful").turn("hi").add("session/novel", {}).save(root)
     Session("hopeless").save(root).write_bytes(bytes(100))
@@ -209,6 +209,14 @@ def test_the_events_that_a_resume_would_cut_off_are_kept_on_request(root):
     assert plan(root) == {}
     assert statuses(apply(root, ["a"])) == {"session-a": "repaired"}
     assert log.read_bytes().endswith(b"\n")
+
+
+def test_a_missing_system_prompt_is_supplied_on_request(root):
+    log = Session().turn("hi").save(root)
+    assert "repair ID --apply" in " ".join(report_on(root).notes)
+    assert statuses(apply(root, ["a"])) == {"session-a": "repaired"}
+    assert "system/message" in [event["type"] for event in damage.events_of(log)]
+    assert statuses(apply(root, ["a"])) == {"session-a": "sound"}
 
 
 def test_turns_behind_a_cut_frame_are_saved_before_a_resume_deletes_them(root):
