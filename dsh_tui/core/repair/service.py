@@ -1,5 +1,6 @@
 """What `dsh-tui repair` does. Whatever goes wrong with one session costs only that one."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable
 from typing import TypedDict, Unpack
@@ -17,6 +18,7 @@ from .output import NewRoot
 from .plan import Repair, in_use, plan_copy, plan_swap
 
 _LEVELS_BELOW_ROOT = 3  # project, session, log
+_WRITE_REFUSED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class RepairOptions(TypedDict, total=False):
@@ -154,6 +156,16 @@ def _explain(repair: Repair, error: Exception) -> None:
     elif isinstance(error, ContinuedError):
         note = tr("{why} Its originals stay in {path}.", why=error, path=repair.backup)
         repair.declined("continued", note)
+    elif isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        note = tr("The disk is full. Nothing was lost: make room, and run the command again.")
+        repair.declined("failed", note)
+    elif isinstance(error, OSError) and error.errno in _WRITE_REFUSED and error.filename:
+        note = tr(
+            "Access to {path} was refused. Nothing was lost: make it and its folder writable, "
+            "close any program that has it open, and run the command again.",
+            path=error.filename,
+        )
+        repair.declined("failed", note)
     else:
         cause = error if isinstance(error, DshError | OSError) else repr(error)
         repair.declined("failed", tr("This failed, and nothing was lost: {cause}", cause=cause))

@@ -368,3 +368,19 @@ def test_the_plan_for_a_copied_folder_names_the_copy(root, project):
     (repair,) = plan(root).values()
     (fault,) = repair.faults
     assert (repair.path, project in fault, len(repair.mends)) == (str(log), True, 2)
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [(errno.ENOSPC, "make room"), (errno.EACCES, "writable"), (errno.EROFS, "writable")],
+)
+def test_a_disk_that_takes_no_writes_gets_advice(root, monkeypatch, code, advice):
+    def refuse(source, _):
+        raise OSError(code, os.strerror(code), source)
+
+    with_zero_tail(Session().turn("hi"), root)
+    before = contents(root.parent)
+    monkeypatch.setattr(os, "replace", refuse)
+    (repair,) = apply(root).values()
+    assert (repair.status, contents(root.parent)) == ("failed", before)
+    assert advice in repair.note
