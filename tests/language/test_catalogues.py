@@ -36,6 +36,13 @@ def test_translations_keep_their_values_and_are_compiled(language):
     assert messages_in(on_disk) == messages_in(catalogues.compiled(catalogue)), HOW
 
 
+@pytest.mark.parametrize("language", catalogues.TRANSLATED)
+def test_every_message_is_translated(extracted, language):
+    catalogue = catalogues.read(language)
+    catalogues.update(catalogue, extracted[0])
+    assert [message.id for message in catalogues.untranslated(catalogue)] == [], HOW
+
+
 def test_the_checks_find_faults(tmp_path):
     source = 'tr(f"{a}"); tr(text); x = f"{tr(\'Inside\')}"; tr_count("Inside", "Insides", 2)'
     (tmp_path / "screen.py").write_text(source)
