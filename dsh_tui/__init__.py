@@ -6,7 +6,7 @@ if TYPE_CHECKING:
 
     from .core.stores.protocol import Store
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def browse(store: "Store", *, index: "str | PathLike[str] | None" = None) -> None:

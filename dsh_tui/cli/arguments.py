@@ -265,7 +265,7 @@ def _calls(parser: ArgumentParser) -> None:
         "--limit",
         type=_limit,
         metavar="N",
-        help=tr("0 for all (default: 40 on a terminal, else all)"),
+        help=tr("0 for all (default: 40 on a terminal, else 2000)"),
     )
     _add_json(parser, tr("print JSON Lines, one per call"))
 

@@ -18,7 +18,7 @@ from .styles import BOLD, DIM, NAME
 from .table import INK_STYLES, TableCell, cropped, print_table
 
 _NOTHING_FOUND = 1
-_TERMINAL_LIMIT = 40
+_TERMINAL_LIMIT, _PIPE_LIMIT = 40, 2_000
 _NAME_CELLS = 24
 _SEQ_COLUMN = 2
 _MINUTE_MS = 60_000
@@ -34,7 +34,7 @@ _MARKS: dict[Outcome, tuple[str, str]] = {
 def run(args: Namespace) -> int:
     scope, limit = scope_of(args), args.limit
     if limit is None:
-        limit = _TERMINAL_LIMIT if sys.stdout.isatty() and not args.json else 0
+        limit = _TERMINAL_LIMIT if sys.stdout.isatty() and not args.json else _PIPE_LIMIT
     with synced_query(args) as (store, query):
         sessions = query.sessions()
         found = find_calls(
@@ -56,8 +56,8 @@ def run(args: Namespace) -> int:
         ids = short_ids(info.id for info in sessions)
         headings = [tr("TIME"), tr("SESSION"), tr("SEQ"), tr("OUTCOME"), tr("TOOL"), tr("CALL")]
         print_table(headings, [_cells(one, ids) for one in shown], right=[_SEQ_COLUMN])
-        if len(found) > len(shown):
-            warn(tr("these are the newest {count:,}; --limit 0 shows all", count=limit))
+    if len(found) > len(shown) and not (args.json and args.limit):
+        warn(tr("these are the newest {count:,}; --limit 0 shows all", count=limit))
     return 0 if shown else _NOTHING_FOUND
 
 

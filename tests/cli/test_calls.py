@@ -104,3 +104,13 @@ def test_a_call_that_awaits_approval_is_not_said_to_be_at_work(tmp_path):
     (record,) = records("calls", "--store", tmp_path)
     assert (record["outcome"], record["detail"]) == ("running", "approval")
     assert "◆ waiting for approval" in dsh_tui("calls", "--store", tmp_path).stdout
+
+
+def test_a_pipe_gets_the_newest_calls_and_is_told_of_the_rest(tmp_path):
+    session = Session().begin("go")
+    for number in range(2_001):
+        session.call(f"c{number}", "bash", {"command": "ls"})
+    session.save(tmp_path, compressed=False)
+    done = dsh_tui("calls", "--json", "--store", tmp_path)
+    assert (len(done.stdout.splitlines()), "--limit 0" in done.stderr) == (2_000, True)
+    assert len(records("calls", "--limit", "0", "--store", tmp_path)) == 2_001
