@@ -27,7 +27,6 @@ PICTURES = {
         "usage": ("dsh-dark", "u"),
         "inspector": ("dsh-dark", "slash 分 区 enter i"),
         "overview": ("dsh-light", "j enter 4"),
-        "chinese": ("dsh-light", "slash 订 单 tab"),
     },
     "zh": {
         "browser-zh": ("dsh-dark", "slash 击 穿 enter g"),
