@@ -9,7 +9,10 @@ import statistics
 import subprocess
 import sys
 
+from benchmarks.suites.relevance import labelled_queries
 from benchmarks.support import DSH_TUI, command_ms, first_sight, medians
+from benchmarks.writing import writable_copy
+from tests.reference import REFERENCE
 
 RUNS = 9
 WORDS = ["deadlock", "timeout", "socket", "checksum", "buffer", "unicode", "overflow", "semaphore"]
@@ -40,9 +43,20 @@ def run(bench):
     for word in random.Random(bench.seed).sample(WORDS, 3):
         ours, grep = in_turns((DSH_TUI, "search", word, *where), ("rg", "-z", "-l", word, store))
         bench.report(f"`dsh-tui search {word}`, against `rg -z -l`", ours, grep, at_least=8)
+    search_real_runs(bench)
     for option in ("--help", "--version"):
         ours, python = in_turns((DSH_TUI, option), (sys.executable, "-c", "pass"))
         bench.report(f"`dsh-tui {option}`, against `python -c pass`", ours, python, at_most=4)
+
+
+def search_real_runs(bench):
+    store = writable_copy(REFERENCE / "relevance/runs/sessions", bench.scratch)
+    where = ["--store", store, "--index", bench.scratch / "runs.db"]
+    subprocess.run([DSH_TUI, "index", *where], check=True, capture_output=True)
+    for case in random.Random(bench.seed).sample(labelled_queries("runs")["keywords"], 3):
+        word = max(case["query"].split(), key=len)
+        search, grep = (DSH_TUI, "search", word, *where), ("rg", "-z", "-i", "-l", word, store)
+        bench.report(f"`dsh-tui search {word}` on real runs, likewise", *in_turns(search, grep))
 
 
 def in_turns(*commands):
