@@ -5,8 +5,6 @@ import sys
 from argparse import Action, ArgumentParser, Namespace
 
 BOLD, DIM, MATCH, NAME = "1", "2", "1;33", "36"
-STATE_STYLES = {"ok": DIM, "running": "32", "interrupted": "33", "torn": "33"}
-DAMAGED = "31"
 
 
 class ColourOption(Action):
