@@ -6,6 +6,7 @@ from ..language import tr, tr_later
 from ..log import jsontext
 from ..log.payloads import Payload
 from ..log.versions import decode_as
+from ..stores.opener import allowing_deletion
 from ..stores.protocol import StoreProblem
 
 
@@ -28,7 +29,7 @@ class _WorkspaceFile(Payload):
 def read_marks(path: str) -> Marks:
     """No marks if the file is missing or broken: it must never hide a session."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig", opener=allowing_deletion) as file:
             text = file.read().encode()
         if not isinstance(jsontext.loads(text), dict):
             raise ValueError(tr_later("not a JSON object"))

@@ -9,6 +9,7 @@ from ..language import paragraph, tr
 from . import homes
 from .jsonl.folder import is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
+from .opener import first_bytes
 from .protocol import Batch, Entry, Position, Store, StoreProblem
 from .segments.root import SessionsFolder, SingleLog
 from .sqlite.access import SEGMENTS_APPLICATION_ID, gate, is_lent
@@ -166,7 +167,7 @@ def _open_folder(path: str, home: str | None) -> Store:
 
 def _open_file(path: str, home: str | None) -> Store:
     with gate:
-        start = b"" if is_lent(path) else _first_bytes(path)
+        start = b"" if is_lent(path) else first_bytes(path, 100)
     store: Store
     if is_lent(path) or start.startswith(b"SQLite format 3\0"):
         from .segments.store import SegmentStore
@@ -195,8 +196,3 @@ def _open_file(path: str, home: str | None) -> Store:
 def _no_store(cause: str) -> StoreError:
     advice = tr("Give a harness home, a sessions folder, a log, a SQLite store or an export ZIP.")
     return StoreError(paragraph((cause, advice)))
-
-
-def _first_bytes(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(100)

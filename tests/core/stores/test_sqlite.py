@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -277,6 +277,14 @@ def test_only_the_store_that_met_damage_reports_it(tmp_path, large):
         assert not sound.problems()
         shutil.copyfile(large[0], path)
         assert len(damaged.entries()) == 8 and not damaged.problems()
+
+
+def test_a_database_can_be_deleted_while_it_is_copied(tmp_path, large, monkeypatch):
+    (path := tmp_path / "会话.db").write_bytes(large[0].read_bytes()[:40_000])
+    monkeypatch.setattr(shutil, "copyfileobj", lambda *_: path.unlink())
+    with suppress(StoreError), closing(open_store(path)) as store:
+        store.entries()
+    assert not path.exists()
 
 
 def test_a_killed_reader_leaves_no_private_copy(tmp_path, large):

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from ...errors import StoreBusyError
 from ...language import tr
+from ..opener import allowing_deletion
 
 
 @contextmanager
@@ -22,16 +23,6 @@ def open_log(path: str) -> Iterator[tuple[IO[bytes], os.stat_result]]:
 
 
 if sys.platform == "win32":
-    import _winapi
-    import msvcrt
-
-    _SHARE_READ_WRITE_DELETE = 7
-
-    def _open_shared(path: str, flags: int) -> int:
-        """Python's own `open` forbids others to delete or rename the file."""
-        access = _winapi.GENERIC_READ, _SHARE_READ_WRITE_DELETE
-        handle = _winapi.CreateFile(path, *access, 0, _winapi.OPEN_EXISTING, 0, 0)
-        return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
     class _BrieflyOpenFile(io.RawIOBase):
         """Open only during each read, since Windows lets nobody replace an open file."""
@@ -50,7 +41,7 @@ if sys.platform == "win32":
             return self._at
 
         def readinto(self, buffer: Any) -> int:
-            with open(self._path, "rb", buffering=0, opener=_open_shared) as file:
+            with open(self._path, "rb", buffering=0, opener=allowing_deletion) as file:
                 if os.fstat(file.fileno()).st_ino != self.stat.st_ino:
                     message = tr("{path} was replaced while it was read.", path=self._path)
                     raise StoreBusyError(message)

@@ -16,6 +16,7 @@ import apsw
 
 from ...errors import StoreBusyError
 from ...language import tr
+from ..opener import first_bytes
 from ..stamps import Stamp, is_settled, stamp
 
 if TYPE_CHECKING:
@@ -117,8 +118,8 @@ class Database:
                 return None
             if stamps[1]:
                 # A commit happens in shared memory, some time after the last write to `-wal`.
-                with suppress(FileNotFoundError), open(f"{self._path}-shm", "rb") as shared:
-                    committed = shared.read(_SHM_HEADER_BYTES)
+                with suppress(FileNotFoundError):
+                    committed = first_bytes(f"{self._path}-shm", _SHM_HEADER_BYTES)
             return stamps, committed
 
     def read(self, query: Callable[[apsw.Connection], T]) -> T:
@@ -157,10 +158,7 @@ class Database:
         return query(self._private_copy(stamps, self._rescue))
 
     def _access(self, stamps: Stamps) -> Access:
-        is_hot = False
-        if stamps[2]:
-            with open(f"{self._path}-journal", "rb") as journal:
-                is_hot = any(journal.read(1))
+        is_hot = stamps[2] is not None and any(first_bytes(f"{self._path}-journal", 1))
         has_shm = os.path.exists(f"{self._path}-shm")
         return choose_access(stamps, has_shm=has_shm, has_hot_journal=is_hot, now_ns=time.time_ns())
 

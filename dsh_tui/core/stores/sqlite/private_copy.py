@@ -11,6 +11,8 @@ from typing import Any
 
 import apsw
 
+from ..opener import allowing_deletion
+
 
 class PrivateFiles(apsw.VFS):
     """For one connection to each database, so there are no locks."""
@@ -23,7 +25,7 @@ class PrivateFiles(apsw.VFS):
 
     def copy(self, source: str, name: str) -> None:
         self._files[name] = _NamelessFile()
-        with open(source, "rb") as original:
+        with open(source, "rb", opener=allowing_deletion) as original:
             shutil.copyfileobj(original, self._files[name].file)
 
     def connect(self, name: str) -> apsw.Connection:
