@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
@@ -51,6 +51,23 @@ def states(engine):
     return {info.id: info.state for info in engine.snapshot.sessions.values() if info.summary}
 
 
+def between_steps(engine, change, *paths):
+    """Move or delete a folder while the engine rests, so that a handle it keeps fails the test.
+
+    On Windows any handle is in the way, even that of a `stat`. The file watcher makes such calls
+    on its own thread, so the change is tried again.
+    """
+
+    def keep_trying(_):
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                return change(*paths)
+        return change(*paths)
+
+    engine.ask(keep_trying).result()
+
+
 @pytest.fixture(params=["events", "poll"])
 def only(request, monkeypatch):
     """Changes must be noticed by file events alone, and by the poll alone."""
@@ -72,9 +89,9 @@ def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_
         log = Session("a", version=4).turn("gamma").save(tmp_path)
         until(lambda: found(engine, "gamma") == ["a"] and opened.now.version == 4)
         assert found(engine, "beta") == []
-        moved = log.parent.parent.rename(tmp_path / "--moved--")
+        between_steps(engine, os.rename, log.parent.parent, moved := tmp_path / "--moved--")
         until(lambda: [*engine.snapshot.sessions] == [str(moved / "a")] and found(engine, "gamma"))
-        shutil.rmtree(moved)
+        between_steps(engine, shutil.rmtree, moved)
         until(lambda: not engine.snapshot.sessions)
         assert found(engine, "gamma") == []
 

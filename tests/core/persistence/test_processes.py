@@ -65,8 +65,17 @@ def test_a_killed_writer_loses_no_acknowledged_batch_and_leaves_no_half(open_sto
         assert sql(path, "PRAGMA integrity_check") == [("ok",)]
 
 
-@pytest.mark.parametrize("mode", ["wal", pytest.param("delete", marks=needs_prompt_deletion)])
-def test_four_processes_create_and_share_a_store_without_a_lock_error(path, mode):
+@pytest.mark.parametrize(
+    ("mode", "is_new"),
+    [
+        ("wal", False),
+        pytest.param("wal", True, marks=needs_prompt_deletion),  # it is created with a journal
+        pytest.param("delete", True, marks=needs_prompt_deletion),
+    ],
+)
+def test_four_processes_share_a_store_without_a_lock_error(open_store, path, mode, is_new):
+    if not is_new:
+        open_store(journal_mode=mode).close()
     writers = {id: writer(path, mode, id, 60) for id in "abcd"}
     for process in writers.values():
         process.stdin.write(b"go\n")
