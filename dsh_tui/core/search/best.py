@@ -5,16 +5,16 @@ the score of its best turn and its title, and a little for the words that it has
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from ..index import traits
-from ..index.traits import CLASS_BITS, TITLE_TURN, TURN_BITS
+from ..index.traits import CLASS_BITS, TURN_BITS
 from .clues import Clue, ClueFinder
-from .evidence import in_one_document
+from .evidence import sessions_with_all_in_one_event
 from .results import Fit, Match
 from .terms import QueryTerms
 
@@ -37,8 +37,6 @@ class Candidate(Struct, gc=False):
     tier: Tier
     score: float
     key: int
-    place: int
-    """Its best turn."""
     has: int
     """A bit for each of the query's words that it has."""
 
@@ -57,14 +55,16 @@ class BestSearch:
         self.words = typed if is_complete else typed + finder.corrections(typed)
         # In a sentence, the order of the words says little.
         self.clues = self.words + ([] if query.is_sentence else finder.neighbours(self.words))
-        needs = [
-            [one.evidence for one in self.words if one.term.covers & bit] for bit in query.bits
-        ]
-        self._with_every_word = in_one_document(needs)
-        may_be_exact = self._with_every_word and (query.looks_pasted or query.verbatim)
+        self._has = self._as_typed if self.clues == typed else _words_by_session(self.clues)
+        # Some long log has every word of any sentence, so a sentence must lie in one event.
+        self._has_sentence = self._with_sentence(len(finder.targets)) if query.is_sentence else ()
+        may_be_exact = is_complete and (query.looks_pasted or query.verbatim)
         self.word_for_word = finder.exact(query) if may_be_exact else None
         self.exact = self.word_for_word if query.looks_pasted else None
         """The same, if it counts for the ranking."""
+        self._scored = [*self.clues, self.exact] if self.exact else self.clues
+        self._turns = _weighted_sum((one.weight, one.evidence.in_turns) for one in self._scored)
+        """The score of each turn, by place."""
         self.candidates = self._candidates()
         """In no order."""
 
@@ -84,80 +84,91 @@ class BestSearch:
         )
         return Fit(match, missing, match == "some" and not missing, tuple(used.items()))
 
-    def documents(self, candidates: Sequence[Candidate]) -> list[list[int]]:
-        """For each, the ids of its documents with any of the words. The first explains it best."""
-        best_turns = {one.place for one in candidates}
-        scores = {one.key: defaultdict[int, float](float) for one in candidates}
+    def documents(self, key: int, id_range: tuple[int, int]) -> list[int]:
+        """The ids of a session's documents with any of the words. The first explains it best."""
         weighed = [(clue, clue.weight * clue.evidence.rarity) for clue in self.clues]
         if self.exact:
             weighed.append((self.exact, 2 * sum(worth for _, worth in weighed)))
-        in_best_turn = set()
+        scores, places = defaultdict[int, float](float), dict[int, int]()
         for clue, worth in weighed:
-            for id, mark in clue.evidence.documents(set(scores)).items():
-                place = mark >> CLASS_BITS
-                scores[place >> TURN_BITS][id] += worth * _HIT_WEIGHTS[traits.kind_of(mark)]
-                if place in best_turns:
-                    in_best_turn.add(id)
+            for id, mark in clue.evidence.documents(key, id_range).items():
+                scores[id] += worth * _HIT_WEIGHTS[traits.kind_of(mark)]
+                places[id] = mark >> CLASS_BITS
+        exact = self.exact.evidence.in_turns if self.exact else {}
         # Of two that are as good, the earlier is where the matter came up.
-        return [
-            sorted(by_id, key=lambda id: (id not in in_best_turn, -by_id[id], id))
-            for by_id in scores.values()
-        ]
+        best_turn = max(
+            set(places.values()), key=lambda one: (one in exact, self._turns.get(one, 0), -one)
+        )
+        return sorted(scores, key=lambda id: (places[id] != best_turn, -scores[id], id))
+
+    def _with_sentence(self, targets: int) -> set[int]:
+        words, bits = self.words, self._query.bits
+        needs = [[one.evidence for one in words if one.term.covers & bit] for bit in bits]
+        return set(sessions_with_all_in_one_event(needs, targets))
 
     def _candidates(self) -> list[Candidate]:
         query, as_typed = self._query, self._as_typed
-        has = as_typed if self.clues == self._typed else _words_by_session(self.clues)
-        # Some long log has every word of any sentence, so a sentence must lie in one event.
-        has_sentence = {
-            mark >> CLASS_BITS + TURN_BITS
-            for mark in self._with_every_word
-            if not traits.is_long_output(mark)
-        }
         exact = self.exact.evidence.sessions if self.exact else set()
         corrected = _words_by_session(self.words) if self.words is not self._typed else as_typed
 
         @cache
-        def is_enough(words: int, has_typed_word: bool) -> bool:
-            """Guessed words alone make no partial match, or nonsense would find something."""
-            return words == query.everything or (has_typed_word and query.is_enough(words))
+        def tier_of(
+            words: int, typed: int, corrected: int, is_exact: bool, has_sentence: bool
+        ) -> Tier | None:
+            # Guessed words alone make no partial match, or nonsense would find something.
+            if words != query.everything and not (typed and query.is_enough(words)):
+                return None
+            is_full = is_exact or (has_sentence if query.is_sentence else words == query.everything)
+            return Tier(not is_exact, not is_full, is_full and corrected != typed)
 
-        keys = {key for key, words in has.items() if is_enough(words, key in as_typed)}
-        candidates = []
-        for key, (score, place) in self._scores(keys).items():
-            is_full = key in exact or (
-                key in has_sentence if query.is_sentence else has[key] == query.everything
+        scores, sentence, candidates = self._scores(), self._has_sentence, []
+        for key, words in self._has.items():
+            tier = tier_of(
+                words, as_typed.get(key, 0), corrected.get(key, 0), key in exact, key in sentence
             )
-            is_corrected = is_full and corrected.get(key) != as_typed.get(key)
-            tier = Tier(key not in exact, not is_full, is_corrected)
-            candidates.append(Candidate(tier, round(score, 9), key, place, has[key]))
+            if tier:
+                candidates.append(Candidate(tier, scores[key], key, words))
         return candidates
 
-    def _scores(self, keys: set[int]) -> dict[int, tuple[float, int]]:
-        """By session: its score, and its best turn."""
-        clues = [*self.clues, self.exact] if self.exact else self.clues
-        places = set[int]().union(*(clue.evidence.worth for clue in clues))
-        turns = dict.fromkeys(sorted(one for one in places if one >> TURN_BITS in keys), 0.0)
-        anywhere = dict.fromkeys(keys, 0.0)
-        for clue in clues:
-            worth, weight, most = clue.evidence.worth, clue.weight, dict[int, float]()
-            for place in turns.keys() & worth:
-                turns[place] += (value := weight * worth[place])
-                if place & TITLE_TURN != TITLE_TURN and value > most.get(place >> TURN_BITS, 0):
-                    most[place >> TURN_BITS] = value
-            for key, value in most.items():
-                anywhere[key] += value
-        exact = self.exact.evidence.worth if self.exact else {}
+    def _scores(self) -> dict[int, float]:
+        """By session key. A turn with the exact query is its session's best, whatever its score."""
+        turns, clues = self._turns, self._scored
+        is_one_word = len(clues) == 1
+        best_turns = (
+            clues[0].evidence.in_best_turns if is_one_word else _highest_by_session(turns.items())
+        )
+        if self.exact:
+            best_turns |= _highest_by_session(
+                (at, turns[at]) for at in self.exact.evidence.in_turns
+            )
+        # The words of the best turn are among those that count once more below.
+        return _weighted_sum(
+            (
+                (1 - _OTHER_TURNS_SHARE, best_turns),
+                *((one.weight * _OTHER_TURNS_SHARE, one.evidence.in_best_turns) for one in clues),
+                *((one.weight, one.evidence.in_titles) for one in clues),
+            )
+        )
 
-        def merit(place: int) -> tuple[bool, bool, float, int]:
-            return place & TITLE_TURN != TITLE_TURN, place in exact, turns[place], -place
 
-        scores = {}
-        for key, place in {one >> TURN_BITS: one for one in sorted(turns, key=merit)}.items():
-            title = key << TURN_BITS | TITLE_TURN
-            own = 0 if place == title else turns[place]
-            others = _OTHER_TURNS_SHARE * (anywhere[key] - own)
-            scores[key] = own + others + turns.get(title, 0), place
-        return scores
+def _weighted_sum(parts: Iterable[tuple[float, dict[int, float]]]) -> dict[int, float]:
+    total: dict[int, float] = {}
+    for weight, values in parts:
+        if weight == 1 and not total:
+            total = values.copy()
+            continue
+        for key, value in values.items():
+            total[key] = total.get(key, 0.0) + weight * value
+    return total
+
+
+def _highest_by_session(scores: Iterable[tuple[int, float]]) -> dict[int, float]:
+    """Of scores by place."""
+    highest: dict[int, float] = {}
+    for place, score in scores:
+        if score > highest.get(key := place >> TURN_BITS, 0.0):
+            highest[key] = score
+    return highest
 
 
 def _words_by_session(clues: Iterable[Clue]) -> dict[int, int]:

@@ -37,13 +37,13 @@ class BestMethod:
         self._first_partial = next(partial, len(self._ranked))
 
     def sessions(self, count: int) -> list[FoundDocument]:
-        documents = map(self._in_order, self._ranked, self._search.documents(self._ranked[:count]))
+        documents = map(self._hits, self._ranked[:count])
         return [self._found(rank, ids[0], len(ids)) for rank, ids in enumerate(documents)]
 
     def documents(self, session: ListedSession, count: int) -> list[FoundDocument]:
         for rank, candidate in enumerate(self._ranked):
             if self._session(candidate) is session:
-                ids = self._in_order(candidate, *self._search.documents([candidate]))
+                ids = self._hits(candidate)
                 return [self._found(rank, id, len(ids)) for id in ids[:count]]
         return []
 
@@ -61,24 +61,26 @@ class BestMethod:
         search = self._search
         rarest_first = sorted(search.words, key=lambda clue: -clue.evidence.rarity)
         clues = [search.exact, *rarest_first, *search.clues[len(search.words) :]]
-        finders = [TermFinder(clue.term.spellings) for clue in clues if clue and clue.evidence.ids]
+        finders = [TermFinder(clue.term.spellings) for clue in clues if clue and clue.evidence.hits]
         return [VerbatimFinder(self._verbatim_text), *finders] if self._verbatim else [*finders]
 
     def _find_verbatim(self) -> dict[int, int]:
         if self._by_time or not (self._verbatim_text and self._search.word_for_word):
             return {}
-        ids = self._search.word_for_word.evidence.ids_by_session()
-        exact = (one for one in self._ranked if one.key in ids)
-        return verbatim_documents(
-            self._verbatim_text, ((one.key, self._database(one), ids[one.key]) for one in exact)
+        evidence = self._search.word_for_word.evidence
+        exact = (
+            (one.key, self._database(one), [*evidence.documents(one.key, self._id_range(one))])
+            for one in self._ranked
+            if one.key in evidence.sessions
         )
+        return verbatim_documents(self._verbatim_text, exact)
 
     def _rank(self, one: Candidate) -> tuple[object, ...]:
         info = self._session(one).info
         if self._by_time:
             shortfall = one.tier.lacks_a_word, one.tier.needs_correction
             return shortfall, -self._last_hits[one.key], info.entry.key
-        return one.tier, -one.score, -info.updated_at, info.entry.key
+        return one.tier, -round(one.score, 9), -info.updated_at, info.entry.key
 
     @cached_property
     def _last_hits(self) -> dict[int, int]:
@@ -91,14 +93,18 @@ class BestMethod:
             times |= {session_key(at, number): time for number, time in rows}
         return times
 
-    def _in_order(self, candidate: Candidate, ids: list[int]) -> list[int]:
-        """A session's hits as they are listed. `ids` has the most telling first."""
+    def _hits(self, candidate: Candidate) -> list[int]:
+        """The ids of a session's hits, as they are listed."""
+        ids = self._search.documents(candidate.key, self._id_range(candidate))
         if not self._by_time:
             verbatim = self._verbatim.get(candidate.key)
             return ids if verbatim is None else sorted(ids, key=lambda id: id != verbatim)
         sql = "SELECT d.id FROM json_each(?) j CROSS JOIN documents d ON d.id = j.value"
         rows = self._database(candidate).select(f"{sql} ORDER BY time DESC, seq DESC", (str(ids),))
         return [id for (id,) in rows]
+
+    def _id_range(self, candidate: Candidate) -> tuple[int, int]:
+        return self._database(candidate).id_range(split_session_key(candidate.key)[1])
 
     def _database(self, candidate: Candidate) -> IndexDatabase:
         return self._targets[split_session_key(candidate.key)[0]].scope.database

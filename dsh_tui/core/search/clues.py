@@ -35,7 +35,7 @@ class ClueFinder:
     def __init__(self, targets: Sequence[Target]) -> None:
         sessions = (one for target in targets for one in target.scope.sessions.values())
         self._turns = sum(one.info.summary.turns or 1 for one in sessions if one.info.summary)
-        self._targets = targets
+        self.targets = targets
         self._found: dict[tuple[str, str], Evidence] = {}
         self._found_before: dict[tuple[str, str], Evidence] = {}
         vocabulary = Vocabulary(target.scope.database for target in targets)
@@ -59,7 +59,7 @@ class ClueFinder:
 
     def in_parts(self, clue: Clue, query: QueryTerms) -> list[Clue]:
         """A `snake_case` name that is nowhere is sought word by word. It is never corrected."""
-        parts = [] if clue.evidence.ids else query.split(clue.term)
+        parts = [] if clue.evidence.hits else query.split(clue.term)
         return [*map(self.look_up, parts)] or [clue]
 
     def exact(self, query: QueryTerms) -> Clue:
@@ -73,7 +73,7 @@ class ClueFinder:
 
         def documents(clue: Clue) -> int:
             """In all sessions, so that a filter does not make a known word look mistyped."""
-            return max(self._forms(clue.term.plain_word).total(), len(clue.evidence.ids))
+            return max(self._forms(clue.term.plain_word).total(), clue.evidence.hits)
 
         doubtful = [
             one for one in typed if one.term.may_be_mistyped and documents(one) <= _RARE_DOCUMENTS
@@ -94,7 +94,7 @@ class ClueFinder:
         """Neighbours in the query that stand close together in a text, or are written as one."""
         spellings: dict[int, list[Phrase]] = {clue.term.covers: [] for clue in words}
         # A word that is nowhere comes after its corrections. It may yet be half of `websocket`.
-        for clue in sorted(words, key=lambda clue: not clue.evidence.ids):
+        for clue in sorted(words, key=lambda clue: not clue.evidence.hits):
             if not clue.term.spellings[0].is_unspaced:
                 spellings[clue.term.covers] += clue.term.spellings[:2]
         clues = []
@@ -110,5 +110,5 @@ class ClueFinder:
     def _evidence(self, expression: str, also: str = "") -> Evidence:
         key = expression, also
         known = self._found.get(key) or self._found_before.get(key)
-        self._found[key] = known or Evidence(self._targets, expression, self._turns, also)
+        self._found[key] = known or Evidence(self.targets, expression, self._turns, also)
         return self._found[key]
