@@ -1,3 +1,5 @@
+import os
+
 from tests.builders import Session
 from tests.core.sharing.made_up import made_up
 from tests.ui.driving import press, screen_text, until
@@ -16,7 +18,8 @@ async def test_it_shows_what_it_masks_and_takes_a_word(tmp_path, monkeypatch):
     session = Session().turn(f"Acme {KEY}", TEXT)
     async with reading(tmp_path / "store", session) as (pilot, _):
         await press(pilot, "e")
-        await shows(pilot, "Will mask 1 key, 1 home folder name.")
+        homes = 2 if os.name == "nt" else 1  # there, the test's own folder lies in a home too
+        await shows(pilot, f"Will mask 1 key, {homes} home folder name")
         assert f"‹masked-key-1›  {KEY}" in screen_text(pilot.app)
         await press(pilot, *["down"] * 4, *"acme", "enter")
         await shows(pilot, "1 chosen word")

@@ -158,7 +158,7 @@ def test_results_follow_a_writer_and_the_selection_stays(root):
             log = Session("new").turn("cache " * 9).save(root)
             await until(pilot, lambda: list(groups(finder))[1:] == ["new", "orders"])
             assert finder.results.current.info.id == "orders"
-            log.write_bytes(log.read_bytes() + b"\0" * 9)
+            log.write_bytes(log.read_bytes() + b"damage" + log.read_bytes())
             await until(pilot, lambda: "1 not fully searched" in screen_text(pilot.app))
 
     asyncio.run(scenario())
