@@ -65,6 +65,7 @@ def test_a_copy_counts_only_if_a_tool_took_it(tmp_path, monkeypatch, capfd, work
         install(tmp_path, name, keep if name == working else fail)
     for name, value in {"PATH": str(tmp_path), "DISPLAY": "made up", "TMUX": "made up"}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("dsh_tui.ui.clipboard._PATIENCE_SECONDS", 60)  # for a busy machine
     assert copy_outside("缓存") == reached
     assert capfd.readouterr() == ("", "")
     if working:

@@ -7,10 +7,6 @@ from tests.ui.driving import press, screen_text, settle, until
 from tests.ui.reader.steering import in_loop, reading
 
 
-def notices(app):
-    return [one.message for one in app._notifications]
-
-
 @pytest.mark.parametrize("opening", ["slash", "f", "escape f", "colon", "e", "ctrl+p"])
 @in_loop
 async def test_every_box_cuts_a_huge_paste_and_says_so(tmp_path, opening):
@@ -22,7 +18,7 @@ async def test_every_box_cuts_a_huge_paste_and_says_so(tmp_path, opening):
         row = screen_text(pilot.app).split("\n")[pilot.app.focused.content_region.y]
         assert "some words" in row
         assert "x" not in pilot.app.focused.value
-        assert any("1,000 characters" in notice for notice in notices(pilot.app))
+        assert any("1,000 characters" in notice for notice in pilot.notices)
 
 
 @in_loop

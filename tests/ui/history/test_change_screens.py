@@ -109,7 +109,7 @@ async def test_history_opens_from_a_search_result(tmp_path):
     async with reading(tmp_path, *shop(), size=WIDE) as (pilot, _):
         await press(pilot, "slash", *"percent")
         await press(pilot, "f6")
-        assert "names no file" in [*pilot.app._notifications][-1].message
+        assert "names no file" in pilot.notices[-1]
         await press(pilot, *["backspace"] * len("percent"), *"items")
         await press(pilot, "f6")
         assert f"History of {CART}" in screen_text(pilot.app)

@@ -5,12 +5,11 @@ import random
 from contextlib import closing
 
 from textual import events
-from textual.keys import _character_to_key
 
 from dsh_tui.core import open_store
 from tests.builders import Session
 from tests.core.transcript.samples import hostile, showcase, unsafe_in
-from tests.ui.driving import running, screen_text, settle
+from tests.ui.driving import handle_messages, key_event, running, screen_text, settle
 from tests.ui.reader.steering import in_loop
 
 STEPS, SEED = int(os.environ.get("WALK_STEPS", "120")), os.environ.get("WALK_SEED", "1")
@@ -34,18 +33,16 @@ async def walk(pilot, seed, steps, within=""):
         elif roll < 0.12:
             await pilot.resize_terminal(*dice.choice([(80, 24), (120, 30), (33, 9), (12, 6)]))
         elif roll < 0.3:
+            await handle_messages(pilot)  # the pilot cannot aim at a screen that has no layout yet
             width, height = app.size
             x = dice.choice([dice.randrange(width), width - 2])
             # Not the footer, where a click can quit.
             at = (x, dice.randrange(1, height - 1))
             await pilot._post_mouse_events(dice.choice(MOUSE), offset=at, button=1)
         else:
-            # Faster than `pilot.press`, and keys then also arrive while the app is still busy.
+            # Faster than `press`, and keys then also arrive while the app is still busy.
             for key in dice.choice(KEYS).split(","):
-                character = key if len(key) == 1 else None
-                app.post_message(
-                    events.Key(_character_to_key(key) if character else key, character)
-                )
+                app.post_message(key_event(key))
             await pilot.pause(0)
         assert not unsafe_in(screen_text(app) + app.clipboard)
     await settle(pilot)
