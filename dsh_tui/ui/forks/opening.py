@@ -6,7 +6,7 @@ from ...core.catalog.summary import SessionInfo
 from ...core.language import tr
 from ...render.safe import safe_line
 from ..host import Host
-from ..search.picker import Picker
+from ..widgets.picker import Picker
 from .screen import ForkScreen
 
 

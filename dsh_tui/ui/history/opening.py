@@ -17,8 +17,8 @@ from ...core.transcript.items import Call, Item
 from ...core.transcript.session import Moment
 from ...render.safe import safe_line
 from ..host import host
-from ..search.picker import Picker
 from ..widgets.card_view import CardView
+from ..widgets.picker import Picker
 from ..widgets.question import Question
 from .screen import HistoryScreen
 

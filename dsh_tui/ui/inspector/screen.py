@@ -1,7 +1,5 @@
 """The inspector: one session's report, or what needs attention in the whole store."""
 
-import asyncio
-import time
 from collections.abc import Generator
 from typing import ClassVar
 
@@ -16,7 +14,7 @@ from ...core.language import tr
 from ...core.log.model import expand
 from ...core.query.service import SessionQuery
 from ...core.recovery.report import RecoveryReport, build_report
-from ...core.recovery.survey import Survey, survey_of
+from ...core.recovery.survey import survey_of
 from ...core.transcript.saving import FileExists, file_stem, save
 from ...core.transcript.session import Moment, OpenSession
 from ...render.recovery.records import stranded_lines
@@ -34,13 +32,15 @@ from ..widgets.page import Page
 from ..widgets.question import Question
 from .view import SheetView
 
-_REST_FACTOR = 4
-"""While a store keeps changing, reports take at most a fifth of the engine's time."""
-
 
 def _report_on(now: Moment, query: SessionQuery) -> Generator[None, None, RecoveryReport]:
     survey = yield from survey_of(query)
     return (yield from build_report(now, query.listing(), survey))
+
+
+def _store_sheet(query: SessionQuery) -> Generator[None, None, Sheet]:
+    survey = yield from survey_of(query)
+    return survey_sheet(survey, query.listing().everything.values())
 
 
 class InspectorScreen(Page):
@@ -71,7 +71,8 @@ class InspectorScreen(Page):
         self._question = Question(self.view)
         self._session: OpenSession | None = None
         """Held, so that the engine keeps following it."""
-        self._refresher = Refresher(self, self._update_and_rest)
+        self._refresher = Refresher(self, self._update_or_explain, rests=True)
+        self._resizer = Refresher(self, self._show_report)
 
     def compose(self) -> ComposeResult:
         with self._box:
@@ -87,22 +88,19 @@ class InspectorScreen(Page):
         self._changed()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._show_report)
+        self.call_after_refresh(self._resizer.request)
 
     def _changed(self, what: object = None) -> None:
         if isinstance(what, OpenSession) and what is not self._session:
             return
         self._refresher.request()
 
-    async def _update_and_rest(self) -> None:
-        started = time.monotonic()
+    async def _update_or_explain(self) -> None:
         try:
             await self._update()
         except DshError as error:
             self.report = None
             self._say(tr("There is nothing to inspect. {why}", why=error))
-        if self._refresher.is_stale:
-            await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
     async def _update(self) -> None:
         app = host(self)
@@ -113,16 +111,15 @@ class InspectorScreen(Page):
             self._title(tr("Inspect · {label}", label=session.info.label[:200]), session.info.id)
             if session.loading:
                 return
-        if self.key:
             self.report = await app.report(lambda query, _: _report_on(session.now, query))
-            self._show_report()
+            await self._show_report()
         else:
-            survey: Survey = await app.report(lambda query, _: survey_of(query))
+            sheet: Sheet = await app.report(lambda query, _: _store_sheet(query))
             sessions = app.sessions.values()
             waiting = sum(info.refused is None and info.activity is None for info in sessions)
             subtitle = tr("{count:,} not checked yet", count=waiting) if waiting else ""
             self._title(tr("Inspect the store"), subtitle)
-            self.view.show(survey_sheet(survey, sessions))
+            self.view.show(sheet)
 
     def _title(self, title: str, subtitle: str) -> None:
         self._box.border_title = Text(safe_line(title), "bold")
@@ -133,9 +130,14 @@ class InspectorScreen(Page):
         sheet.say(text, "muted")
         self.view.show(sheet)
 
-    def _show_report(self) -> None:
-        if self.report:
-            self.view.show(report_sheet(self.report, self.view.text_width))
+    async def _show_report(self) -> None:
+        """On the engine's thread, since a suggested command depends on the stores on disk."""
+        report, width = self.report, self.view.text_width
+        if report is None:
+            return
+        sheet: Sheet = await host(self).ask(lambda: report_sheet(report, width))
+        if report is self.report:
+            self.view.show(sheet)
             self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

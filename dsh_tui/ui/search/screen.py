@@ -29,11 +29,11 @@ from ..reader.pane import ReaderPane
 from ..sessions.status_bar import shortened_home
 from ..widgets.key_hints import KeyHints
 from ..widgets.page import Page
+from ..widgets.picker import Picker
 from .advice import field_examples
 from .chips import FilterRow
 from .completion import FieldSuggester, open_field
 from .finder import Finder
-from .picker import Picker
 from .results import ResultList
 from .status import position, totals
 

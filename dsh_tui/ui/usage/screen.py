@@ -1,7 +1,5 @@
 """The Usage screen: totals, a chart and a table that leads from a day to its sessions and turns."""
 
-import asyncio
-import time
 from collections.abc import Hashable
 from datetime import date, timedelta
 from functools import partial
@@ -38,8 +36,6 @@ from .header import GROUPING_ACTIONS, grouping_tabs, totals
 from .rows import UsageRow, group_rows, turn_rows
 from .table import UsageTable
 
-_REST_FACTOR = 4
-"""While a store keeps changing, reports take at most a fifth of the engine's time."""
 _RECENT_DAYS = {
     None: tr("all time"),
     30: tr("the last 30 days"),
@@ -87,7 +83,7 @@ class UsageScreen(Page):
         self._prices: Prices | None = None
         self._session: OpenSession | None = None
         """Held while its turns show, so that the engine keeps following it."""
-        self._refresher = Refresher(self, self._update_and_rest)
+        self._refresher = Refresher(self, self._update_or_explain, rests=True)
 
     def compose(self) -> ComposeResult:
         with self._box:
@@ -119,13 +115,11 @@ class UsageScreen(Page):
         self._refresher.cancel()
         self._refresher.request()
 
-    async def _update_and_rest(self) -> None:
-        started = time.monotonic()
+    async def _update_or_explain(self) -> None:
         try:
             await self._update(self._levels[-1])
         except DshError as error:
             self._show_failure(str(error))
-        await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
     async def _update(self, level: _Level) -> None:
         app, scope = host(self), Scope(since=self._since())

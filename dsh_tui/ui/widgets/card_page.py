@@ -1,7 +1,5 @@
 """The base of the screens whose cards lead into sessions, and that follow a running harness."""
 
-import asyncio
-import time
 from typing import ClassVar
 
 from textual.binding import BindingType
@@ -13,9 +11,6 @@ from ..keys import key
 from ..refresher import Refresher
 from .card_view import CardView
 from .page import Page
-
-_REST_FACTOR = 4
-"""While a store keeps changing, this screen takes at most a fifth of the engine's time."""
 
 
 class CardPage(Page):
@@ -39,7 +34,7 @@ class CardPage(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self.refresher = Refresher(self, self._update_and_rest)
+        self.refresher = Refresher(self, self._update_or_explain, rests=True)
 
     async def update_cards(self) -> None:
         raise NotImplementedError
@@ -53,13 +48,11 @@ class CardPage(Page):
     def on_screen_suspend(self) -> None:
         self.refresher.cancel()
 
-    async def _update_and_rest(self) -> None:
-        started = time.monotonic()
+    async def _update_or_explain(self) -> None:
         try:
             await self.update_cards()
         except DshError as error:
             self.show_problem(str(error))
-        await asyncio.sleep((time.monotonic() - started) * _REST_FACTOR)
 
     def on_card_view_chosen(self) -> None:
         self.action_follow()
