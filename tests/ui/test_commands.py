@@ -6,8 +6,10 @@ from textual.events import Key
 
 from dsh_tui.render.cards import Card
 from dsh_tui.ui.keys import own_bindings
+from dsh_tui.ui.reader.card_screen import CardScreen
 from dsh_tui.ui.reader.views import VIEWS, ReaderView
 from dsh_tui.ui.widgets.card_source import CardList, LinkTarget
+from dsh_tui.ui.widgets.viewport import Spot
 from tests.builders import START, Session
 from tests.ui.driving import NARROW, WIDE, press, running, screen_text, settle, until
 from tests.ui.reader.steering import at_cursor, in_loop
@@ -108,3 +110,17 @@ async def test_a_further_view_needs_only_an_entry_and_can_lead_to_another_sessio
         assert "second prompt" in at_cursor(pilot)
         await press(pilot, "escape")
         assert "a row" in at_cursor(pilot)
+
+
+@in_loop
+async def test_a_link_in_wide_characters_can_be_clicked_to_its_end(store):
+    async with running(store) as pilot:
+        cards = CardList([(Card("row", "Turn 1", link="子智能体"), 3)])
+        chosen = []
+        pilot.app.push_screen(CardScreen("Links", cards, ""), chosen.append)
+        await settle(pilot)
+        view = pilot.app.screen.view
+        view.port.cursor = 1  # a click on the card at the cursor would choose it anyway
+        view.clicked(Spot(0), view.text_width - 1)
+        await settle(pilot)
+        assert chosen == [3]

@@ -1,6 +1,7 @@
 """The left pane: the session list, with its filter, order and folds."""
 
 import os
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -146,9 +147,10 @@ class SessionsPane(Vertical):
 
     def _this_project(self) -> str | None:
         """The one that the app was started in or, failing that, the selected session's."""
-        here = os.path.realpath(os.curdir)
-        if any(path_key(info.cwd or "") == path_key(here) for info in host(self).sessions.values()):
-            return here
+        projects = {path_key(info.cwd) for info in host(self).sessions.values() if info.cwd}
+        with suppress(OSError):  # the working folder may have been deleted
+            if path_key(here := os.path.realpath(os.curdir)) in projects:
+                return here
         return self.selected.cwd if self.selected else None
 
     def _change(self, **changes: Any) -> None:

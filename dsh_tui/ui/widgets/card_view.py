@@ -243,10 +243,11 @@ class CardView(Scroller):
             return
         self.port.cursor = spot.card
         layout, text = self.layout_of(spot.card), line.lead.plain + line.text.plain
-        link = text.rfind(f"→ {layout.card.link}") if layout.card.link else -1
+        label = f"→ {layout.card.link}"
+        link = text.rfind(label) if layout.card.link else -1
         is_head = spot[1:] == (0, 0)
         self.moved()
-        if is_head and link >= 0 and 0 <= x - cell_len(text[:link]) < len(layout.card.link) + 2:
+        if is_head and link >= 0 and 0 <= x - cell_len(text[:link]) < cell_len(label):
             self.post_message(self.Chosen(self))
         elif (is_head or layout.folded) and (layout.foldable or was_cursor):
             self.action_choose()

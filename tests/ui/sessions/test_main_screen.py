@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 from contextlib import closing
 
 import pytest
@@ -8,7 +9,7 @@ from dsh_tui.core import open_store
 from dsh_tui.core.clock import unix_ms
 from tests.builders import START, Session
 from tests.ui.driving import NARROW, press, running, screen_text, settle, until
-from tests.ui.reader.steering import place_of
+from tests.ui.reader.steering import in_loop, place_of
 
 HOUR = 3_600_000
 
@@ -227,3 +228,15 @@ def test_with_several_homes_each_row_names_its_own(tmp_path):
                 assert "shop · in play" in screen_text(pilot.app)
 
     asyncio.run(scenario())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not delete a working folder")
+@in_loop
+async def test_the_project_key_works_after_the_working_folder_is_deleted(tmp_path, monkeypatch):
+    Session().turn("Hello").save(tmp_path / "sessions")
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    async with running(tmp_path / "sessions") as pilot:
+        gone.rmdir()
+        await press(pilot, "p")
+        assert "Sessions · shop" in screen_text(pilot.app)
