@@ -38,6 +38,8 @@ PICTURES = {
 }
 """A theme, and the keys that lead to the picture."""
 _CELL_WIDTH = 12.2
+_MADE_UP_STORE = ["--store", "/home/dev/.dsh/sessions.db"]
+"""In place of the demo's temporary folder, in the commands that the inspector suggests."""
 
 
 def portable(svg):
@@ -68,6 +70,10 @@ if len(sys.argv) == 1:
     for language in LANGUAGES:  # the screens keep the language that they were imported in
         subprocess.run([sys.executable, "-m", "screenshots", language], check=True)
 else:
-    with speaking(sys.argv[1]), patch.object(time, "time", lambda: NOW):
+    with (
+        speaking(sys.argv[1]),
+        patch.object(time, "time", lambda: NOW),
+        patch("dsh_tui.core.recovery.verdict.store_option", return_value=_MADE_UP_STORE),
+    ):
         for name, (theme, keys) in PICTURES[sys.argv[1]].items():
             asyncio.run(take(name, theme, keys))
