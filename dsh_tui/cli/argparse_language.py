@@ -22,11 +22,9 @@ class _HelpLayout(argparse.HelpFormatter):
     def _split_lines(self, text: str, width: int) -> list[str]:
         if text.isascii():
             return super()._split_lines(text, width)
-        from ..render.line_breaks import breaks
+        from ..render.line_breaks import broken_lines
 
-        text = " ".join(text.split())
-        starts = [0, *breaks(text, width)]
-        return [text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
+        return broken_lines(" ".join(text.split()), width)
 
     def _fill_text(self, text: str, width: int, indent: str) -> str:
         """An indented list stays as it is."""

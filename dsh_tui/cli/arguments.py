@@ -8,22 +8,6 @@ from .argparse_language import Parser
 from .ranges import NumberRange
 from .styles import ColourOption
 
-COMMANDS = (
-    "list",
-    "show",
-    "search",
-    "calls",
-    "history",
-    "diff",
-    "usage",
-    "inspect",
-    "repair",
-    "export",
-    "resume",
-    "index",
-    "completion",
-)
-
 _STATES = (
     *("ok", "running", "interrupted", "torn", "corrupt", "unsupported", "refused", "garbled"),
     *("working", "needs-approval", "needs-answer", "idle", "failed", "empty"),
@@ -48,8 +32,8 @@ def _overview() -> str:
     }
     lines = (f"  {command:<12}{summary}" for command, summary in summaries.items())
     places = tr(
-        "With no PATH, sessions are read from $DSH_HOME (else ~/.dsh), $DSH_SESSION_ROOT "
-        "and ./.sessions. Browsing never changes a store."
+        "With no PATH, sessions are read from $DSH_HOME (else ~/.dsh), $DSH_SESSION_ROOT, "
+        "./.sessions, the desktop apps and the `stores` setting. Browsing never changes a store."
     )
     return "\n".join((tr("commands (each has its own --help):"), *lines, "", places))
 
@@ -308,7 +292,7 @@ def _inspect(parser: ArgumentParser) -> None:
     )
     help = tr(
         "a session's id, a unique start of it, or last; "
-        "without it, list the sessions that need attention"
+        "without it, list the crashed, damaged and refused sessions"
     )
     parser.add_argument("id", nargs="?", metavar="ID", help=help)
     help = tr("print the events that lie beyond the damage, as JSON Lines")
@@ -344,7 +328,10 @@ def _export(parser: ArgumentParser) -> None:
     add("--all", action="store_true", help=tr("every session"))
     _add_session_filters(parser)
     add("--subagents", action="store_true", help=tr("their subagents too"))
-    add("--format", choices=("md", "html", "jsonl", "zip"), help=tr("(default: by FILE, or md)"))
+    either = parser.add_mutually_exclusive_group()
+    formats = ("md", "html", "jsonl", "zip")
+    either.add_argument("--format", choices=formats, help=tr("(default: by FILE, or md)"))
+    either.add_argument("--json", action="store_true", help=tr("the same as --format jsonl"))
     help = tr("a file, or a folder for one file per session (default: standard output)")
     _add_path(parser, "-o", "--output", metavar="FILE", help=help)
     add("--force", action="store_true", help=tr("overwrite FILE if it exists"))
@@ -388,24 +375,19 @@ def _completion(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell", "tcsh"))
 
 
-_DEFINITIONS = dict(
-    zip(
-        COMMANDS,
-        (
-            _list,
-            _show,
-            _search,
-            _calls,
-            _history,
-            _diff,
-            _usage,
-            _inspect,
-            _repair,
-            _export,
-            _resume,
-            _index,
-            _completion,
-        ),
-        strict=True,
-    )
-)
+_DEFINITIONS = {
+    "list": _list,
+    "show": _show,
+    "search": _search,
+    "calls": _calls,
+    "history": _history,
+    "diff": _diff,
+    "usage": _usage,
+    "inspect": _inspect,
+    "repair": _repair,
+    "export": _export,
+    "resume": _resume,
+    "index": _index,
+    "completion": _completion,
+}
+COMMANDS = tuple(_DEFINITIONS)

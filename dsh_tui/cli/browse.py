@@ -24,10 +24,13 @@ from .termination import GRACE_SECONDS, on_termination
 if TYPE_CHECKING:
     from ..ui.app import Browser
 
+_MEANT = (*COMMANDS, "--help", "--version")
+"""What a word that is no path may have been meant as."""
+
 
 def run(args: Namespace) -> int:
     for path in args.paths:
-        if not os.path.exists(path) and (meant := get_close_matches(path, COMMANDS, 1, 0.7)):
+        if not os.path.exists(path) and (meant := get_close_matches(path, _MEANT, 1, 0.7)):
             raise DshError(
                 tr(
                     "{path} does not exist; for the command, start with `{program} {command}`",

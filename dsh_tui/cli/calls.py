@@ -5,19 +5,17 @@ from argparse import Namespace
 from functools import cache
 
 from ..core.catalog.lookup import find_session, short_ids
-from ..core.language import tr
+from ..core.language import tr, with_remark
 from ..core.log.calls import CallFacts
-from ..core.log.files import FileFacts
 from ..core.log.outcomes import Ending, Outcome
 from ..core.reports.calls import FoundCall, call_record, find_calls
-from ..render.units import clock
+from ..render.units import clock, part_read
 from .filters import scope_of, warn_of_unknown_project
 from .indexing import synced_query
-from .output import print_json, warn
+from .output import NOTHING_FOUND, print_json, warn
 from .styles import BOLD, DIM, NAME
 from .table import INK_STYLES, TableCell, cropped, print_table
 
-_NOTHING_FOUND = 1
 _TERMINAL_LIMIT, _PIPE_LIMIT = 40, 2_000
 _NAME_CELLS = 24
 _SEQ_COLUMN = 2
@@ -58,18 +56,17 @@ def run(args: Namespace) -> int:
         print_table(headings, [_cells(one, ids) for one in shown], right=[_SEQ_COLUMN])
     if len(found) > len(shown) and not (args.json and args.limit):
         warn(tr("these are the newest {count:,}; --limit 0 shows all", count=limit))
-    return 0 if shown else _NOTHING_FOUND
+    return 0 if shown else NOTHING_FOUND
 
 
 def _cells(found: FoundCall, ids: dict[str, str]) -> tuple[TableCell, ...]:
     call, id = found.call, found.session.id
-    summary = f"{call.summary}  {_effect(call)}".strip() if call.files else call.summary
     return (
         _time_cell(call.time // _MINUTE_MS),
         (ids.get(id, id), NAME),
         (str(call.seq), DIM),
         *_outcome_and_tool(call.ending, call.tool),
-        (summary, ""),
+        (_summary(call), ""),
     )
 
 
@@ -87,24 +84,12 @@ def _outcome_and_tool(ending: Ending, tool: str) -> tuple[TableCell, TableCell]:
     return (outcome, INK_STYLES[ink]), (cropped(tool, _NAME_CELLS), BOLD)
 
 
-def _effect(call: CallFacts) -> str:
+def _summary(call: CallFacts) -> str:
+    """With the lines that it changed, or the part of a file that it read."""
     changed = [file for file in call.files if file.change != "read"]
-    if not changed:
-        return _part_read(call.files[0]) if call.files else ""
-    if any(file.added is None for file in changed):
-        return ""
+    if call.files and not changed and (lines := call.files[0].partial):
+        return with_remark(call.summary, part_read(lines))
+    if not changed or any(file.added is None for file in changed):
+        return call.summary
     added = sum(file.added or 0 for file in changed)
-    return f"+{added} −{sum(file.removed or 0 for file in changed)}"
-
-
-def _part_read(file: FileFacts) -> str:
-    if (part := file.partial) is None:
-        return ""
-    if part.last is None or part.total is None:
-        return tr("(in part, from line {first:,})", first=part.first)
-    return tr(
-        "(lines {first:,}-{last:,} of {total:,})",
-        first=part.first,
-        last=part.last,
-        total=part.total,
-    )
+    return f"{call.summary}  +{added} −{sum(file.removed or 0 for file in changed)}"

@@ -1,6 +1,5 @@
 """`dsh-tui diff`."""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -14,10 +13,8 @@ from ..render.cards import FULL, Card
 from ..render.changes import PlacedCard, change_cards, note, parting_note, side_cards, stands_apart
 from ..render.terminal import Printer
 from .indexing import synced_query
-from .output import print_json
-from .styles import has_colour
-
-_NOTHING_FOUND = 1
+from .output import NOTHING_FOUND, print_json
+from .styles import has_colour, terminal_width
 
 
 def run(args: Namespace) -> int:
@@ -33,7 +30,7 @@ def _print_changes(query: SessionQuery, key: str, as_json: bool) -> int:
             print_json(record)
     else:
         _print_cards([note(changes.session.label, "bold"), *change_cards(changes)])
-    return 0 if changes.files else _NOTHING_FOUND
+    return 0 if changes.files else NOTHING_FOUND
 
 
 def _print_fork(query: SessionQuery, key: str, as_json: bool) -> int:
@@ -58,8 +55,7 @@ def _both_sides(comparison: ForkComparison) -> Iterator[PlacedCard]:
 
 
 def _print_cards(cards: Iterable[PlacedCard]) -> None:
-    width = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
-    printer, before = Printer(width, has_colour(), FULL, reasoning=False), None
+    printer, before = Printer(terminal_width(), has_colour(), FULL, reasoning=False), None
     for card in (placed.card for placed in cards):
         gap = "\n" if before and stands_apart(before, card) else ""
         sys.stdout.write(gap + printer.card(card, FULL))

@@ -9,18 +9,18 @@ from ..core.catalog.lookup import find_session
 from ..core.errors import DshError
 from ..core.language import tr
 from ..core.sharing.bundle import Bundle, Member
+from ..core.slices import finish
 from ..core.stores.protocol import Store
 from ..core.transcript.saving import FileExists, check_target, file_stem
 from ..render.export import ExportFormat, export, format_of, masked_counts, omissions, saving_export
-from .output import stores_of, warn
-
-_NOTHING_FOUND = 1
+from .output import NOTHING_FOUND, stores_of, warn
 
 
 def run(args: Namespace) -> int:
     path = None if args.output == "-" else args.output
     is_folder = path is not None and (path.endswith(("/", os.sep)) or os.path.isdir(path))
-    format = args.format or (format_of(path) if path and not is_folder else "md")
+    named_format: ExportFormat | None = "jsonl" if args.json else args.format
+    format = named_format or (format_of(path) if path and not is_folder else "md")
     if format == "zip" and path is None and sys.stdout.isatty():
         raise DshError(tr("A ZIP cannot be printed. Name a file with -o FILE."))
     if not (args.id or args.all or _has_filters(args)):
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
     with closing(stores_of(args)) as stores:
         if not (keys := _chosen_keys(stores, args)):
             warn(tr("No session matches, so nothing was exported."))
-            return _NOTHING_FOUND
+            return NOTHING_FOUND
         bundle = Bundle(
             stores,
             keys,
@@ -55,24 +55,14 @@ def _chosen_keys(stores: Store, args: Namespace) -> list[str]:
     named = [find_session(stores, typed)[1].key for typed in args.id]
     if named and not _has_filters(args):
         return named
-    from ..core.catalog.family import Families
-    from ..core.reports.sessions import session_rows
-    from .filters import scope_of, warn_of_unknown_project
+    # Only here, since a session that is named needs no index.
+    from .choosing import chosen_rows
+    from .filters import scope_of
     from .indexing import synced_query
 
     scope = scope_of(args)
     with synced_query(args) as (_, query):
-        sessions = query.sessions()
-    warn_of_unknown_project(scope, sessions)
-    rows = session_rows(
-        [info for info in sessions if not named or info.key in named],
-        Families.of(sessions),
-        scope,
-        states=args.state or (),
-        attention=args.attention,
-        limit=args.limit or None,
-    )
-    return [row.info.key for row in rows]
+        return [row.info.key for row in chosen_rows(query, scope, args, among=named)]
 
 
 def _files_in(folder: str, bundle: Bundle, format: ExportFormat) -> dict[str, list[Member]]:
@@ -100,8 +90,7 @@ def _write(
             with closing(
                 saving_export(path, bundle, format, members, overwrite=overwrite)
             ) as steps:
-                for _ in steps:
-                    pass
+                finish(steps)
     except FileExists as error:
         raise DshError(tr("{problem}; add --force to overwrite it.", problem=error)) from None
 

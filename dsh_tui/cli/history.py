@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..core.catalog.lookup import short_ids
 from ..core.catalog.scope import Scope
-from ..core.language import tr, tr_count
+from ..core.language import tr, tr_count, with_remark
 from ..core.query.service import SessionQuery
 from ..core.reports.edits import LoggedEdit
 from ..core.reports.history import (
@@ -21,10 +21,10 @@ from ..render.safe import safe_line, safe_text
 from ..render.units import clock
 from .filters import scope_of, warn_of_unknown_project
 from .indexing import synced_query
-from .output import print_json, warn
+from .output import NOTHING_FOUND, print_json, warn
 from .styles import BOLD, DIM, NAME, has_colour, styled
 
-_NOTHING_FOUND, _AMBIGUOUS = 1, 2
+_AMBIGUOUS = 2
 _PROMPT_CHARS = 300
 _DIFF_STYLES = {"+": "32", "-": "31", "@": DIM}
 
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
             warn(str(error))
             for path, count in error.candidates.items():
                 changes = tr_count("{count:,} change", "{count:,} changes", count)
-                print(f"  {safe_line(path)}  ({changes})", file=sys.stderr)
+                print(f"  {with_remark(safe_line(path), changes)}", file=sys.stderr)
             return _AMBIGUOUS
 
 
@@ -47,16 +47,17 @@ def _print_history(query: SessionQuery, scope: Scope, args: Namespace) -> int:
     history = find_history(query, args.file, scope, wait=False)
     if not history.changes:
         warn(tr("no editing tool changed {file} in these sessions", file=history.path or args.file))
-        return _NOTHING_FOUND
+        return NOTHING_FOUND
     if args.json:
         for change in history.changes:
             print_json(history_record(change))
         return 0
     ids, is_coloured = short_ids(info.id for info in query.sessions()), has_colour()
-    lines, prompt = [(safe_line(history.path or ""), BOLD)], None
+    lines, last_prompt = [(safe_line(history.path or ""), BOLD)], None
     for change in history.changes:
-        lines += _change_lines(change, ids, history.path, says_prompt=change.prompt != prompt)
-        prompt = change.prompt
+        prompt = change.session.key, change.prompt  # two sessions may begin with the same words
+        lines += _change_lines(change, ids, history.path, says_prompt=prompt != last_prompt)
+        last_prompt = prompt
     print("\n".join(styled(text, ink) if is_coloured and ink else text for text, ink in lines))
     return 0
 
@@ -84,11 +85,11 @@ def _change_lines(
 def _print_text(query: SessionQuery, scope: Scope, args: Namespace) -> int:
     if (recovered := recover_text(query, args.file, scope, wait=False)) is None:
         warn(tr("no log holds the whole of {file}", file=args.file))
-        return _NOTHING_FOUND
+        return NOTHING_FOUND
     if args.json:
         print_json(recovery_record(recovered))
         return 0
-    warn(f"{recovered.path}: {recovery_note(recovered)}")
+    warn(tr("{path}: {note}", path=recovered.path, note=recovery_note(recovered)))
     if sys.stdout.isatty():
         sys.stdout.write(safe_text(recovered.text))
     else:  # as bytes, so that its line endings stay as they are

@@ -4,13 +4,13 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from ..core.catalog.summary import SessionInfo
 from ..core.errors import DshError, StoreError
 from ..core.index.location import default_index_path
-from ..core.language import tr
+from ..core.language import listed, tr
 from ..core.query.service import SessionQuery
 from ..core.stores.discovery import default_locations
 from ..core.stores.protocol import Store
@@ -18,6 +18,7 @@ from .output import stores_of, warn
 
 _PROGRESS_SECONDS, _PROGRESS_CELLS = 0.2, 50
 ALL = 10**9
+"""A limit that no store reaches."""
 
 
 @contextmanager
@@ -52,43 +53,43 @@ def _no_sessions(given: list[str] | None) -> str:
     if given:
         return tr(
             "found no sessions in {paths}; give a harness home or its sessions folder",
-            paths=", ".join(given),
+            paths=listed(given),
         )
     places = (
         path if os.path.exists(path) else tr("{path} (missing)", path=path)
         for path in default_locations()
     )
-    return tr(
-        "found no sessions in {paths}; name a store with --store PATH", paths=", ".join(places)
-    )
+    return tr("found no sessions in {paths}; name a store with --store PATH", paths=listed(places))
 
 
 def with_progress(sessions: Collection[SessionInfo]) -> Iterator[SessionInfo]:
     """For a check of each session that may take a while."""
-    shown_at, line = time.monotonic(), ""
-    try:
+    with _progress_line() as show:
         for done, info in enumerate(sessions):
-            if sys.stderr.isatty() and time.monotonic() - shown_at > _PROGRESS_SECONDS:
-                shown_at = time.monotonic()
-                line = tr("Checking {done:,} of {total:,} sessions", done=done, total=len(sessions))
-                print(line, end="\r", file=sys.stderr, flush=True)
+            show(tr("Checking {done:,} of {total:,} sessions", done=done, total=len(sessions)))
             yield info
-    finally:
-        if line:
-            print(" " * _PROGRESS_CELLS, end="\r", file=sys.stderr, flush=True)
 
 
 def _work_off_backlog(query: SessionQuery) -> None:
-    started, line = time.monotonic(), ""
-    try:
+    with _progress_line() as show:
         while query.work(_PROGRESS_SECONDS):
-            if sys.stderr.isatty() and time.monotonic() - started > _PROGRESS_SECONDS:
-                line = tr(
-                    "Indexing {done:,} of {total:,} sessions",
-                    done=query.progress.done,
-                    total=query.progress.total,
-                )
-                print(line, end="\r", file=sys.stderr, flush=True)
+            done, total = query.progress.done, query.progress.total
+            show(tr("Indexing {done:,} of {total:,} sessions", done=done, total=total))
+
+
+@contextmanager
+def _progress_line() -> Iterator[Callable[[str], None]]:
+    """Gives a function that rewrites one line of a terminal, unless the work ends soon."""
+    started = shown_at = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal shown_at
+        if sys.stderr.isatty() and time.monotonic() - shown_at > _PROGRESS_SECONDS:
+            shown_at = time.monotonic()
+            print(line, end="\r", file=sys.stderr, flush=True)
+
+    try:
+        yield show
     finally:
-        if line:
+        if shown_at != started:
             print(" " * _PROGRESS_CELLS, end="\r", file=sys.stderr, flush=True)

@@ -1,10 +1,8 @@
 """`dsh-tui inspect`"""
 
-import shutil
 import sys
 from argparse import Namespace
 
-from rich.color import ColorSystem
 from rich.text import Text
 
 from ..core.catalog.lookup import find_session
@@ -18,12 +16,12 @@ from ..core.slices import finish
 from ..core.stores.protocol import Entry, Store
 from ..core.transcript.session import OpenSession
 from ..render.layout import Layout
-from ..render.palette import painter
+from ..render.palette import painted, painter
 from ..render.recovery.records import report_record, stranded_lines
 from ..render.recovery.sheet import Sheet
 from .indexing import synced_query, with_progress
 from .output import print_json, warn
-from .styles import has_colour
+from .styles import has_colour, terminal_width
 
 _PIPE_WIDTH = 100
 
@@ -49,7 +47,7 @@ def run(args: Namespace) -> int:
     else:
         from ..render.recovery.session import report_sheet
 
-        _print_sheet(report_sheet(report, _width() or _PIPE_WIDTH))
+        _print_sheet(report_sheet(report, terminal_width() or _PIPE_WIDTH))
     return 0
 
 
@@ -73,21 +71,12 @@ def _check_store(query: SessionQuery, survey: Survey, as_json: bool) -> None:
         warn(tr("{path} breaks the harness's list. {why}", path=fault.path, why=why))
 
 
-def _width() -> int | None:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-
-
 def _print_sheet(sheet: Sheet) -> None:
-    width, paints = _width(), painter()
-    colours = ColorSystem.STANDARD if has_colour() else None
+    width, paints = terminal_width(), painter() if has_colour() else None
     for index, entry in enumerate(sheet):
         if sheet.gap_before(index):
             print()
-        for row in Layout(entry.card, entry.detail, width):
-            text = Text.assemble(row.lead, row.text)
-            text.rstrip()
-            pieces = (
-                style.render(piece, color_system=colours) if style else piece
-                for piece, style, _ in text.render(paints)
-            )
-            print("".join(pieces))
+        # The terminal wraps these by itself. Broken by us, they would be pasted in pieces.
+        has_command_or_path = any(part.style == "literal" for part in entry.card.parts)
+        for row in Layout(entry.card, entry.detail, None if has_command_or_path else width):
+            print(painted(Text.assemble(row.lead, row.text), paints))

@@ -1,21 +1,22 @@
 """`dsh-tui list`."""
 
 from argparse import Namespace
+from functools import reduce
 
 from ..core.catalog.condition import condition_of
 from ..core.catalog.lookup import short_ids
-from ..core.language import tr
+from ..core.language import tr, with_remark
 from ..core.reports.listing import ListRow, names_of_homes
-from ..core.reports.sessions import session_record, session_rows
+from ..core.reports.sessions import session_record
 from ..render.states import detail_of, mark_of
 from ..render.units import clock
-from .filters import scope_of, warn_of_unknown_project
+from .choosing import chosen_rows
+from .filters import scope_of
 from .indexing import synced_query
-from .output import print_json
+from .output import NOTHING_FOUND, print_json
 from .styles import DIM, NAME
 from .table import INK_STYLES, TableCell, cropped, print_table
 
-_NOTHING_FOUND = 1
 _NAME_CELLS = 20
 _DEEPEST_INDENT = 8
 _TURNS_COLUMN = 3
@@ -24,23 +25,15 @@ _TURNS_COLUMN = 3
 def run(args: Namespace) -> int:
     scope = scope_of(args)
     with synced_query(args) as (_, query):
+        rows = chosen_rows(query, scope, args)
         sessions, families = query.sessions(), query.families()
-    warn_of_unknown_project(scope, sessions)
-    rows = session_rows(
-        sessions,
-        families,
-        scope,
-        states=args.state or (),
-        attention=args.attention,
-        limit=args.limit or None,
-    )
     if args.json:
         for row in rows:
             print_json(session_record(row.info, families))
     elif rows:
         _print_rows(rows, short_ids(info.id for info in sessions), names_of_homes(sessions))
     is_filtered = any((args.cwd, args.since, args.until, args.state, args.attention))
-    return _NOTHING_FOUND if is_filtered and not rows else 0
+    return NOTHING_FOUND if is_filtered and not rows else 0
 
 
 def _print_rows(rows: list[ListRow], ids: dict[str, str], homes: dict[str | None, str]) -> None:
@@ -63,12 +56,12 @@ def _cells(row: ListRow, id: str) -> list[TableCell]:
         tr("may be out of date") if info.entry.superseded else "",
         detail_of(info),
     )
-    remarks = [f"({note})" for note in notes if note]
+    title = reduce(with_remark, filter(None, notes), info.label)
     return [
         (id, NAME),
         (clock(info.updated_at), DIM),
         (mark.words, DIM if condition == "ok" else INK_STYLES[mark.ink]),
         (str(info.summary.turns if info.summary else 0), ""),
         (cropped(info.project, _NAME_CELLS), ""),
-        (" ".join([branch + info.label, *remarks]), ""),
+        (branch + title, ""),
     ]

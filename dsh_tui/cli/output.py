@@ -10,6 +10,9 @@ from ..core.stores.protocol import Store
 from ..render.safe import safe_json
 from .streams import warn as warn
 
+NOTHING_FOUND = 1
+"""The exit status that grep has for that."""
+
 
 def stores_of(args: Namespace) -> Store:
     """What `--store` names, or else the harness's default locations. The caller closes it."""

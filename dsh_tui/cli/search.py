@@ -6,7 +6,7 @@ from argparse import Namespace
 from ..core.catalog.lookup import find_session, short_ids
 from ..core.catalog.summary import SessionInfo
 from ..core.index.documents import TYPES
-from ..core.language import tr, tr_count
+from ..core.language import listed, tr, tr_count
 from ..core.log.versions import current_type
 from ..core.query.service import SessionQuery
 from ..core.reports import search as searching
@@ -18,10 +18,9 @@ from ..render.safe import safe_line
 from ..render.units import clock
 from .filters import scope_of, warn_of_unknown_project
 from .indexing import ALL, synced_query
-from .output import print_json, warn
+from .output import NOTHING_FOUND, print_json, warn
 from .styles import BOLD, DIM, MATCH, NAME, styled
 
-_NOTHING_FOUND = 1
 _INCOMPLETE_NAMED = 3
 
 Hits = list[tuple[Hit, int | None]]
@@ -52,7 +51,7 @@ def run(args: Namespace) -> int:
             hits: Hits = [(hit, None) for hit in page.items]
             if hits and not scope.in_projects([sessions[key]]):
                 warn(tr("that session was not started in {folder}", folder=scope.cwd))
-                return _NOTHING_FOUND
+                return NOTHING_FOUND
         else:
             page = searching.best_hits(query, search, limit)
             is_counted = all(item.hits is not None for item in page.items)
@@ -68,7 +67,7 @@ def run(args: Namespace) -> int:
     _warn_of_gaps(page)
     if page.next_cursor and not args.json:
         warn(tr("these are the first {count:,}; --limit 0 shows all", count=limit))
-    return 0 if hits else _NOTHING_FOUND
+    return 0 if hits else NOTHING_FOUND
 
 
 def _advise(query: SessionQuery, search: Search) -> None:
@@ -98,7 +97,7 @@ def _warn_of_unknown_types(types: list[str]) -> None:
                 tr(
                     "no event of type {name!r} has text; these do: {types}",
                     name=name,
-                    types=", ".join(known),
+                    types=listed(known),
                 )
             )
 
@@ -107,7 +106,7 @@ def _warn_of_gaps(page: SessionPage | EventPage) -> None:
     for hint in page.hints:
         warn(hint)
     if ids := [info.id for info in page.incomplete]:
-        named = ", ".join(ids if len(ids) <= _INCOMPLETE_NAMED else [*ids[:_INCOMPLETE_NAMED], "…"])
+        named = listed(ids if len(ids) <= _INCOMPLETE_NAMED else [*ids[:_INCOMPLETE_NAMED], "…"])
         message = tr_count(
             "{count:,} session could not be fully searched ({ids}); `{program} inspect` says why",
             "{count:,} sessions could not be fully searched ({ids}); `{program} inspect` says why",

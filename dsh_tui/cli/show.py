@@ -1,6 +1,5 @@
 """`dsh-tui show`"""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from ..core.sharing.notices import notices_about
 from ..core.transcript.session import Moment, OpenSession
 from ..render.export import event_lines, rewrite_notice
 from .output import stores_of, warn
-from .styles import has_colour
+from .styles import has_colour, terminal_width
 
 _Update = tuple[Moment, int | None]
 """A moment, and the seq from which it contradicts the one before, if it does."""
@@ -93,8 +92,7 @@ def _print_conversation(updates: Iterator[_Update], args: Namespace) -> None:
     from ..render.cards import DETAILS
     from ..render.terminal import Printer
 
-    width = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
-    printer = Printer(width, has_colour(), DETAILS.index(args.tools), args.reasoning)
+    printer = Printer(terminal_width(), has_colour(), DETAILS.index(args.tools), args.reasoning)
     for count, (now, rewritten) in enumerate(updates):
         seqs = _wanted_seqs(now, args)
         if not count:

@@ -1,4 +1,4 @@
-"""Colour for short commands, which would spend longer importing Rich than working."""
+"""Colour and width for short commands, which would spend longer importing Rich than working."""
 
 import os
 import sys
@@ -28,3 +28,8 @@ def has_colour() -> bool:
 def styled(text: str, style: str) -> str:
     """`text` must be safe already."""
     return f"\x1b[{style}m{text}\x1b[0m" if text and has_colour() else text
+
+
+def terminal_width() -> int | None:
+    """None in a pipe, where lines stay whole."""
+    return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None

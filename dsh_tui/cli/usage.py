@@ -11,11 +11,10 @@ from ..core.reports.usage import UsageGroup, UsageReport, find_usage, group_reco
 from ..render import usage as words
 from .filters import scope_of, warn_of_unknown_project
 from .indexing import synced_query
-from .output import print_json, warn
+from .output import NOTHING_FOUND, print_json, warn
 from .styles import BOLD, DIM, NAME, styled
 from .table import TableCell, print_table
 
-_NOTHING_FOUND = 1
 _NUMBER_COLUMNS = range(1, 6)
 _BAR_CELLS = 20
 
@@ -35,7 +34,7 @@ def run(args: Namespace) -> int:
         _print_notes(report)
     elif sessions:
         warn(tr("no request with token counts was found"))
-    return 0 if report.groups else _NOTHING_FOUND
+    return 0 if report.groups else NOTHING_FOUND
 
 
 def _print_groups(report: UsageReport, ids: dict[str, str]) -> None:

@@ -70,6 +70,11 @@ def listed(items: Iterable[str]) -> str:
     return tr_as("between the items of a list", ", ").join(items)
 
 
+def with_remark(text: str, remark: str) -> str:
+    """Such as "cart.py (3 changes)", in the language's own brackets."""
+    return tr("{text} ({remark})", text=text, remark=remark)
+
+
 def paragraph(sentences: Iterable[str]) -> str:
     """Chinese punctuation brings its own space."""
     return "".join(one if one.endswith(("。", "：")) else f"{one} " for one in sentences).rstrip()

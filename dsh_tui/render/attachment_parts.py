@@ -19,7 +19,8 @@ def attachment_parts(blocks: Iterable[p.Block]) -> Iterator[Part]:
     for block in blocks:
         if block.type in ("text", "reasoning", "tool-call"):
             continue
-        words = [f"▣ {block.type}", block.tool_name]
+        kind = {"image": tr("image"), "file": tr("file")}.get(block.type, block.type)
+        words = [f"▣ {kind}", block.tool_name]
         if attachment := next(attachments_of([block]), None):
             words.append(attachment.name or attachment.media_type)
             words.append(words_of(block.attachment, "width", "height").replace(" ", "×"))

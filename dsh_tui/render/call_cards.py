@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..core.language import tr, tr_count
+from ..core.language import listed, tr, tr_count
 from ..core.log import payloads as p
-from ..core.log.files import FileEdit, LineRange, edits_of, intended_edits, listing_of
+from ..core.log.files import FileEdit, edits_of, intended_edits, listing_of
 from ..core.log.hunks import diff_lines
 from ..core.log.model import Event
 from ..core.log.outcomes import Ending
@@ -26,7 +26,7 @@ from ..core.transcript.items import Call
 from .attachment_parts import attachment_parts
 from .cards import TODO_MARKS, Card, Form, Part, Span, gist
 from .prose import plain_prose
-from .units import duration
+from .units import duration, part_read
 from .values import fields_of, members_of, outline, readable_json, words_of
 
 _OUTPUT_ROWS, _DIFF_ROWS, _LIST_ROWS = 4, 12, 12
@@ -83,7 +83,7 @@ def _describe_tool(
         said = card.summary[:_SUMMARY_ALWAYS_FITS]
         if asked:
             edits = done if len(done) == len(asked) else asked
-            paths = ", ".join(dict.fromkeys(relative_path(edit.path, project) for edit in edits))
+            paths = listed(dict.fromkeys(relative_path(edit.path, project) for edit in edits))
             card.summary = f"{words_of(arguments, 'command')} {paths}".lstrip()
         arguments = {
             key: value
@@ -162,15 +162,6 @@ def _outcome_facts(call: Call) -> Iterator[Span]:
         yield ending_fact(ending)
 
 
-def part_read(lines: LineRange) -> str:
-    first, last, total = lines.first, lines.last, lines.total
-    if last is None:
-        return tr("from line {first:,}", first=first)
-    if total is None:
-        return tr("lines {first:,}–{last:,}", first=first, last=last)
-    return tr("lines {first:,}–{last:,} of {total:,}", first=first, last=last, total=total)
-
-
 def _change_facts(changes: list[FileEdit]) -> Iterator[Span]:
     files = [edit.facts() for edit in changes]
     if added := sum(file.added or 0 for file in files):
@@ -194,7 +185,7 @@ def _diff_parts(
         if edit.hunks:
             yield Part("diff", "\n".join(diff_lines(edit.hunks)), rows)
         elif edit.hunks is None and edit.text:  # written over a file whose text is not logged
-            yield Part("code", edit.text, 0, _extension(edit.path))
+            yield Part("code", edit.text, 0, language_of(edit.path))
 
 
 def file_change(path: str, change: str, moved_from: str | None) -> str:
@@ -205,7 +196,8 @@ def file_change(path: str, change: str, moved_from: str | None) -> str:
     return tr("{path} (new)", path=path) if change == "created" else path
 
 
-def _extension(path: str) -> str:
+def language_of(path: str) -> str:
+    """A file's extension, by which the highlighter knows most languages."""
     return last_part(path).rpartition(".")[2]
 
 
@@ -264,7 +256,7 @@ def _result_part(tool: str, output: p.ToolOutput, path: str, rows: int) -> Part:
     text = output.text()
     if listing := listing_of(text):
         # The top of a file says little, so only the full form shows any of it.
-        return Part("code", listing[1], 0, _extension(path), listing[0])
+        return Part("code", listing[1], 0, language_of(path), listing[0])
     readable = readable_json(text)
     if not readable and returns_markdown(tool) and not output.is_error:
         return Part("markdown", text, rows)

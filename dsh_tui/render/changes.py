@@ -14,7 +14,7 @@ from ..core.reports.forks import ForkComparison, ForkSide
 from ..core.reports.history import RecoveredText
 from ..core.reports.net_diff import Diff
 from ..core.reports.prices import Prices
-from .call_cards import ending_fact, file_change, todos_part
+from .call_cards import ending_fact, file_change, language_of, todos_part
 from .cards import Card, Part, Span, cell, gist
 from .change_words import diff_body, edit_note, recovery_note
 from .units import amount, clock
@@ -149,10 +149,6 @@ def _edit_parts(logged: LoggedEdit) -> tuple[list[Part], list[Span]]:
     return parts, _counts(diff) if diff and not caveat else [("±?", "muted")]
 
 
-def _language(path: str) -> str:
-    return last_part(path).rpartition(".")[2]
-
-
 def _call_row(found: FoundCall, key: str) -> PlacedCard:
     call = found.call
     facts = [] if found.session.key == key else [(tr("subagent"), "muted")]
@@ -192,7 +188,7 @@ def recovery_cards(recovered: RecoveredText | None) -> Iterator[PlacedCard]:
         return
     yield note(recovery_note(recovered), "warn" if recovered.missing else "muted")
     lines = tr_count("{count:,} line", "{count:,} lines", len(recovered.text.splitlines()))
-    part = Part("code", recovered.text, 0, _language(recovered.path))
+    part = Part("code", recovered.text, 0, language_of(recovered.path))
     card = Card("tool", last_part(recovered.path), "", [part], [(lines, "muted")], "bold")
     yield _at_edit(card, recovered.last, recovered.path)
 

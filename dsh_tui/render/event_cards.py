@@ -96,7 +96,8 @@ def _message_card(event: Event, now: Moment) -> Card:
         if ending.outcome not in ("ok", "running"):
             card.facts.append(ending_fact(ending))
     elif isinstance(payload, p.Instruction):
-        card.label = event.type.partition("/")[0]
+        role = event.type.partition("/")[0]
+        card.label = {"system": tr("system"), "developer": tr("developer")}.get(role, role)
     elif message.is_prompt:
         card.label, card.style = tr("user"), "user"
     elif is_compaction(message):

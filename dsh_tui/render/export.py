@@ -11,6 +11,7 @@ from ..core.errors import DshError
 from ..core.language import listed, tr, tr_count
 from ..core.log import jsontext
 from ..core.log.model import Json, expand
+from ..core.slices import finish
 from ..core.transcript.session import Moment
 from .safe import safe_json
 from .states import condition_of, mark_of
@@ -73,12 +74,7 @@ def export_to(
     overwrite: bool = False,
 ) -> str:
     """Write the file whole or not at all, and return its real path."""
-    saving = saving_export(os.fspath(path), bundle, format, overwrite=overwrite)
-    while True:
-        try:
-            next(saving)
-        except StopIteration as done:
-            return str(done.value)
+    return finish(saving_export(os.fspath(path), bundle, format, overwrite=overwrite))
 
 
 def saving_export(

@@ -32,7 +32,9 @@ def margin(card: Card) -> Span:
     """What stands to the left of each row of the body."""
     if card.role in ("tool", "aside"):
         return "    │ " if card.nested else "  │ ", "faint"
-    return {"user": "      ", "row": ""}.get(card.role, "  "), ""
+    if card.role == "row":
+        return "  " if card.nested else "", ""
+    return "      " if card.role == "user" else "  ", ""
 
 
 def joined(spans: Iterable[Span], gap: str = "  ") -> list[Span]:

@@ -19,7 +19,8 @@ _SPEECH = ("prompt", "queued", "reply", "report", "stream", "damage", "stranded"
 
 def mark_pattern(marks: Iterable[str]) -> re.Pattern[str] | None:
     """Finds any of these literal strings, in any case and however it is spaced."""
-    words = sorted((mark.split() for mark in marks if mark.strip()), key=len, reverse=True)
+    # The longest first, or `cache` would leave the end of `caches` unmarked.
+    words = [mark.split() for mark in sorted(marks, key=len, reverse=True) if mark.strip()]
     source = "|".join(r"\s+".join(map(re.escape, mark)) for mark in words)
     return re.compile(source, re.I) if source else None
 

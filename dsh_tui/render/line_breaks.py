@@ -30,3 +30,8 @@ def breaks(text: str, width: int) -> list[int]:
             used = 0
         used += size + len(found[0]) - len(word)
     return offsets
+
+
+def broken_lines(text: str, width: int) -> list[str]:
+    starts = [0, *breaks(text, width)]
+    return [text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]

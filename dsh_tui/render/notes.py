@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.language import tr, tr_count
+from ..core.language import listed, tr, tr_count
 from ..core.log import payloads as p
 from ..core.log.model import Event, Json
 from ..core.log.outcomes import RUNNING, UNKNOWN, Ending, stop_ending
@@ -121,7 +121,7 @@ def _words(event_type: str, data: Json) -> tuple[str, str, str]:
             )
         case "deliverables/presented":
             paths = (words_of(file, "path") for file in members_of(data.get("files")))
-            return tr("presented"), ", ".join(paths), ""
+            return tr("presented"), listed(paths), ""
         case "feedback/record" | "feedback/message-put":
             return (
                 tr("your feedback"),

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ..core.catalog.summary import SessionInfo
-from ..core.language import tr, tr_count
+from ..core.language import listed, tr, tr_count
 from ..core.log.paths import relative_path
 from ..core.log.payloads import Usage
 from ..core.log.usage import RequestFacts
 from ..core.transcript.items import Turn
 from ..core.transcript.overview import Overview
 from ..core.transcript.session import Moment
-from .call_cards import file_change, part_read
+from .call_cards import file_change
 from .cards import Card, Span, cell, gist
 from .message_cards import message_of
-from .units import amount, clock, duration
+from .units import amount, clock, duration, part_read
 from .usage import column_block
 
 if TYPE_CHECKING:
@@ -249,7 +249,7 @@ def _partly_read_files(overview: Overview, folder: str | None) -> Iterator[Linke
     if partly_read := [read for _, read in sorted(overview.partly_read.items()) if read]:
         yield heading(tr("Files read in part"))
     for read in partly_read:
-        ranges = "; ".join(dict.fromkeys(map(part_read, read.ranges)))
+        ranges = listed(dict.fromkeys(map(part_read, read.ranges)))
         yield row((relative_path(read.path, folder) + "  ", ""), (ranges, "muted"), seq=read.seq)
 
 

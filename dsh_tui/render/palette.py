@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from rich.color import ColorSystem
 from rich.console import Console
 from rich.style import Style
+from rich.text import Text
 from rich.theme import Theme
 
 TERMINAL_INKS = {
@@ -38,3 +40,14 @@ def painter(
         "match": inks["accent"] + Style(bold=True, underline=True),
     }
     return Console(theme=Theme({**inks, **fills, **derived}, inherit=False), color_system=None)
+
+
+def painted(text: Text, paints: Console | None) -> str:
+    """A row to print, with escape sequences for its styles unless `paints` is None."""
+    text.rstrip()
+    if paints is None:
+        return text.plain
+    return "".join(
+        style.render(piece, color_system=ColorSystem.TRUECOLOR) if style else piece
+        for piece, style, _ in text.render(paints)
+    )

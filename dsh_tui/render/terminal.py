@@ -3,7 +3,6 @@
 from collections.abc import Container, Hashable, Iterator
 from itertools import groupby
 
-from rich.color import ColorSystem
 from rich.text import Text
 
 from ..core.transcript.items import Call, Item
@@ -14,7 +13,7 @@ from .describe import describe
 from .export import rewrite_notice, session_facts
 from .layout import Layout, stands_apart
 from .message_cards import message_of
-from .palette import painter
+from .palette import painted, painter
 from .parallel import rendered
 from .plain import plain_rows
 from .safe import safe_line, safe_text
@@ -129,13 +128,7 @@ class Printer:
         )
 
     def _paint(self, text: Text) -> str:
-        text.rstrip()
-        if self._painter is None:
-            return text.plain
-        return "".join(
-            style.render(piece, color_system=ColorSystem.TRUECOLOR) if style else piece
-            for piece, style, _ in text.render(self._painter)
-        )
+        return painted(text, self._painter)
 
 
 def _gap(before: Item | None, item: Item) -> str:

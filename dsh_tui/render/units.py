@@ -1,8 +1,12 @@
-"""Times and amounts, as people read them. Any number that a log can hold is accepted."""
+"""Times, amounts and ranges of lines, as people read them. Any number is accepted."""
 
 import time
+from typing import TYPE_CHECKING
 
 from ..core.language import tr
+
+if TYPE_CHECKING:
+    from ..core.log.files import LineRange
 
 _HOUR, _DAY = 3_600, 86_400
 
@@ -48,11 +52,20 @@ def duration(ms: float) -> str:
     return tr("{hours} h", hours=hours)
 
 
+def part_read(lines: "LineRange") -> str:
+    first, last, total = lines.first, lines.last, lines.total
+    if last is None:
+        return tr("from line {first:,}", first=first)
+    if total is None:
+        return tr("lines {first:,}–{last:,}", first=first, last=last)
+    return tr("lines {first:,}–{last:,} of {total:,}", first=first, last=last, total=total)
+
+
 def amount(number: int) -> str:
     """Such as 950, 4.1k, 41k or 1.2M."""
     if number >= 10**15:
         return tr("many")
     for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if number >= size:
-            return f"{number / size:.{1 if number < 10 * size else 0}f}{unit}"
+        if number >= 0.9995 * size:  # or the next smaller unit would round it up to 1000
+            return f"{number / size:.{1 if number < 9.95 * size else 0}f}{unit}"
     return str(number)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from ..core.language import listed, tr
+from ..core.language import listed, tr, with_remark
 from ..core.log.payloads import Usage
 from ..core.reports.prices import Prices, Spend
 from .safe import safe_line
@@ -40,7 +40,7 @@ def estimate_note(prices: Prices) -> str:
 
 def unpriced_note(unpriced: Mapping[tuple[str, str], int]) -> str:
     """`unpriced` has tokens by provider and model, the most first."""
-    names = [f"{model or '?'} ({provider or '?'})" for provider, model in unpriced]
+    names = [with_remark(model or "?", provider or "?") for provider, model in unpriced]
     if len(names) > _NAMED_MODELS:
         names[_NAMED_MODELS:] = ["…"]
     return tr(

@@ -56,7 +56,7 @@ class Browser(Host):
             tr("What a crash left, and what resuming writes"),
             show=True,
         ),
-        key("I", "survey", tr("Check store"), tr("Sessions that need attention")),
+        key("I", "survey", tr("Check store"), tr("Crashed, damaged or refused sessions")),
         key("question_mark,f1", "help", tr("Help"), tr("This list of keys"), show=True),
         # VS Code and Zellij keep Ctrl+P for themselves, and a text box takes `>`.
         key(
@@ -67,8 +67,8 @@ class Browser(Host):
             priority=True,
         ),
         key("ctrl+z", "stop", tr("Suspend"), tr("To the shell; fg comes back"), priority=True),
-        key("q", "quit", tr("Quit"), tr("Leave dsh-tui"), show=True),
-        key("ctrl+q", "quit", tr("Quit"), tr("Leave dsh-tui"), priority=True),
+        key("q", "quit", tr("Quit"), tr("Leave {program}"), show=True),
+        key("ctrl+q", "quit", tr("Quit"), tr("Leave {program}"), priority=True),
     ]
 
     def __init__(

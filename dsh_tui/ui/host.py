@@ -18,7 +18,7 @@ from ..core.catalog.summary import SessionInfo
 from ..core.engine.engine import Engine, EngineSnapshot, Report
 from ..core.engine.requests import Work
 from ..core.errors import DshError
-from ..core.language import tr, translated
+from ..core.language import paragraph, tr, translated
 from ..core.stores.protocol import Store
 from ..core.transcript.session import OpenSession
 from ..render.prose import load_renderers
@@ -142,7 +142,7 @@ class Host(App[str]):
                 " access (OSC 52), or select with Shift and the mouse.",
                 text=start,
             )
-        self.say(f"{notice} {advice}", seconds=2 if reached and not advice else 5)
+        self.say(paragraph((notice, advice)), seconds=2 if reached and not advice else 5)
 
     def hand_over_terminal(self, work: Callable[[], object]) -> None:
         """Leave the screen to `work`, such as a pager, and come back. A failure is shown."""

@@ -132,3 +132,10 @@ def test_a_text_that_was_last_read_keeps_the_line_endings_of_its_write(saved, te
     session.tool("read", {"file_path": CART}, f"<path>{CART}</path>\n{listing}")
     [found] = records("history", CART, "--recover", *saved(session.end()))
     assert found["text"] == text.replace("b", "c")
+
+
+def test_history_repeats_a_prompt_that_another_session_also_had(saved):
+    first = write(Session("one").begin("Go on"), CART, "RATE = 19\n").end()
+    second = edit(Session("two", time=START + HOUR).begin("Go on"), CART, "19", "21")
+    printed = dsh_tui("history", "cart.py", *saved(first, edit(second, CART, "21", "7").end()))
+    assert printed.stdout.count("❯ Go on") == 2

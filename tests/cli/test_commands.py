@@ -235,3 +235,8 @@ def test_a_closed_standard_output_is_an_error_line(home):
     command = ["sh", "-c", '"$@" >&-', "sh", *COMMAND, "list", "--store", home]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n"), "closed" in done.stderr) == (2, 1, True)
+
+
+@pytest.mark.parametrize("word", ["help", "version"])
+def test_an_option_typed_as_a_command_is_pointed_out(tmp_path, word):
+    assert f"`dsh-tui --{word}`" in dsh_tui(word, cwd=tmp_path).stderr

@@ -167,3 +167,9 @@ def test_several_ids_or_filters_export_many(family, tmp_path):
     assert sorted(os.listdir(tmp_path / "out")) == ["a.md", "b.md", "fork.md"]
     contents = dsh_tui("export", "b", "a", "--store", family).stdout
     assert "- [Session 1: Elsewhere](#session-1-elsewhere)\n- [Session 2: Parent]" in contents
+
+
+def test_json_is_the_format_jsonl(home):
+    printed = dsh_tui("export", "a", "--store", home, "--json").stdout
+    assert printed == export(home, "--format", "jsonl").stdout
+    assert printed.startswith("{")

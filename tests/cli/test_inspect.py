@@ -10,7 +10,7 @@ import pytest
 
 from dsh_tui.core import open_store
 from tests.builders import Session, fingerprint
-from tests.cli.running import dsh_tui, records
+from tests.cli.running import COMMAND, dsh_tui, records
 from tests.core.recovery.cases import (
     SQLITE_DAMAGE,
     all_reports,
@@ -18,6 +18,7 @@ from tests.core.recovery.cases import (
     crashed,
     damaged_database,
 )
+from tests.terminal import Terminal
 
 # Root may write anywhere. It loads the code first, which the other user may not be able to read.
 WITHOUT_WRITE_ACCESS = """
@@ -191,3 +192,25 @@ def test_the_store_check_reads_events_and_tells_newer_from_broken(tmp_path):
     assert refused == {"plugin": True, "newer": False}
     output = dsh_tui("inspect", "plugin", *store).stdout
     assert ("repair plugin --apply" in output, "After a resume" in output) == (True, False)
+
+
+@pytest.mark.parametrize("choice", [["--attention"], ["--state", "refused"]])
+def test_a_filter_finds_a_refused_session_that_nothing_has_checked_yet(tmp_path, choice):
+    Session("sound").turn("Hello").save(tmp_path / "sessions")
+    Session("odd").turn("Hello").add("tally/opened", {}).save(tmp_path / "sessions")
+    where = "--store", tmp_path / "sessions", "--index"
+    assert [one["id"] for one in records("list", *choice, *where, tmp_path / "a.db")] == ["odd"]
+    exported = dsh_tui("export", *choice, *where, tmp_path / "b.db").stdout
+    assert "odd" in exported and "sound" not in exported
+
+
+def test_a_narrow_terminal_gets_commands_and_paths_whole(tmp_path):
+    path = Session("odd").turn("Hello").add("tally/opened", {}).save(tmp_path / "sessions")
+    where = "--store", tmp_path / "sessions"
+    piped = dsh_tui("inspect", "odd", *where).stdout.splitlines()
+    command = next(line for line in piped if line.startswith("$ "))
+    with Terminal(*COMMAND, "inspect", "odd", *where, size=(30, 24)) as terminal:
+        terminal.wait_for_exit()
+        terminal.drain(1)
+    assert command.encode() in terminal.output
+    assert str(path).encode() in terminal.output

@@ -104,3 +104,12 @@ def test_plain_rows_are_the_text_of_the_styled_rows(tmp_path, session, detail):
     for card in (describe(item, now) for item in now.timeline):
         styled = [(row.lead.plain + row.text.plain).rstrip() for row in Layout(card, detail, None)]
         assert plain_rows(card, detail) == styled
+
+
+def test_a_mark_does_not_hide_a_longer_one():
+    assert mark_pattern(["cache", "caches"]).findall("cache caches") == ["cache", "caches"]
+
+
+def test_a_nested_row_keeps_its_indent_when_it_wraps():
+    card = Card("row", "a", parts=[Part("text", "one two three")], nested=True)
+    assert shown(card, width=10) == ["a", "  one two", "  three"]

@@ -11,7 +11,7 @@ from ...core.log.tools import summarise_call
 from ...core.log.versions import interpret
 from ...core.recovery.report import RecoveryReport
 from ..cards import Card, Part, Span, cell, gist, not_on_disk
-from ..line_breaks import breaks
+from ..line_breaks import broken_lines
 from .sheet import Sheet, SheetEntry
 
 _TAIL_ENTRIES = 6
@@ -54,10 +54,7 @@ def add_balance(sheet: Sheet, report: RecoveryReport, width: int) -> None:
 
 
 def _beside(text: str, width: int, column: int) -> str:
-    starts = [0, *breaks(text, max(width, _NARROWEST))]
-    rows = (
-        text[start:end].rstrip() for start, end in zip(starts, [*starts[1:], None], strict=True)
-    )
+    rows = broken_lines(text, max(width, _NARROWEST))
     return "\n".join(f"{'':{column + 2}}{_RULE[0]}  {row}" for row in rows if row)
 
 

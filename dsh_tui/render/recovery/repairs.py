@@ -17,7 +17,7 @@ def repair_record(repair: Repair) -> Json:
 
 
 def repair_lines(repair: Repair) -> list[str]:
-    lines = [(0, f"{_status_in_words(repair.status)}: {repair.id}"), (2, repair.path)]
+    lines = [(0, _heading(repair)), (2, repair.path)]
     sections = [(tr("What is wrong:"), repair.faults)]
     if repair.note is None and repair.mends:
         sections.append((tr("The repair:"), repair.mends))
@@ -32,21 +32,22 @@ def repair_lines(repair: Repair) -> list[str]:
     return [" " * indent + safe_line(line) for indent, line in lines]
 
 
-def _status_in_words(status: RepairStatus) -> str:
+def _heading(repair: Repair) -> str:
+    id = repair.id
     return {
-        "planned": tr("● can be repaired"),
-        "repaired": tr("✓ repaired"),
-        "written": tr("✓ written"),
-        "undone": tr("✓ put back"),
-        "sound": tr("✓ left as it is"),
-        "newer": tr("✓ from a newer release"),
-        "needs-id": tr("▲ perhaps from a newer release"),
-        "needs-output": tr("▲ outside a sessions folder"),
-        "in-use": tr("▲ in use"),
-        "continued": tr("✗ not put back"),
-        "hopeless": tr("✗ beyond repair"),
-        "failed": tr("✗ failed"),
-    }[status]
+        "planned": tr("● can be repaired: {id}", id=id),
+        "repaired": tr("✓ repaired: {id}", id=id),
+        "written": tr("✓ written: {id}", id=id),
+        "undone": tr("✓ put back: {id}", id=id),
+        "sound": tr("✓ left as it is: {id}", id=id),
+        "newer": tr("✓ from a newer release: {id}", id=id),
+        "needs-id": tr("▲ perhaps from a newer release: {id}", id=id),
+        "needs-output": tr("▲ outside a sessions folder: {id}", id=id),
+        "in-use": tr("▲ in use: {id}", id=id),
+        "continued": tr("✗ not put back: {id}", id=id),
+        "hopeless": tr("✗ beyond repair: {id}", id=id),
+        "failed": tr("✗ failed: {id}", id=id),
+    }[repair.status]
 
 
 def summary_lines(counts: Counter[RepairStatus], output: str | None) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from ...core.language import tr, tr_count
+from ...core.catalog.summary import SessionInfo
+from ...core.language import tr, tr_count, with_remark
 from ...core.log.model import Event
 from ...core.log.payloads import Block, Message, Payload
 from ...core.log.tools import as_text, is_read_only, summarise_call, tool_kind
@@ -115,13 +116,13 @@ def _add_calls(sheet: Sheet, report: RecoveryReport) -> None:
         sheet.heading(tr("Tool calls of the open turn"), (calls, "muted"))
     for group, (title, meaning, style) in groups.items():
         if members := report.calls[group]:
-            cells = [(f"{title} ({len(members):,})", style), (f"  {meaning}", "muted")]
+            cells = [(with_remark(title, f"{len(members):,}"), style), (f"  {meaning}", "muted")]
             sheet.add(SheetEntry(Card("row", cells=cells), apart=True))
-            sheet.each(members, partial(_call_entry, group, report.info.state == "running"))
+            sheet.each(members, partial(_call_entry, group, report.info))
 
 
-def _call_entry(group: CallGroup, running: bool, call: Call) -> SheetEntry:
-    card = call_card(call)
+def _call_entry(group: CallGroup, info: SessionInfo, call: Call) -> SheetEntry:
+    card, running = call_card(call, project=info.cwd), info.state == "running"
     if group == "unknown" and not running:
         card.parts.insert(0, Part("text", what_to_check(call), style="warn"))
     if group != "finished" and not running:
@@ -195,7 +196,8 @@ def _add_notes(sheet: Sheet, report: RecoveryReport) -> None:
 
 
 def _crash_entry(crash: Crash) -> SheetEntry:
-    card = Card("row", tr("Turn {turn}", turn=crash.turn), clock(crash.end.time), link="timeline")
+    card = Card("row", tr("Turn {number}", number=crash.turn), clock(crash.end.time))
+    card.link = tr("timeline")
     if crash.unknown_calls:
         unknown = tr_count(
             "{count:,} call with an unknown outcome",

@@ -26,7 +26,7 @@ def survey_sheet(survey: Survey, sessions: Collection[SessionInfo]) -> Sheet:
         sheet.add(fault_entry(Fault(Flaw("damaged-database"), path, path)))
     if attention:
         count = tr("{count:,} of {total:,}, worst first", count=len(attention), total=len(sessions))
-        sheet.heading(tr("Sessions that need attention"), (count, "muted"))
+        sheet.heading(tr("Crashed, damaged or refused sessions"), (count, "muted"))
         sheet.each(attention, lambda info: session_entry(info, survey.flaws_of(info.key)))
     if not sheet:
         sheet.say(
@@ -66,10 +66,10 @@ def session_entry(info: SessionInfo, flaws: list[Flaw]) -> SheetEntry:
     if flaws and not is_refused(flaws):
         mark = StateMark("↑", "muted", tr("newer"))
     label = safe_line(info.label[:200])
-    card = Card("row", cells=[cell(str(mark), 14, mark.ink), (label, "bold")])
+    card = Card("row", cells=[cell(str(mark), 14, mark.ink), (label, "bold")], nested=True)
     card.facts = [(info.project, "muted"), (clock(info.updated_at), "faint")]
     cause = causes_of(flaws)[0][1].detail if flaws else _state_in_words(info)
-    card.parts = [Part("text", f"  {safe_line(info.id)} · {cause}", style="muted")]
+    card.parts = [Part("text", f"{safe_line(info.id)} · {cause}", style="muted")]
     return SheetEntry(card, key=info.key, copy=info.id)
 
 

@@ -92,7 +92,7 @@ class ReaderPane(SessionDisplay):
         key("c", "copy('id')", tr("Copy id"), tr("Copy the session's id")),
         key("C", "copy('path')", tr("Copy path"), tr("Copy the path of its log")),
         key("R", "resume", tr("Resume"), tr("Continue it in your client, or copy the command")),
-        key("e", "export", tr("Export"), tr("Save as Markdown, HTML or JSONL"), show=True),
+        key("e", "export", tr("Export"), tr("Save as Markdown, HTML, JSONL or ZIP"), show=True),
     ]
 
     class Moved(Message):
