@@ -104,15 +104,15 @@ def read_config() -> Config:
         )
     except UnicodeDecodeError:
         message = tr("The settings in {path} are not UTF-8. Save the file as UTF-8.", path=path)
-    except tomllib.TOMLDecodeError as error:
+    except msgspec.ValidationError as error:
+        message = _wrong_setting(path, str(error))
+    except (ValueError, RecursionError) as error:  # tomllib does not wrap all of its failures
         message = tr(
             "The settings in {path} are not valid TOML: {cause}. "
             "Correct that line; a Windows path goes in 'single quotes'.",
             path=path,
             cause=error,
         )
-    except msgspec.ValidationError as error:
-        message = _wrong_setting(path, str(error))
     raise ConfigError(message)
 
 

@@ -27,6 +27,8 @@ def test_a_file_as_notepad_saves_it():
         (b"stores = 'one'", r"Expected `array`.*stores"),
         (b"currency = 'cny'", "three capital letters"),
         ("[[prices]]\nmodel='m'\ninput=1\noutput=1\ncurrency='元'".encode(), "capital letters"),
+        pytest.param(b"x = " + b"[" * 5000, "not valid TOML", id="nested"),
+        pytest.param(b"per_dollar = " + b"9" * 5000, "not valid TOML", id="long-number"),
         (b"store = []", "unknown field `store`"),
         ("# 备份".encode("gbk"), "not UTF-8"),
     ],

@@ -133,6 +133,8 @@ def _folder(path: str, home: str | None = None) -> Store:
 
 def _open(spelled: str) -> Store:
     path = spelled
+    if "\0" in path:
+        raise _no_store(tr("{path} does not exist.", path=repr(path)))
     try:
         path = os.path.realpath(spelled)
         # The path as spelled still shows the home when `sessions` is a link to another disk.

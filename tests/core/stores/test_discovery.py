@@ -13,7 +13,8 @@ from dsh_tui.core.config import config_path
 from dsh_tui.core.stores import homes
 from dsh_tui.core.stores.discovery import leaves
 from dsh_tui.core.stores.homes import workspace_path
-from tests.builders import Session, connect
+from dsh_tui.core.stores.jsonl.lines import LineReader
+from tests.builders import Session, connect, frame, lines
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
 
@@ -216,3 +217,18 @@ def test_a_child_process_can_reopen_each_store_on_disk(tmp_path):
         (entry,) = store.entries()
         reopened = pickle.loads(pickle.dumps(store.reopener()))()
         assert list(reopened.read(entry)) == list(store.read(entry))
+
+
+def test_a_path_with_a_nul_character_is_no_store():
+    with pytest.raises(StoreError, match="does not exist"):
+        open_store("a\0b")
+
+
+@pytest.mark.parametrize("pack", [bytes, frame])
+def test_only_the_start_of_a_data_set_beside_the_logs_is_parsed(tmp_path, monkeypatch, pack):
+    Session().turn("hi").save(tmp_path)
+    (tmp_path / "data.jsonl").write_bytes(pack(lines([{"question": "why? " * 2000}] * 1000)))
+    parsed, parse = [], LineReader.rows
+    monkeypatch.setattr(LineReader, "rows", lambda *given: parsed.append(given[1]) or parse(*given))
+    assert [entry.name for entry in open_store(tmp_path).entries()] == ["session-a"]
+    assert 0 < sum(map(len, parsed)) < 2**20

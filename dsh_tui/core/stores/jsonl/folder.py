@@ -34,7 +34,9 @@ def read_file(
 
 def is_log(path: str) -> bool:
     """Whether the file starts with a session header."""
-    return next(read_file(path)).header is not None
+    from .reader import starts_with_header
+
+    return starts_with_header(path)
 
 
 def unreadable_store(path: str, error: OSError) -> StoreError:

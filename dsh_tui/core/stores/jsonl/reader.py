@@ -9,7 +9,7 @@ from zlib import crc32
 from ...language import tr_later
 from ...limits import MAX_LINE_BYTES, MAX_LOG_BYTES
 from ...log import jsontext
-from ...log.model import Event
+from ...log.model import Event, Header
 from ...log.versions import NEWEST_VERSION
 from ..findings import Damage, Findings, Quirk, Scan
 from ..protocol import Batch, Position, unreadable
@@ -52,6 +52,17 @@ def read_file(
             yield last
     except OSError as error:
         yield unreadable(tr_later("cannot read the log: {cause}", cause=error.strerror))
+
+
+def starts_with_header(path: str) -> bool:
+    """False too if the file cannot be read."""
+    try:
+        with open_log(path) as (file, _):
+            compressed = is_zstd(file.read(4))
+            file.seek(0)
+            return LogReader(path).read_header(file, compressed) is not None
+    except OSError:
+        return False
 
 
 def _end_checksum(file: IO[bytes], offset: int) -> int:
@@ -107,6 +118,13 @@ class LogReader:
             if self._lines.exhausted:
                 self._drop_partial()
                 return
+
+    def read_header(self, file: IO[bytes], compressed: bool) -> Header | None:
+        """Stops after the first line, where `batches` would go on looking for stranded rows."""
+        for _ in self._frames(file) if compressed else self._plain(file):
+            if not self._lines.header_due or self._lines.exhausted:
+                return self._lines.header
+        return self.last_batch().header
 
     def fail(self, detail: str) -> None:
         """The bytes that follow cannot be had."""
