@@ -76,7 +76,7 @@ def test_the_library_follows_a_growing_log(tmp_path):
         session.add("job/settled", {"jobId": "j", "status": "completed", "detail": "exit code: 1"})
         session.save(tmp_path)
         assert [one.call.outcome for one in find_calls(query, tools="bash")] == ["failed"]
-        with pytest.raises(DshError, match="no session has the id"):
+        with pytest.raises(DshError, match="No session has the id"):
             find_calls(query, session="b")
 
 

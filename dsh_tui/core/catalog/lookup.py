@@ -24,6 +24,27 @@ def id_starts_with(session_id: str, typed: str) -> bool:
     return session_id.startswith((typed, _PREFIX + typed, typed.removeprefix(_PREFIX) or typed))
 
 
+def matching_ids(ids: Iterable[str], typed: str) -> list[str]:
+    """The id that was typed, with or without `session-`; failing that, all that start so."""
+    found = {id for id in ids if typed and id_starts_with(id, typed)}
+    spellings = typed, _PREFIX + typed, typed.removeprefix(_PREFIX)
+    return [id for id in spellings if id in found][:1] or sorted(found)
+
+
+def whole_id(ids: Iterable[str], typed: str) -> str:
+    """The one among `ids` that `typed` stands for. Raises SessionLookupError."""
+    match matching_ids(ids, typed):
+        case [id]:
+            return id
+        case []:
+            raise SessionLookupError(_no_such_id(typed))
+    raise SessionLookupError(tr("Several ids start with {id}, so type more of it.", id=typed))
+
+
+def _no_such_id(typed: str) -> str:
+    return tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
+
+
 def shared_start(first: str, second: str) -> int:
     """How many leading characters are equal."""
     differing = (
@@ -60,10 +81,9 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
         # A name is nearly always the id, so other headers are read only if names give nothing.
         named = [place for place in places if id_starts_with(place[1].name, typed)]
         found = _matching(named, typed) or _matching(places, typed)
-    if not found or not typed:
-        message = tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
+    if not found:
         causes = [*map(str, failures), *(problem.message for problem in store.problems())]
-        raise SessionLookupError("\n".join([message, *causes]))
+        raise SessionLookupError("\n".join([_no_such_id(typed), *causes]))
     if len(found) > 1 and not are_copies(found):
         message = tr(
             "{count} sessions match {id!r}. Type more of the id, or pick one with --store PATH:",
@@ -105,15 +125,13 @@ def _matching(places: list[tuple[Store, Entry]], typed: str) -> list[tuple[str, 
     found = []
     for store, entry in places:
         header = store.header(entry)
-        if id_starts_with(id := header.id if header else entry.name, typed):
-            found.append((id, store, entry))
-    for exact in (typed, _PREFIX + typed, typed.removeprefix(_PREFIX)):
-        if same := [one for one in found if one[0] == exact]:
-            return same
-    return found
+        found.append((header.id if header else entry.name, store, entry))
+    ids = set(matching_ids((id for id, _, _ in found), typed))
+    return [one for one in found if one[0] in ids]
 
 
 def are_copies(found: list[tuple[str, Store, Entry]]) -> bool:
+    """Whether these sessions, each with its id, all have the same id and the same events."""
     if len({id for id, _, _ in found}) > 1:
         return False
     logs = ([row for batch in store.read(one) for row in batch.rows] for _, store, one in found)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 from ..clock import unix_ms
+from ..language import tr
 from ..log.model import Json
 from ..persistence.errors import ClosedError, StorageError
 from ..persistence.session import LiveSession
@@ -22,9 +23,11 @@ def demo_store(now_ms: int | None = None, keep_writing: bool = True) -> Iterator
         try:
             folder = cleanup.enter_context(TemporaryDirectory(prefix="dsh-tui-demo-"))
         except OSError as error:
-            raise StorageError(
-                f"the demo cannot make a temporary folder ({error}); point TMPDIR at a writable one"
-            ) from error
+            message = tr(
+                "the demo cannot make a temporary folder ({cause}); point TMPDIR at a writable one",
+                cause=error,
+            )
+            raise StorageError(message) from error
         store = cleanup.enter_context(SqlitePersistence(os.path.join(folder, "sessions.db")))
         for story in (trailmap, platform, webhooks, orders, pricing, storefront, today):
             for script in story.sessions(now):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
+from ..language import tr_later
 from ..log.validation import header_violation
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store, unreadable
@@ -132,7 +133,7 @@ class LiveSessions(Store):
     ) -> Iterator[Batch]:
         session = self._sessions.get(entry.name)
         if session is None:
-            yield unreadable("the session is no longer live")
+            yield unreadable(tr_later("the session is no longer live"))
             return
         if after and after.identity != session.identity:
             after = None

@@ -232,6 +232,9 @@ class SqlitePersistence(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return True if self.sessions.get(entry.name) else None
 
+    def last_write(self, entries: Sequence[Entry]) -> builtins.list[int]:
+        return self._rows.last_write(entries)
+
     def live_sessions(self) -> LiveSessions:
         return self.sessions
 

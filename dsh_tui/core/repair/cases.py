@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct, field
 
 from ..catalog.family import Families
-from ..catalog.lookup import LAST, SessionLookupError, find_session, id_starts_with
+from ..catalog.lookup import LAST, find_session, whole_id
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..language import tr
@@ -69,7 +69,7 @@ def find_cases(
     wanted = {
         ids_by_key[find_session(store, one)[1].key]
         if one == LAST
-        else matching_id(ids_by_key.values(), one)
+        else whole_id(ids_by_key.values(), one)
         for one in typed
     }
     for id in wanted - {case.id for case in cases}:
@@ -151,17 +151,3 @@ def _subagents_of(ids: set[str], sessions: list[SessionInfo]) -> set[str]:
     families, id_of = Families.of(sessions), {info.key: info.id for info in sessions}
     parents = [key for key, id in id_of.items() if id in ids]
     return {id_of[key] for one in parents for key in families.descendants(one, subagents_only=True)}
-
-
-def matching_id(ids: Iterable[str], typed: str) -> str:
-    """Unlike a lookup for reading, this takes several copies of one session for one match."""
-    found = sorted({id for id in ids if typed and id_starts_with(id, typed)})
-    if exact := [id for id in found if typed in (id, id.removeprefix("session-"))]:
-        return typed if typed in exact else exact[0]
-    if len(found) == 1:
-        return found[0]
-    if not found:
-        message = tr("No session has the id {id}. `{program} list` shows the ids.", id=typed)
-    else:
-        message = tr("Several ids start with {id}, so type more of it.", id=typed)
-    raise SessionLookupError(message)

@@ -5,12 +5,13 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TypedDict, Unpack
 
+from ..catalog.lookup import whole_id
 from ..errors import DshError
 from ..language import tr
 from ..query.service import SessionQuery
 from ..stores.discovery import leaves, list_each
 from ..stores.protocol import Store
-from .cases import Case, find_cases, matching_id
+from .cases import Case, find_cases
 from .install import ContinuedError, install, uninstall
 from .journal import Backup, backups_folder, backups_of
 from .locking import NoLockError, SessionInUseError
@@ -88,7 +89,7 @@ def undo_repairs(
     wanted = set()
     for typed in [ids] if isinstance(ids, str) else ids:
         try:
-            wanted.add(matching_id((id for _, id in by_session), typed))
+            wanted.add(whole_id((id for _, id in by_session), typed))
         except DshError as error:
             message = tr("No single repaired session has the id {id}.", id=typed)
             raise DshError(message) from error

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..cancel import Cancel
 from ..catalog.listing import fullest_copies
-from ..catalog.lookup import SessionLookupError
+from ..catalog.lookup import whole_id
 from ..catalog.scope import Scope
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
@@ -112,7 +112,9 @@ def spellings(typed: str) -> set[str]:
 
 
 def sessions_named(query: SessionQuery, name: str) -> list[SessionInfo]:
-    named = [info for info in query.listing().everything.values() if name in (info.key, info.id)]
-    if not named:
-        raise SessionLookupError(tr("no session has the id {id!r}", id=name))
-    return named
+    """The one with this key, or all with this id, which may be short."""
+    listed = query.listing().everything
+    if name in listed:
+        return [listed[name]]
+    id = whole_id((info.id for info in listed.values()), name)
+    return [info for info in listed.values() if info.id == id]

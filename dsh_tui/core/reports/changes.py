@@ -6,7 +6,9 @@ from operator import attrgetter
 from msgspec import Struct, field
 
 from ..catalog.listing import fullest_copies
+from ..catalog.lookup import SessionLookupError
 from ..catalog.summary import SessionInfo
+from ..language import listed, tr
 from ..log.files import ChangeKind, FileEdit, intended_edits
 from ..log.model import Json
 from ..log.paths import path_key
@@ -53,15 +55,24 @@ def find_changes(query: SessionQuery, session: str, *, wait: bool = True) -> Cha
     """`session` is an id or a key. Without `wait`, subagents are those that the index knows."""
     now = read_named(query, session, wait=wait)
     keys = query.families().descendants(now.info.key, subagents_only=True)
-    listed = query.listing().everything
-    subagents = (read_session(query, one) for one in fullest_copies(listed[key] for key in keys))
+    by_key = query.listing().everything
+    subagents = (read_session(query, one) for one in fullest_copies(by_key[key] for key in keys))
     return finished(changes_of(now, subagents))
 
 
 def read_named(query: SessionQuery, session: str, *, wait: bool) -> Moment:
     if wait:  # relatives are known by their headers
         query.read_facts(lambda _: None, ())
-    return read_session(query, fullest_copies(sessions_named(query, session))[0])
+    first, *others = fullest_copies(sessions_named(query, session))
+    if others:
+        keys = listed(info.key for info in (first, *others))
+        message = tr(
+            "Different sessions have the id {id}. Give one of their keys: {keys}",
+            id=first.id,
+            keys=keys,
+        )
+        raise SessionLookupError(message)
+    return read_session(query, first)
 
 
 def read_session(query: SessionQuery, info: SessionInfo) -> Moment:

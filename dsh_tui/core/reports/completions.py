@@ -20,6 +20,6 @@ def field_values(query: SessionQuery, name: str, cancel: Cancel) -> list[str]:
     if name == "tool":
         return query.read_facts(lambda facts: facts.tools(), wait=False, cancel=cancel)
     if name == "file":
-        paths = query.read_facts(lambda facts: facts.paths(), wait=False, cancel=cancel)
+        paths = query.read_facts(lambda facts: list(facts.paths()), wait=False, cancel=cancel)
         return [name for name, _ in Counter(map(last_part, paths)).most_common()]
     return list(CHOICES.get(name, ()))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_tui.core import open_store
+from dsh_tui.core import SessionQuery, SqlitePersistence, find_changes, open_store
 from dsh_tui.core.catalog.lookup import SessionLookupError, find_session, id_starts_with, short_ids
 from tests.builders import START, Session
 
@@ -72,3 +72,31 @@ def test_last_is_the_session_that_its_user_was_last_in(tmp_path):
     assert find_session(open_store(tmp_path), "last")[1].name == "resumed"
     Session("last", time=START).save(root)
     assert find_session(open_store(tmp_path), "last")[1].name == "last"
+
+
+def test_last_goes_by_the_latest_event_in_a_store_that_is_open_for_writing(tmp_path):
+    resumed = Session("resumed", version=0).turn("hi")
+    resumed.events[-1]["time"] = START + 900_000
+    with SqlitePersistence(tmp_path / "sessions.db") as store:
+        for session in (resumed, Session("newer", version=0, time=START + 5000).turn("hi")):
+            store.create(session.header)
+            store.append(session.id, session.events)
+        assert find_session(store, "last")[1].name == "resumed"
+
+
+def test_reports_take_the_ids_that_commands_take(store):
+    with SessionQuery(store, ":memory:") as query:
+        for typed in ("abc1", "abd", "f0", "session-f00d"):
+            assert find_changes(query, typed).session.id == find_session(store, typed)[1].name
+        with pytest.raises(SessionLookupError, match="Several ids start with ab"):
+            find_changes(query, "ab")
+
+
+def test_a_report_does_not_pick_one_of_two_different_sessions_with_one_id(tmp_path):
+    for root, time in (("a", START), ("b", START + 5000)):
+        Session("x", time=time).turn("hi").save(tmp_path / root)
+    with SessionQuery(open_store(tmp_path / "a", tmp_path / "b"), ":memory:") as query:
+        with pytest.raises(SessionLookupError, match="Give one of their keys"):
+            find_changes(query, "x")
+        for info in query.sessions():
+            assert find_changes(query, info.key).session.key == info.key

@@ -10,8 +10,9 @@ import pytest
 
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.core.catalog.loaded import SessionLog
+from dsh_tui.core.catalog.lookup import find_session
 from dsh_tui.core.stores.guard import is_in_a_store
-from tests.builders import Session, dumps, fingerprint, frame, lines
+from tests.builders import START, Session, dumps, fingerprint, frame, lines
 from tests.core.stores.samples import logs_of, stored
 
 TABLES = """
@@ -23,6 +24,12 @@ CREATE TABLE events (event_no INTEGER PRIMARY KEY, segment_id INTEGER, seq INTEG
     time INTEGER, surface_op TEXT, source_seqs TEXT, ignorable INTEGER, codec INTEGER, data,
     UNIQUE (segment_id, seq));
 CREATE TABLE cold_segments (segment_id INTEGER PRIMARY KEY, archive TEXT, sha256 TEXT);
+"""
+FRAME_TABLES = """
+PRAGMA application_id = 1146310723; PRAGMA user_version = 1;
+CREATE TABLE traces (trace_uuid, header, tail_segment_uuid);
+CREATE TABLE segments (segment_uuid, parent_segment_uuid, base_seq);
+CREATE TABLE frames (segment_uuid, start_seq, codec, payload);
 """
 
 
@@ -252,3 +259,17 @@ def test_stores_in_the_shapes_of_newer_releases(reference, tmp_path, name):
             if right.get("marker"):
                 assert query.search_events(info.id, right["marker"]).items
     assert fingerprint(tmp_path) == before
+
+
+def test_last_goes_by_the_latest_event_in_schema_1(tmp_path):
+    resumed = Session("resumed").turn("hi")
+    resumed.events[-1]["time"] = START + 900_000
+    (tmp_path / ".segments").mkdir()
+    with closing(sqlite3.connect(tmp_path / ".segments/sessions.sqlite")) as db, db:
+        db.executescript(FRAME_TABLES)
+        for one in (resumed, Session("newer", time=START + 5000).turn("hi")):
+            db.execute("INSERT INTO traces VALUES (?, ?, ?)", (one.id, dumps(one.header), one.id))
+            db.execute("INSERT INTO segments VALUES (?, NULL, 0)", (one.id,))
+            db.execute("INSERT INTO frames VALUES (?, 0, 0, ?)", (one.id, lines(one.events)[:-1]))
+    with closing(open_store(tmp_path)) as store:
+        assert find_session(store, "last")[1].name == "resumed"

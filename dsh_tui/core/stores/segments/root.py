@@ -89,6 +89,9 @@ class SessionsFolder(Store):
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return self._holder(entry).is_held(entry, version)
 
+    def last_write(self, entries: Sequence[Entry]) -> list[int]:
+        return [time for one in entries for time in self._holder(one).last_write([one])]
+
     def problems(self) -> Sequence[StoreProblem]:
         of_database = self._database.problems() if self._database else ()
         return [*self._logs.problems(), *of_database, *self._problems]

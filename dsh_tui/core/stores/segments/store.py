@@ -1,7 +1,7 @@
 """The segment database. A session is a chain of segments, and a fork shares its source's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -113,6 +113,8 @@ class SegmentStore(DatabaseStore):
         super().__init__(location, home)
         self._by_row: dict[object, Entry] = {}
         """The last listing, so that only the headers of changed sessions are decoded again."""
+        self._lists_last_events = True
+        """False for schema 1, whose entries have only their creation time."""
 
     def read(
         self, entry: Entry, after: Position | None = None, *, skim: bool = False
@@ -136,6 +138,12 @@ class SegmentStore(DatabaseStore):
         folder = os.path.join(f"{self.location}.session-locks", id_hash(entry.name))
         return locks.is_held(folder, version)
 
+    def last_write(self, entries: Sequence[Entry]) -> list[int]:
+        if self._lists_last_events:
+            return super().last_write(entries)
+        written_ns = max((one[2] for one in self._database.stamps() if one), default=0)
+        return [written_ns // 1_000_000] * len(entries)
+
     def _schema(self, db: apsw.Connection) -> _Schema:
         version = db.pragma("user_version")
         if db.pragma("application_id") != SEGMENTS_APPLICATION_ID:
@@ -157,7 +165,8 @@ class SegmentStore(DatabaseStore):
         names, file = self._schema(db), self._file_id()
         last = f"""FROM {names.rows} WHERE {names.segment} = {names.head}
             ORDER BY {names.columns[0]} DESC LIMIT 1"""
-        last_time = "NULL" if names is _FRAMES else f"(SELECT time {last})"
+        self._lists_last_events = names is not _FRAMES
+        last_time = f"(SELECT time {last})" if self._lists_last_events else "NULL"
         sql = f"""SELECT CAST({names.id} AS BLOB), CAST(header AS BLOB), {last_time},
             '{file}:' || quote({names.head}) || ':' || quote((SELECT {names.columns[0]} {last}))
             FROM {names.sessions} WHERE {names.id} NOT NULL"""
