@@ -21,11 +21,20 @@ _TABLE_ROWS = re.compile(r"(?:[ ]*+\|[^\n]{1,400}+\n?){1,100}+")
 _LOOK_BACK = 200
 _BEFORE_A_TRIGGER = re.compile(
     r"""(?x) (?P<before>\b\w{1,32}:) (?P<go>[^\s"'`]{1,128}) @tcp\($
-    | echo[ ]["']? (?:\w++:)? (?P<piped>[^\s"']{3,128}+) ["']?[ ]?\|[ ]?
+    | echo[ ]["']? (?:\w++:)? (?P<piped>[^\n"'|]{2,128}[^\s"'|]) ["']?[ ]?\|[ ]?
       (?:sudo[ ]-S|(?:sudo[ ])?chpasswd)$
     | (?<![!-~]) ["'`]? (?P<spoken>[!#-&(-_a-~]{6,64}+) ["'`]?[ ](?:as|is)[ ]\w++[ ]password$"""
 )
 _ENDINGS = re.compile(r"@tcp\(|sudo -S|chpasswd| \w+ password")
+_PGPASS_LINE = re.compile(
+    r"""(?mx) (?: ^[ ]*+ (?:\d++[:→\t][ ]?|[+>-][ ]?)? | ["'] )
+    (?P<before> (?:[\w./-]{1,128}+|\*) : (?:\d{4,5}+|\*)
+                (?: :(?:[A-Za-z_][\w.@$-]{0,63}+|\*) ){2} : )
+    (?P<secret> (?:\\[:\\]|[^\s:\\"']|[ ](?=\w)){1,128}+ ) (?=[ \r]*+$|["']|\\n)"""
+)
+"""`host:port:database:user:password`, in a file, a numbered listing, a diff or a command."""
+_PGPASS_SIGN = re.compile(r"(?i)pgpass|(?::(?:\\.|[^\s:\\]){1,128}+){2,4}+(?!:)")
+_PGPASS_REACH = 1000
 
 
 def _pair(text: str, at: int) -> Iterator[Secret]:
@@ -57,10 +66,26 @@ def _before_its_trigger(text: str, at: int) -> Iterator[Secret]:
         yield Secret("password", value, found["before"] or found[0].partition(value)[0])
 
 
+def _pgpass(text: str, at: int) -> Iterator[Secret]:
+    """The lines near the file's name, a usual port or a wildcard; they may have any port."""
+    if not _PGPASS_SIGN.match(text, at):
+        return
+    start, end = max(0, at - _PGPASS_REACH), at + _PGPASS_REACH
+    for line in _PGPASS_LINE.finditer(text, start, end):
+        if line.end() < end and not is_stand_in(line["secret"]):  # else the reach has cut it
+            yield Secret("password", line["secret"], line["before"])
+            if "\\" in line["secret"]:
+                yield Secret("password", re.sub(r"\\(.)", r"\1", line["secret"]), line["before"])
+
+
 LOGIN_RULES = (
     ("admin/|admin /|admin` /|root/|root /|login|log in|sign in|credentials|account:", _pair),
     ("password|账号|帐号|账户|密码", _pair),
     ("password|密码", _column),
+    (
+        "pgpass|:*:|:postgres:|:5432:|:15432:|:6432:|:5433:|:5434:|:5439:|:6543:|:25060:|:26257:",
+        _pgpass,
+    ),
     ("@tcp(|sudo -s|chpasswd| the password| my password| your password", _before_its_trigger),
 )
 """Trigger words in lower case with | between, and the rule to try where one stands."""

@@ -12,6 +12,7 @@ from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchK
 from msgspec import Struct
 
 from ..log.text import unescaped, without_escapes
+from .accounts import names_an_account, stored_signs
 from .home_names import home_spellings
 from .rules import searchable
 from .secret import OBSCURING, Secret, SecretKind, looks_random
@@ -48,6 +49,8 @@ class _Spelling(Struct, frozen=True, gc=False):
     kept: int = 0
     """How many of its first characters are not the secret, but only lead up to it."""
     whole_word: bool = False
+    account: bool = False
+    """A user's bare name, which is masked only where it names an account."""
 
 
 class _SpellingTable:
@@ -65,6 +68,8 @@ class _SpellingTable:
                     _is_alphanumeric(text, end) and _is_alphanumeric(text, end - 1)
                 ):
                     continue
+            if spelling.account and not names_an_account(text, start, end):
+                continue
             yield start + spelling.kept, end, spelling.placeholder
 
 
@@ -92,12 +97,19 @@ class Masker:
             _SpellingTable([one for one in spellings.values() if bool(one.kept) == has_lead])
             for has_lead in (False, True)
         ]
+        users = {searchable(one.value): one.value for one in secrets if one.kind == "user"}
+        accounts = [
+            _Spelling(text, self.placeholders[name], whole_word=True, account=True)
+            for text, name in users.items()
+        ]
+        self._tables.append(_SpellingTable(accounts))
         pieces = AhoCorasick(self._pieces, implementation=_matcher_for(self._pieces))
         self._find_pieces = pieces.find_matches_as_indexes
         # A field's value is masked by its name, with no text before it.
         everyday = (one.value for one in secrets if one.is_ordinary and one.kind != "user")
         fields = (value if value.lstrip("-").isdigit() else f'{value}"' for value in everyday)
         texts = {text[:_WORDY_PIECE] for text in (*spellings, *self._pieces, *fields)}
+        texts.update(sign for name in users for sign in stored_signs(name))
         stored = {form for text in texts for form in _escapings(searchable(text))[:3]}
         stored.update(OBSCURING)
         self._find_stored = BytesAhoCorasick(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from .phrases import is_label, phrase_after
 from .secret import (
     Secret,
     SecretKind,
@@ -20,7 +21,8 @@ _CHINESE_NAMES: dict[str, SecretKind] = {
     **dict.fromkeys(("令牌", "凭证", "凭据"), "token"),
 }
 NAME_TRIGGERS = (
-    *("pass", "pwd", "_pw", "pw:", "pw=", "psk", "secret", "token", "key", "credential", "auth"),
+    *("pass", "pwd", "_pw", "pw:", "pw=", "pw =", 'pw"', "psk"),
+    *("secret", "token", "key", "credential", "auth"),
     *_CHINESE_NAMES,
 )
 
@@ -84,30 +86,6 @@ _LATER_IN_CHINESE = re.compile(
 )
 """As in "密码我已经改成了…"."""
 _ALGORITHM = re.compile(r"(?i)sha-?\d|md5|argon|pbkdf|base64|aes|rsa|hmac|utf|[ehr]s256|ed25519")
-_PHRASE_NAME = re.compile(
-    "(?i)password|passwd|passphrase|(?<!修改|忘记|重置|找回|确认|更改)(?:密码|密碼|口令)"
-)
-_PHRASE = re.compile(
-    r"""(?x) ["'*]{0,2}+ [ ]? (?: [:：=是为]{1,2}+ | is(?=[ ]["“]|(?:[ ][a-z]++){4}) )
-    [ *]{0,8}+ ["“]?
-    (?P<phrase> [一-鿿][一-鿿!@\#$%&0-9A-Za-z]{2,23}+ (?=[ ]*+(?:$|[\r\n"'”，。；,;]))
-              | (?: (?<==)[A-Za-z] | [a-z]{1,10}+[ ] ) [a-z]{1,10}+ (?:[ ][A-Za-z0-9!]{1,16}+){1,6}+
-                (?=\.?[ ]*+(?:$|[\r\n"”，。])) )""",
-    re.ASCII,
-)
-"""A password in Chinese characters or of several words, which must end its line or its clause."""
-_DESCRIBES = re.compile(
-    r"""(?ix) \b(?: the|an?|of|to|is|are|be|for|if|or|not|no|and|in|on|at|by|as|with|from|your|this
-                  |that|when|must|should|will|can|too|only|now|still|pass\w*|str|string|text|value
-                  |field|user|chars|characters|optional|none|null|new|await|npm|node|python3?|psql
-                  |link|input|reset
-                  |docker|make|never|always|being|then|but|so|it|\w{3,}(?:ed|ly) )\b
-    | [请您你的了吗呢不无未已必需可应将在和或与及用同见空位]|输入|然后|至少|字符|加密|明文|哈希
-    | 长度|敏感|安全|信息|保护|保存|账号|通过|环境|变量|配置|文件|复杂|简单|一样|一个|自动|生成|临时
-    | 登录|错误|正确|忘记|设置|修改|重置|默认|随机|密码|什么|多少|选填|数字|字母|存储|验证
-    | 如下|[这那]"""
-)
-"""Words of a sentence about a password, or of a command that follows it."""
 _NAME_START = re.compile(r"[A-Za-z0-9_-]*")
 _REST_OF_A_VALUE = re.compile(r"[A-Za-z0-9+/=_.%-]*")
 _NEXT_FIELD = re.compile(r"[,;&][\w .-]{1,30}+=|</|&&|\*\*$")
@@ -121,6 +99,7 @@ _NOT_A_VALUE = re.compile(
     r"|wrong|weak|strong|set|blank|short|long|same|secure|safe|fine|good|bad|right|read|write"
     r"|inherit|include|omit|unknown|insecure|hidden|public|private|secret|present|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
 )
+_TEST_RESULT = re.compile(r"(?i)\b(?:pass(?:ed|es|ing)?|fail\w*|tests?|checks?|ok)\b|[%{]")
 _BEFORE_KEY = ("api ", "secret ", "access ", "my ")
 _TYPE_ENDINGS = ("Str", "String", "Field", "Type", "Input", "Password")
 _LONGEST_NAME = 48
@@ -167,7 +146,7 @@ def field_secret(name: str, value: str) -> Secret | None:
 
 def named_secrets(text: str, at: int) -> Iterator[Secret]:
     """`at` is the place of one of `NAME_TRIGGERS`."""
-    if phrase := _phrase_after(text, at):
+    if phrase := phrase_after(text, at):
         yield phrase
         return
     if not text[at].isascii():
@@ -198,14 +177,6 @@ def named_secrets(text: str, at: int) -> Iterator[Secret]:
         is_secret = _is_literal_secret(kind, name, value)
     if is_secret:
         yield Secret(kind, _to_its_end(value, text, start), text[at:start])
-
-
-def _phrase_after(text: str, at: int) -> Secret | None:
-    name = _PHRASE_NAME.match(text, at)
-    found = name and _PHRASE.match(text, name.end())
-    if found and not _DESCRIBES.search(found["phrase"]):
-        return Secret("password", found["phrase"], text[at : found.start("phrase")])
-    return None
 
 
 def _to_its_end(value: str, text: str, start: int) -> str:
@@ -249,9 +220,10 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
     if is_stand_in(value) or _PATH.match(value) or _is_a_name(value):
         return False
     if kind == "password" and name.lower() not in ("pass", "pwd", "pw"):
-        is_label = re.search(r"(?i)password\b.*\s|\s.*password\b|密码|^\s|\s$", value[:200])
-        return len(value) >= 3 and not is_label
-    if " " in value or not value.isascii():
+        return len(value) >= 3 and not is_label(value)
+    if " " in value:
+        return _may_be_a_phrase(kind, name, value) and not is_label(value)
+    if not value.isascii():
         return False
     if name.lower().endswith("auth"):  # mostly the name of a method
         return len(value) >= 12 and looks_random(value) and is_like_a_password(value)
@@ -269,6 +241,13 @@ def _is_literal_secret(kind: SecretKind, name: str, value: str) -> bool:
         kind != "token" or re.search(_CREDENTIAL, name.lower())
     )
     return len(value) >= 8 and (name.lower() == "secret" or bool(is_telling))
+
+
+def _may_be_a_phrase(kind: SecretKind, name: str, value: str) -> bool:
+    """People choose passwords and signing secrets. Keys and tokens are made, without spaces."""
+    if name.lower() == "pass":
+        return not _TEST_RESULT.search(value)
+    return kind == "password" or (kind != "token" and "secret" in name.lower())
 
 
 def _is_bare_secret(
@@ -309,18 +288,20 @@ def _is_spoken_secret(kind: SecretKind, name: str, value: str, found: re.Match[s
         return False
     if found["call"]:
         return name.isupper() and not value.isupper()
-    if _is_code(value) or value[0] in "([{" or " " in value:
+    is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
+    is_stated = is_option or bool(re.search(r" (?:is|to)\W*$", found["prose"])) or name.isupper()
+    if " " in value:  # in quotes
+        return is_stated and not _NOT_A_VALUE.fullmatch(value.partition(" ")[2])  # "too short"
+    if _is_code(value) or value[0] in "([{":
         return False
     if value[0] == "-" and not is_generated(value):
         return False  # the next option
     if looks_random(value) and len(value) >= 16:
         return not (value.isalpha() and value.islower()) or found["prose"] == " is "
-    is_option, is_told = name.startswith("--"), found["prose"].strip(" |") != ""
     if kind != "password":
         return (is_option or is_told) and len(value) >= 8 and is_like_a_password(value)
     if len(value) >= 6 and (is_like_a_password(value) or value.isdigit()):
         return True
-    is_stated = is_option or bool(re.search(r" (?:is|to)\W*$", found["prose"])) or name.isupper()
     if not found["bare"]:
         return is_stated and "passw" in name.lower() and not _NOT_A_VALUE.fullmatch(value)
     if value.count("-") >= 2 or (len(value) >= 12 and looks_random(value)):

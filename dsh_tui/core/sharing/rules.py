@@ -12,6 +12,7 @@ from functools import cache
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
+from .accounts import ACCOUNT_TRIGGERS, account_names
 from .home_names import HOME_TRIGGERS, home_names
 from .logins import LOGIN_RULES
 from .named import NAME_TRIGGERS, named_secrets
@@ -42,7 +43,11 @@ _NEXT_LINE = re.compile(r"\r?\n[ \t│>]{0,16}+([\w-]{1,200}+)(?![=:/]|\.\w)", r
 _MOST_KEY_LINES = 4
 _STARTS_A_KEY = re.compile("|".join(map(re.escape, " ".join(_PROVIDERS).split())))
 _TAIL = r"(?P<secret>[\w/@-]{16,512}+)"
-_ARGUMENT = r"""["']?(?P<secret>[^\s"'`\\]{3,256}+)"""
+_QUOTED_OR_BARE = (
+    r"""(?P<secret>(?(quote)(?:(?u:\w)(?:(?!(?P=quote))[^\n\\]){2,256}+(?=(?P=quote))|{word})|{word}))"""
+).replace("{word}", r"""[^\s"'`\\]{3,256}+""")
+"""Only the quote that opened a value lets it have spaces."""
+_ARGUMENT = rf"""(?P<quote>["'])?{_QUOTED_OR_BARE}"""
 _OPTIONS = r"[^\n|;&]{0,200}?(?<= )"
 _PLACES: list[tuple[SecretKind, str, str]] = [
     # The kind, trigger words in lower case with | between, and what stands from the trigger on.
@@ -85,9 +90,15 @@ _PLACES: list[tuple[SecretKind, str, str]] = [
     (
         "password",
         "curl",
-        rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user)[ =]?["']?[\w.@-]*+:{_ARGUMENT}""",
+        r"""curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?(?:[\w.@-]*+:(?=["']))?(?P<quote>["'])?"""
+        rf"(?:(?<=:.)|[\w.@-]*+:){_QUOTED_OR_BARE}",
     ),
     ("password", "mysql|mariadb", rf"[a-z]{{5,10}} {_OPTIONS}-p{_ARGUMENT}"),
+    (
+        "password",
+        "machine ",  # .netrc
+        rf"machine [\w.:-]{{1,128}}+\s{{1,16}}+login \S{{1,128}}+\s{{1,16}}+password {_ARGUMENT}",
+    ),
     ("password", "sshpass", rf"sshpass -p ?{_ARGUMENT}"),
     ("password", "redis-cli", rf"redis-cli {_OPTIONS}-a {_ARGUMENT}"),
     (
@@ -209,6 +220,7 @@ def _private_key(text: str, at: int) -> Iterator[Secret]:
 def _rules_by_trigger() -> dict[str, list[Recogniser]]:
     rules: list[tuple[str, Recogniser]] = [(word, named_secrets) for word in NAME_TRIGGERS]
     rules += [(word, home_names) for word in HOME_TRIGGERS]
+    rules += [(word, account_names) for word in ACCOUNT_TRIGGERS]
     rules += [(word, rule) for words, rule in LOGIN_RULES for word in words.split("|")]
     rules.append(("private key", _private_key))
     for prefixes, (kind, public, rest) in _PROVIDERS.items():

@@ -94,6 +94,14 @@ def test_passwords_that_people_choose(text, password):
         '{"password": "Enter your password"}',
         "the password is required, and the token is invalid",
         "PASS: 127.0.0.1:8000",
+        "DB_PASSWORD: used to reach our database",
+        "{pass: 'all tests passed', password: 'New password', secret: 'Client secret'}",
+        'the password is "too short"\nprint("password: ", len(x), "long")',
+        '{"password": "请输入密码", "confirmPassword": "确认密码"}',
+        "root:*:0:0:System Administrator:/var/root:/bin/sh\ndaemon:*:19000:0:99999:7:::",
+        "# .pgpass\nhostname:port:database:username:password\n*:5432:*:bob:${PASSWORD}",
+        "a.py:5432:    else:\n- 127.0.0.1:5432:5432\narn:aws:logs:*:*:log-group:shop",
+        "drwxr-xr-x 2 root root 4096 Jan  2 14:42 dev\n-rw-r--r-- means that others may read",
         "PWD=/srv/shop",
         "auth = base64.b64encode(pair.encode())\nSERVER_AUTH = '1.3.6.1.5.5.7.3.1'",
         "user_pass = '%s:%s' % pair",
@@ -156,6 +164,103 @@ def test_a_home_name_goes_from_project_folders_but_not_from_prose():
         texts[2],
         "/home/‹user-2›",
     ]
+
+
+@pytest.mark.parametrize("name", ["alice", "dev", "li.wei", "张三"])
+@pytest.mark.parametrize(
+    "output",
+    [
+        "total 8\ndrwxr-xr-x  2 @  @  4096 Jan  2 14:42 .\n-rw------- 12 root @ 1 Jan  2 14:42 a",
+        "-rw-r--r--+ 1 @  staff  220 Jan  2 14:42 a",
+        "-r--r--r-- 1 @ 197121 220 Jan  2 14:42 a",
+        "-rw-r--r-- @/@  220 2026-01-02 14:42 a",
+        "uid=1000(@) gid=1000(@) groups=1000(@),27(sudo)",
+        "USER=@\nLOGNAME=@",
+    ],
+)
+def test_an_owner_is_masked_without_any_home_path(output, name):
+    rest = f"\nnpm run {name}"
+    assert masked(output.replace("@", name) + rest) == output.replace("@", "‹user›") + rest
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "{}\n",
+        "{}@laptop:~$ ls",
+        "USER  PID %CPU\n{}   4242  0.0 sleep",
+        "Uid: ( 1000/   {0})   Gid: ( 1000/   {0})",
+        "sudo chown -R {0}:{0} build",
+        "{}:x:1000:1000::/srv:/bin/sh",
+        "USERNAME={}",
+        "-rw-r--r-- 1 AzureAD+{} 4096 220 Jan  2 14:42 a",
+    ],
+)
+def test_the_name_of_a_home_is_masked_where_it_names_an_account(output):
+    finder = SecretFinder()
+    finder.read_value("/home/alice")
+    masker = EventMasker(finder.secrets)
+    assert masker.mask_value(output.format("alice")) == output.format("‹user›")
+    assert masker.masker.may_be_in(json.dumps(output.format("alice")).encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password = "{}"',
+        "DB_PASSWORD='{}'",
+        "DB_PASSWORD={}\nPORT=1",
+        "  POSTGRES_PASSWORD: {}\n",
+        '{{"pwd": "{}"}}',
+        '"pw": "{}"',
+        "pass: '{}'",
+        "session({{ secret: '{}' }})",
+        "SECRET_KEY = '{}'",
+        "Server=db;Password={};Pooling=true",
+        "Server=db;Pwd={}",
+        "<password>{}</password>",
+        'the password is "{}"',
+        "gpg --passphrase '{}' -d a.gpg",
+        "ALTER USER a WITH PASSWORD '{}';",
+        "mysql -u root -p'{}' shop",
+        'curl -u "bob:{}" localhost',
+        "curl -u bob:'{}' localhost",
+        'echo "{}" | sudo -S ls',
+        "密码：“{}”",
+    ],
+)
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "the cat is on the mat",
+        "my password is very long",
+        "I love 2 eat Pizza!",
+        "我的 生日 是五月",
+    ],
+)
+def test_a_password_that_reads_like_a_sentence(text, phrase):
+    result = masked([text.format(phrase), f"I typed {phrase} twice"])
+    assert [re.sub("‹.*›", "{}", one) for one in result] == [text.format("{}"), "I typed {} twice"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "db.example:5432:shop:bob:{}",
+        "# mine\r\n*:*:*:postgres:{}\r\n",
+        "<path>~/.pgpass</path>\n1: 10.0.0.7:7001:shop:bob:{}\n",
+        "     2\tlocalhost:5433:*:bob@corp:{}",
+        "+localhost:6432:shop:bob:{}",
+        'echo "db:7001:shop:bob:{}" >> ~/.pgpass',
+        "machine git.example login bob password {}",
+        "machine git.example\n  login bob\n  password {}\n",
+    ],
+)
+@pytest.mark.parametrize("password", ["swordfish", "pg", "a\\:b#2026x"])
+def test_the_lines_of_password_files(text, password):
+    if text.startswith("machine"):
+        password = "swordfish"
+    assert masked(text.format(password)) == text.format("‹masked-password-1›")
 
 
 def test_an_everyday_word_is_masked_only_where_it_is_a_password():
@@ -277,3 +382,9 @@ def test_a_huge_value_is_masked_without_quadratic_work(start, unit):
     """It would take hours otherwise."""
     text = start + unit * (300_000 // len(unit))
     assert unit * 2 not in masked(text).replace("masked-token", "")
+
+
+@pytest.mark.parametrize("unit", [":*:", "-rw-r--r-- 1 dev ", "dev ", "PASSWORD=a b "])
+def test_a_flood_of_triggers_is_no_quadratic_work(unit):
+    flood = unit * (100_000 // len(unit))
+    assert masked(f"/home/dev {flood}").startswith("/home/‹user› ")
