@@ -1,7 +1,7 @@
 """The steps at which a provider's cache was lost, what that cost, and what had changed before."""
 
 from bisect import bisect_left
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from itertools import pairwise, takewhile
 from operator import attrgetter
 from typing import Literal
@@ -9,11 +9,13 @@ from typing import Literal
 from msgspec import Struct
 
 from ..log import payloads as p
+from ..log.model import Event
 from ..log.request_setup import setup_of
 from ..log.speakers import is_compaction
 from ..log.usage import RequestFacts
 from ..log.versions import interpret
 from ..transcript.session import Moment
+from .context_parts import estimated_tokens
 from .prices import Prices
 
 CacheChange = Literal["system-prompt", "tools", "model", "settings", "compaction", "history"]
@@ -23,13 +25,18 @@ LONG_PAUSE_MS = 5 * 60_000
 """The shortest time for which providers keep a cache."""
 # Caches work in blocks and lag a little, so the end of the last prompt often misses.
 _NEVER_A_LOSS, _ALWAYS_A_LOSS, _SHARE_THAT_IS_A_LOSS = 500, 10_000, 0.2
+_ERROR_OF_AN_ESTIMATE = 0.5
+"""The share by which a count of tokens from a text's length may fall short."""
 _REQUESTS_PER_SLICE = 100
 
 
 class CacheLoss(Struct, frozen=True, gc=False):
     request: RequestFacts
     tokens: int
-    """As many as the request before it had sent too, less those that the cache served."""
+    """As many as the request before it had sent too, less those that the cache served.
+
+    An estimate if earlier messages were replaced in between.
+    """
     extra_cost: float | None
     """Beyond what they would have cost from the cache. None if the price is not known."""
     changes: list[CacheChange]
@@ -51,7 +58,7 @@ def cache_losses(now: Moment, prices: Prices) -> Generator[None, None, list[Cach
     for count, (before, request) in enumerate(pairwise(requests), 1):
         if not count % _REQUESTS_PER_SLICE:
             yield
-        if tokens := _lost_tokens(before.usage, request.usage):
+        if tokens := _lost_tokens(before, request, now):
             extra_cost = _extra_cost(request, tokens, prices)
             if extra_cost or request.provider in cached:
                 changes, pause_ms = _changes_between(before, request, now)
@@ -72,11 +79,39 @@ def _last_inherited(now: Moment) -> list[RequestFacts]:
     ]
 
 
-def _lost_tokens(before: p.Usage, usage: p.Usage) -> int:
-    repeated = min(before.prompt_tokens, usage.prompt_tokens)
+def _lost_tokens(before: RequestFacts, request: RequestFacts, now: Moment) -> int:
+    if not _missed(before.usage, request.usage):
+        return 0
+    return _missed(before.usage, request.usage, _new_beside_a_replacement(before, request, now))
+
+
+def _missed(before: p.Usage, usage: p.Usage, new: int = 0) -> int:
+    """0 if they are too few to count. `new` of the prompt's tokens were never sent before."""
+    repeated = min(before.prompt_tokens, usage.prompt_tokens - new)
     lost = repeated - usage.cache_read_tokens
     least = min(max(repeated * _SHARE_THAT_IS_A_LOSS, _NEVER_A_LOSS), _ALWAYS_A_LOSS)
-    return lost if lost >= least else 0
+    is_in_doubt = repeated < before.prompt_tokens and lost < new * _ERROR_OF_AN_ESTIMATE
+    return lost if lost >= least and not is_in_doubt else 0
+
+
+def _new_beside_a_replacement(before: RequestFacts, request: RequestFacts, now: Moment) -> int:
+    """The tokens of a summary and of the other new messages, which no cache could have held.
+
+    0 if no message was replaced: then the whole earlier prompt was sent again, whatever is new.
+    """
+    messages = [
+        row
+        for row in _rows_between(before.seq, request.seq, now)
+        if row.surface_op and row.type != "system/message"
+    ]
+    if not any(now.replaced(one.seq) for one in messages):
+        return 0
+    sent = (one for one in messages if (now.replaced_by(one.seq) or request.seq) >= request.seq)
+    return sum(estimated_tokens(one, now) for one in sent)
+
+
+def _rows_between(start: int, end: int, now: Moment) -> Iterator[Event]:
+    return takewhile(lambda row: row.seq < end, now.rows_from(start))
 
 
 def _extra_cost(request: RequestFacts, tokens: int, prices: Prices) -> float | None:
@@ -91,7 +126,7 @@ def _changes_between(
 ) -> tuple[list[CacheChange], int]:
     changes = _changed_settings(before, request, now)
     sent_at = request.time
-    for event in takewhile(lambda row: row.seq < request.seq, now.rows_from(before.seq + 1)):
+    for event in _rows_between(before.seq + 1, request.seq, now):
         if event.type in ("step/start", "llm/retry-started"):
             sent_at = event.time  # a slow reply is no pause
         elif event.type == "system/message":

@@ -60,13 +60,22 @@ def context_parts(now: Moment) -> Generator[None, None, ContextParts]:
         if not count % _MESSAGES_PER_SLICE:
             yield
         for kind, text, label in _texts(event, now, calls):
-            if tokens := -(-len(text.encode(errors="replace")) // _BYTES_PER_TOKEN):
+            if tokens := _tokens_in(text):
                 parts.append(ContextPart(kind, event.seq, tokens, label[:_LABEL_CHARS]))
     by_kind = Counter[PartKind]()
     for part in parts:
         by_kind[part.kind] += part.tokens
     largest = nlargest(_LARGEST, parts, key=attrgetter("tokens"))
     return ContextParts(dict(by_kind.most_common()), largest)
+
+
+def estimated_tokens(message: Event, now: Moment) -> int:
+    """Of one message of the context, without its images."""
+    return sum(_tokens_in(text) for _, text, _ in _texts(message, now, {}))
+
+
+def _tokens_in(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // _BYTES_PER_TOKEN)
 
 
 def _texts(event: Event, now: Moment, calls: dict[str, str]) -> Iterator[tuple[PartKind, str, str]]:

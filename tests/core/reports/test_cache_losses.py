@@ -94,6 +94,19 @@ def test_new_text_a_lagging_cache_and_a_shorter_prompt_are_no_losses(read):
     assert losses_of(read(bill(session.compact("Summary"), input=400, cacheRead=8000))) == []
 
 
+@pytest.mark.parametrize("version", [0, 4])
+@pytest.mark.parametrize(
+    ("summary_tokens", "resent", "lost"), [(5000, 0, []), (7000, 0, []), (5000, 9000, [9000])]
+)
+def test_a_summary_and_a_new_prompt_were_never_in_the_cache(
+    read, version, summary_tokens, resent, lost
+):
+    """The system prompt's 8,000 tokens hit, and the length of a text only hints at its tokens."""
+    session = warm(version).say("r" * 40_000).compact("s" * 20_000).say("p" * 4000)
+    bill(session, input=summary_tokens + 1000 + resent, cacheRead=8000)
+    assert [loss.tokens for loss in losses_of(read(session))] == lost
+
+
 def test_a_provider_that_reports_no_cache_has_none_to_lose(read):
     session = bill(bill(Session().begin("Go"), OTHER, input=9000).next_step(), OTHER, input=9500)
     assert losses_of(read(session)) == []
