@@ -118,6 +118,8 @@ def ending_of(name: str, output: p.ToolOutput) -> Ending:
         started_job(output) or started_agent(output)
     ):
         return RUNNING
+    if kind == "other" and _STARTED_AGENT.fullmatch(output.text()):
+        return RUNNING  # a profile can give the subagent tool any name
     if kind == "loop" and output.text().startswith(_LOOP_GAVE_UP):
         return Ending("failed", "agent")
     if kind == "fetch" and (status := _http_status(output)) >= 400:

@@ -162,6 +162,14 @@ def test_a_subagent_ends_as_its_notice_says(tool, named, source, words):
     assert endings(session) == [words]
 
 
+def test_a_renamed_subagent_tool_is_followed_in_a_log_without_a_catalog():
+    session = begun().call("c", "delegate", {}).result("c", "started subagent kid").next_step()
+    assert endings(session) == ["outcome unknown"]
+    summary = "Background subagent kid failed before it finished."
+    session.say(summary, {"kind": "subagent-settled", "senderSessionId": "kid"})
+    assert endings(session) == ["the agent failed"]
+
+
 def workflow(session, output):
     session.call("w", "workflow", {"meta": {"name": "audit"}})
     session.add("tool-workflow/run-start", {"runId": "r"})
