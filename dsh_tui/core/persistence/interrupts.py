@@ -9,6 +9,7 @@ import _thread
 import os
 import threading
 from collections.abc import Callable
+from operator import attrgetter
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -70,6 +71,20 @@ def shielded(call: Callable[[], T]) -> T:
     if job.error is not None:
         raise job.error
     return job.result
+
+
+class BuiltinMethod(property):
+    """A method that runs no Python code, so that no interrupt can land at its entry.
+
+    It calls the built-in function that the instance keeps under `attribute`.
+    """
+
+    def __init__(self, attribute: str) -> None:
+        super().__init__(attrgetter(attribute))
+
+    def __call__(self, instance: object, *arguments: object) -> Any:
+        """`ExitStack` takes the method from the class."""
+        return self.__get__(instance)(*arguments)
 
 
 def stop_if_interrupted() -> None:

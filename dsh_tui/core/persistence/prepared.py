@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Callable
-from typing import Self
+from itertools import repeat
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
 from ..cancel import Cancel
 from ..log.model import Event, Header
 from .errors import ClosedError
-from .interrupts import shielded
+from .interrupts import BuiltinMethod, shielded
 from .locks import wait_until
 from .session import LiveSession
 from .strict import SessionView
@@ -31,7 +33,7 @@ class PreparedCache:
         self._size = size
         self._changed = threading.Condition()
         self._recent: dict[str, Prepared] = {}
-        self._reserved: dict[str, Prepared] = {}
+        self._reserved: dict[str, Reservation] = {}
 
     def __contains__(self, id: str) -> bool:
         with self._changed:
@@ -50,11 +52,14 @@ class PreparedCache:
             return self._recent.pop(id, None)
 
     def reserved(self, id: str) -> Prepared | None:
-        return self._reserved.get(id)
+        reservation = self._reserved.get(id)
+        return reservation._still_held() if reservation else None
 
-    def reserve(self, prepared: Prepared) -> None:
+    def reserve(self, reservation: "Reservation") -> None:
         with self._changed:
-            self._reserved[prepared.view.meta.id] = prepared
+            for other in list(self._reserved):
+                self.reserved(other)  # lets go of those that are over
+            self._reserved[reservation.meta.id] = reservation
 
     def release(self, prepared: Prepared, *, keep: bool) -> None:
         with self._changed:
@@ -63,7 +68,7 @@ class PreparedCache:
             self._changed.notify_all()
 
     def wait_for_release(self, id: str, cancel: Cancel | None) -> None:
-        wait_until(self._changed, lambda: id not in self._reserved, cancel)
+        wait_until(self._changed, lambda: not self.reserved(id), cancel)
 
     def clear(self) -> None:
         with self._changed:
@@ -85,6 +90,10 @@ class Reservation:
         self.events: tuple[Event, ...] = prepared.view.events
         self._prepared, self._cache, self._go_live = prepared, cache, go_live
         self._once = threading.Lock()
+        # Ctrl+C at the entry of an ordinary `__enter__` or `__exit__` would skip the release. So
+        # leaving the block only puts a note in a queue, which the cache reads before it answers.
+        self._exits: SimpleQueue[object] = SimpleQueue()
+        self._enter, self._exit = repeat(self).__next__, self._exits.put
 
     def resume(self) -> LiveSession:
         """Open the session in the store's registry. That ends the reservation."""
@@ -95,20 +104,28 @@ class Reservation:
     def release(self) -> None:
         shielded(self._release)
 
-    def __enter__(self) -> Self:
-        return self
+    if TYPE_CHECKING:
 
-    def __exit__(self, *_: object) -> None:
-        self.release()
+        def __enter__(self) -> Self: ...
+        def __exit__(self, *_: object) -> None: ...
+
+    else:
+        __enter__, __exit__ = BuiltinMethod("_enter"), BuiltinMethod("_exit")
+
+    def _still_held(self) -> Prepared | None:
+        """None, and the reservation is released, if its `with` block has been left."""
+        return None if not self._exits.empty() and self._release() else self._prepared
 
     def _resume(self) -> LiveSession:
-        if not self._once.acquire(blocking=False):
+        if not self._still_held() or not self._once.acquire(blocking=False):
             raise ClosedError(f"the reservation of {self.meta.id!r} is over; prepare it again")
         try:
             return self._go_live(self._prepared.view)
         finally:
             self._cache.release(self._prepared, keep=False)
 
-    def _release(self) -> None:
-        if self._once.acquire(blocking=False):
+    def _release(self) -> bool:
+        """False if it was resumed or released before."""
+        if is_first := self._once.acquire(blocking=False):
             self._cache.release(self._prepared, keep=True)
+        return is_first

@@ -161,8 +161,8 @@ class SqlitePersistence(Store):
         reservations: builtins.list[Reservation] = []
 
         def reserve(prepared: Prepared) -> Reservation:
-            self._cache.reserve(prepared)
             reservations.append(Reservation(prepared, self._cache, self._go_live))
+            self._cache.reserve(reservations[0])
             return reservations[0]
 
         try:

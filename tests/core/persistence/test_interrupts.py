@@ -6,13 +6,13 @@ import random
 import signal
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from dsh_tui.core import LiveSessions, SqlitePersistence, persistence
-from dsh_tui.core.persistence.errors import SessionExistsError
+from dsh_tui.core.persistence.errors import ClosedError, SessionExistsError
 from dsh_tui.core.stores.sqlite.access import is_lent
 from tests.core.persistence.support import (
     NEVER,
@@ -163,6 +163,33 @@ def test_repair_and_resume_at_every_step(store):
         assert dicts(store.read_from(session.id, 0)) == dicts(live)
 
     at_every_step(check)
+
+
+def test_a_with_block_leaves_no_reservation_at_any_step(store):
+    def check(number, interrupt):
+        session = save(store, finished(str(number)))
+
+        def look():
+            with store.prepare(session.id):
+                store.inspect(session.id)
+
+        interrupt(look)
+        store.append(session.id, [note(len(session.events))])
+
+    at_every_step(check)
+
+
+def test_leaving_a_with_block_wakes_a_waiting_load_and_ends_the_reservation(store):
+    session = save(store, finished())
+    with ExitStack() as stack:
+        reservation = stack.enter_context(store.prepare("a"))
+        loading = start(store.load, "a")
+    assert len(loading.result(30).events) == len(session.events)
+    with store.prepare("a") as other:
+        pass
+    for over in (reservation, other):
+        with pytest.raises(ClosedError):
+            over.resume()
 
 
 def test_reading_at_every_step(store, path):
