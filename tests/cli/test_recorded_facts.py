@@ -3,10 +3,12 @@
 import json
 import re
 import shutil
+from contextlib import closing
 
 import pytest
 import zstandard
 
+from dsh_tui.core import SessionQuery, open_store
 from tests.cli.running import records
 
 
@@ -126,6 +128,19 @@ def test_own_tokens_and_sources_after_newer_releases(ask, reference, store):
         }
         source = sessions[expected["source"]]["id"] if "source" in expected else None
         assert (record["usage"], record["source"] or record["parentSession"]) == (usage, source)
+
+
+def test_a_forked_subagent_is_listed_by_its_task_and_keeps_its_logged_title(
+    ask, reference, tmp_path
+):
+    expected = json.loads((reference / "newer/expected.json").read_bytes())["upstream"]
+    child = expected["subagent-human-message/child"]
+    titles = {one["id"]: one["title"] for one in ask("list", "newer/upstream")}
+    assert titles[child["id"]] == "Identify direct human messages"
+    store = open_store(tmp_path / "newer/upstream")
+    with closing(store), SessionQuery(store, index=":memory:") as query:
+        for session in expected.values():
+            assert query.read_title(session["id"]).title == session["title"]
 
 
 def test_the_failed_commands_of_real_runs(ask, reference):
