@@ -131,7 +131,7 @@ def test_a_crashed_store_is_searched_and_left_as_it_was(reference, tmp_path, sto
     [
         ("list --store missing", "does not exist"),
         ("missing", "does not exist"),
-        ("search x --store notes.txt", "does not start with a session header"),
+        ("search x --store notes.txt", "is not a session log"),
         ("search x --since soon", "is not a time"),
         ("search x --store home --session nobody", "No session has the id"),
         ("list --store home --index notes.txt", "notes.txt"),

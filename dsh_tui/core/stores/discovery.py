@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..errors import StoreError
 from ..language import paragraph, tr
 from . import homes
-from .jsonl.folder import is_log, link_problem, unreadable_store
+from .jsonl.folder import header_fault, is_log, link_problem, unreadable_store
 from .jsonl.naming import SEGMENTS_FOLDER, is_project_folder, named_version
 from .opener import first_bytes
 from .protocol import Batch, Entry, Position, Store, StoreProblem
@@ -189,7 +189,8 @@ def _open_file(path: str, home: str | None) -> Store:
     elif named_version(os.path.basename(path)) is not None or is_log(path):
         store = SingleLog(path, home)
     elif start:
-        raise _no_store(tr("{path} does not start with a session header in UTF-8 JSON.", path=path))
+        cause = header_fault(path)
+        raise _no_store(tr("{path} is not a session log: {cause}.", path=path, cause=cause))
     else:
         raise _no_store(tr("{path} is empty.", path=path))
     return store

@@ -102,7 +102,7 @@ def read_header(fields: dict[str, Any], scan: Scan) -> Header | None:
     """The header, if its id and version are usable. An odd field costs only itself."""
     version, id = fields.get("version"), fields.get("id")
     if type(version) is not int or not 0 <= version <= MAX_SAFE_INTEGER:
-        scan.fail("bad-header", tr_later("the header has no valid format version"))
+        scan.fail("bad-header", tr_later("the header's version is missing or not a whole number"))
         return None
     if not id or not isinstance(id, str):
         scan.fail("bad-header", tr_later("the header has no session id"))

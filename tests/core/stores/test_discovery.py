@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_what_is_no_store_is_refused_by_cause(tmp_path):
         archive.writestr("a.png", "")
     causes = {
         "missing": "does not exist",
-        "notes.txt": "does not start with a session header",
+        "notes.txt": "starts with “hello”, not with a session header",
         "empty": "is empty",
         "photos.zip": "no session log",
     }
@@ -104,6 +105,31 @@ def test_what_is_no_store_is_refused_by_cause(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(StoreError, match=cause):
             open_store(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (lambda log: log.replace(b"\n", b"\r"), "end with CR alone"),
+        (lambda log: log.replace(b"\n", b"\r") + b"\n", "end with CR alone"),
+        (lambda log: log.decode().encode("utf-16"), "is UTF-16"),
+        (lambda log: b"```jsonl\n" + log + b"```\n", "starts with “```jsonl”"),
+        (lambda log: b"[\r\n" + log + b"]", "indented or in an array"),
+        (lambda log: b"[" + b",".join(log.splitlines()) + b"]", "indented or in an array"),
+        (lambda log: log.replace(b"}", b",}", 1), "not valid JSON .*trailing comma"),
+        (lambda log: log.partition(b"\n")[2], "JSON, but not a session header"),
+        (lambda _: b'{"type":"session","version":"4","id":"a"}\n', "not a whole number"),
+        (lambda _: b"\x89PNG\0\1\n", "not a session header in UTF-8"),
+    ],
+)
+def test_a_log_that_was_saved_another_way_names_the_cause(tmp_path, saved, cause):
+    log = Session().turn("Go").save(tmp_path / "sessions", compressed=False)
+    log.write_bytes(text := saved(log.read_bytes()))
+    (tmp_path / "loose.txt").write_bytes(text)
+    with pytest.raises(StoreError, match=cause):
+        open_store(tmp_path / "loose.txt")
+    [entry] = (store := open_store(tmp_path / "sessions")).entries()
+    assert re.search(cause, next(store.read(entry, None)).findings.damage.detail)
 
 
 def test_marks_come_from_the_home_and_a_broken_file_is_a_problem(tmp_path):

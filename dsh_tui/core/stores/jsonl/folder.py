@@ -39,6 +39,12 @@ def is_log(path: str) -> bool:
     return starts_with_header(path)
 
 
+def header_fault(path: str) -> str:
+    """Why a file for which `is_log` is false has no header, in English."""
+    findings = next(read_file(path)).findings
+    return findings.damage.detail if findings and findings.damage else ""
+
+
 def unreadable_store(path: str, error: OSError) -> StoreError:
     return StoreError(
         tr("Cannot read {path}: {cause}. Check its permissions.", path=path, cause=error.strerror)

@@ -1,6 +1,7 @@
 """Turns the lines of a JSONL log into a header and rows."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from sys import intern
 from typing import Any, Literal
@@ -22,6 +23,8 @@ _BOM = b"\xef\xbb\xbf"
 _NOT_OPENERS = bytes(set(range(256)) - set(b"[{\n"))
 _AS_BRACES = bytes.maketrans(b"[", b"{")
 _MANY_OPENERS = b"{" * (MAX_NESTING + 1)
+_NOT_JSON_LINES = tr_later("the JSON is indented or in an array; save it with one event on a line")
+_QUOTED_BYTES = 20
 _blank_lines = re.compile(rb"[ \t\r\n]*\n").match
 
 
@@ -171,14 +174,13 @@ class LineReader:
             return start
         self.header_due = False
         line = text[start : text.index(b"\n", start) + 1]
-        try:
-            fields = jsontext.loads(jsontext.mend(jsontext.checked(line)))
-        except (ValueError, RecursionError):
-            fields = None
         # After damage, this line is either unverified or not the first.
-        if scan.damage or not isinstance(fields, dict) or fields.get("type") != "session":
-            detail = tr_later("the first line is not a session header in UTF-8 JSON")
-            scan.fail("bad-header", detail, 0)
+        if scan.damage:
+            return start
+        try:
+            fields = _header_fields(line)
+        except ValueError as error:
+            scan.fail("bad-header", str(error), 0)
             return start
         if line.endswith(b"\r\n"):
             scan.note("crlf")
@@ -187,6 +189,35 @@ class LineReader:
         self.header = read_header(fields, scan)
         self.exhausted = self.header is not None and scan.damage is not None  # a newer format
         return start + len(line)
+
+
+def _header_fields(line: bytes) -> dict[str, Any]:
+    """Raises ValueError, with what stands in the header's place."""
+    try:
+        fields = jsontext.loads(jsontext.mend(jsontext.checked(line)))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(_why_not_json(line.strip(), error)) from None
+    if isinstance(fields, list):
+        raise ValueError(_NOT_JSON_LINES)
+    if not isinstance(fields, dict) or fields.get("type") != "session":
+        raise ValueError(tr_later("the first line is JSON, but not a session header"))
+    return fields
+
+
+def _why_not_json(line: bytes, error: Exception) -> str:
+    if line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return tr_later("the text is UTF-16; save it as UTF-8")
+    if line.startswith(b"{") and b"}\r" in line:
+        return tr_later("the lines end with CR alone; save it with LF or CRLF line ends")
+    if line in (b"[", b"{", b"[{"):
+        return _NOT_JSON_LINES
+    if line.startswith(b"{"):
+        return tr_later("the first line is not valid JSON ({cause})", cause=error)
+    if (start := line[:_QUOTED_BYTES].decode(errors="ignore")).isprintable() and start:
+        return tr_later(
+            "the first line starts with “{text}”, not with a session header", text=start
+        )
+    return tr_later("the first line is not a session header in UTF-8 JSON")
 
 
 def _is_utf8(text: bytes) -> bool:
