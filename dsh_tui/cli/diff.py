@@ -10,7 +10,14 @@ from ..core.query.service import SessionQuery
 from ..core.reports.changes import change_records, find_changes
 from ..core.reports.forks import ForkComparison, compare_fork, fork_records
 from ..render.cards import FULL, Card
-from ..render.changes import PlacedCard, change_cards, note, parting_note, side_cards, stands_apart
+from ..render.changes import (
+    PlacedCard,
+    change_cards,
+    has_gap_between,
+    note,
+    parting_note,
+    side_cards,
+)
 from ..render.terminal import Printer
 from .indexing import synced_query
 from .output import NOTHING_FOUND, print_json
@@ -57,6 +64,6 @@ def _both_sides(comparison: ForkComparison) -> Iterator[PlacedCard]:
 def _print_cards(cards: Iterable[PlacedCard]) -> None:
     printer, before = Printer(terminal_width(), has_colour(), FULL, reasoning=False), None
     for card in (placed.card for placed in cards):
-        gap = "\n" if before and stands_apart(before, card) else ""
+        gap = "\n" if before and has_gap_between(before, card) else ""
         sys.stdout.write(gap + printer.card(card, FULL))
         before = card

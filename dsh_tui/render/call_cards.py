@@ -24,7 +24,7 @@ from ..core.log.tools import (
 from ..core.transcript.calls import arguments_of, output_of
 from ..core.transcript.items import Call
 from .attachment_parts import attachment_parts
-from .cards import TODO_MARKS, Card, Form, Part, Span, gist
+from .cards import TODO_MARKS, Card, Form, Part, StyledText, gist
 from .prose import plain_prose
 from .units import duration, part_read
 from .values import fields_of, members_of, outline, readable_json, words_of
@@ -122,13 +122,13 @@ def _add_approval(card: Card, call: Call) -> None:
             card.facts.append(fact)
 
 
-def approval(request: Event, decision: Event | None) -> tuple[str, Span]:
+def approval(request: Event, decision: Event | None) -> tuple[str, StyledText]:
     """What was asked, and the answer."""
     reason = words_of(request.data, "reason") or words_of(request.data, "toolName")
     return reason, _approval_fact(words_of(decision.data, "outcome") if decision else "")
 
 
-def _approval_fact(outcome: str) -> Span:
+def _approval_fact(outcome: str) -> StyledText:
     if outcome == "allowed-once":
         return tr("approved"), "good"
     words = {
@@ -140,7 +140,7 @@ def _approval_fact(outcome: str) -> Span:
     return words.get(outcome) or tr("approval {outcome}", outcome=outcome), "warn"
 
 
-def ending_fact(ending: Ending) -> Span:
+def ending_fact(ending: Ending) -> StyledText:
     if ending.outcome == "ok":
         return "✓", "good"
     if ending.outcome == "running" and ending.detail:  # it is waiting
@@ -150,7 +150,7 @@ def ending_fact(ending: Ending) -> Span:
     return mark + ending.describe(), style
 
 
-def _outcome_facts(call: Call) -> Iterator[Span]:
+def _outcome_facts(call: Call) -> Iterator[StyledText]:
     ending, elapsed = call.ending, call.elapsed_ms
     if call.failed:
         yield ending_fact(ending)
@@ -162,7 +162,7 @@ def _outcome_facts(call: Call) -> Iterator[Span]:
         yield ending_fact(ending)
 
 
-def _change_facts(changes: list[FileEdit]) -> Iterator[Span]:
+def _change_facts(changes: list[FileEdit]) -> Iterator[StyledText]:
     files = [edit.facts() for edit in changes]
     if added := sum(file.added or 0 for file in files):
         yield f"+{added}", "good"

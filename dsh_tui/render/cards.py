@@ -11,12 +11,13 @@ from ..core.log.text import without_escapes
 from ..core.transcript.attachments import Attachment
 from .safe import safe_json, safe_line, safe_text
 
-Role = Literal["rule", "user", "assistant", "tool", "aside", "row"]
+CardRole = Literal["rule", "user", "assistant", "tool", "aside", "row"]
 Form = Literal["text", "markdown", "code", "output", "diff", "todos"]
-Span = tuple[str, str]
+StyledText = tuple[str, str]
 """Text, and the name of its style in the palette."""
 
 HIDDEN, SHORT, FULL = range(3)
+"""A card's `detail`: its head alone, a few rows of its parts too, or all of them."""
 DETAILS = ("hidden", "short", "full")
 TODO_MARKS = {"completed": "✓", "in_progress": "◐", "pending": "☐"}
 
@@ -42,11 +43,11 @@ class Part(Struct, frozen=True):
 
 
 class Card(Struct):
-    role: Role
+    role: CardRole
     label: str = ""
     summary: str = ""
     parts: list[Part] = field(default_factory=list)
-    facts: list[Span] = field(default_factory=list)
+    facts: list[StyledText] = field(default_factory=list)
     style: str = ""
     """Of the label."""
     nested: bool = False
@@ -56,7 +57,7 @@ class Card(Struct):
     """Where it leads, in a few words."""
     leads_to: Literal["parent", "agent", None] = None
     """Set if the link leaves the session."""
-    cells: list[Span] = field(default_factory=list)
+    cells: list[StyledText] = field(default_factory=list)
     """For a row of a table, in place of label and summary. Their spacing is kept."""
 
     @property
@@ -65,7 +66,7 @@ class Card(Struct):
         start = gist(self.parts[0].text) if self.parts else None
         return start is not None and self.summary in (start, start.replace("**", ""))
 
-    def marked_facts(self) -> list[Span]:
+    def marked_facts(self) -> list[StyledText]:
         """For a document, which has no margin to mark a shadowed card in."""
         facts = [fact for fact in self.facts if fact[0]]
         return [*facts, (tr("shadowed"), "faint")] if self.shadowed else facts
@@ -98,11 +99,11 @@ def gist(text: str) -> str:
     return " ".join(text[:400].split())
 
 
-def not_on_disk() -> Span:
+def not_on_disk() -> StyledText:
     return tr("not on disk"), "warn"
 
 
-def cell(text: str, width: int, style: str = "") -> Span:
+def cell(text: str, width: int, style: str = "") -> StyledText:
     """`text` fitted to a column, with a gap after it. A negative width aligns it right."""
     text, size = safe_line(text), abs(width)
     if cell_len(text) > size:

@@ -15,7 +15,7 @@ from ..core.reports.history import RecoveredText
 from ..core.reports.net_diff import Diff
 from ..core.reports.prices import Prices
 from .call_cards import ending_fact, file_change, language_of, todos_part
-from .cards import Card, Part, Span, cell, gist
+from .cards import Card, Part, StyledText, cell, gist
 from .change_words import diff_body, edit_note, recovery_note
 from .units import amount, clock
 from .usage import cost_text, estimate_note
@@ -35,7 +35,7 @@ class PlacedCard(Struct, frozen=True):
     path: str | None = None
 
 
-def _heading(label: str, *facts: Span) -> PlacedCard:
+def _heading(label: str, *facts: StyledText) -> PlacedCard:
     return PlacedCard(Card("rule", label, style="bold", facts=list(facts)))
 
 
@@ -124,14 +124,14 @@ def _file_diffs(file: NetChange, folder: str | None, key: str) -> Iterator[Place
         yield _at_edit(card, logged, file.path)
 
 
-def _by_subagents(edits: Sequence[LoggedEdit], key: str) -> list[Span]:
+def _by_subagents(edits: Sequence[LoggedEdit], key: str) -> list[StyledText]:
     own = [one.session.key == key for one in edits]
     if all(own):
         return []
     return [(tr("partly by a subagent") if any(own) else tr("subagent"), "muted")]
 
 
-def _counts(diff: Diff) -> list[Span]:
+def _counts(diff: Diff) -> list[StyledText]:
     if not diff.text:
         return [(tr("no lines changed"), "muted")]
     return [(f"+{diff.added}", "good"), (f"−{diff.removed}", "bad")]
@@ -141,7 +141,7 @@ def _diff_parts(diff: Diff) -> list[Part]:
     return [Part("diff", diff_body(diff), _DIFF_ROWS)] if diff.text else []
 
 
-def _edit_parts(logged: LoggedEdit) -> tuple[list[Part], list[Span]]:
+def _edit_parts(logged: LoggedEdit) -> tuple[list[Part], list[StyledText]]:
     diff, caveat = logged.diff, edit_note(logged.edit)
     parts = [Part("text", caveat, 2, style="warn")] if caveat else []
     if diff:
@@ -227,7 +227,7 @@ def parting_note(comparison: ForkComparison) -> str:
     return paragraph((parting, estimate_note(comparison.prices)))
 
 
-def stands_apart(before: Card, card: Card) -> bool:
+def has_gap_between(before: Card, card: Card) -> bool:
     """Whether a blank row goes between these two."""
     return card.role == "rule" or before.role in ("tool", "user", "assistant")
 

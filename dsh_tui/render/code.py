@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 
 from ..core.log.text import without_escapes
-from .cards import Span
+from .cards import StyledText
 from .safe import safe_text
 
 _TOKEN_STYLES = (
@@ -55,7 +55,7 @@ def _token_style(token: Any) -> str:
     return next((style for name, style in _TOKEN_STYLES if str(token).startswith(name)), "")
 
 
-def code_spans(code: str, language: str) -> list[list[Span]]:
+def code_spans(code: str, language: str) -> list[list[StyledText]]:
     """Each line as safe stretches of text with their styles."""
     lines = safe_lines(code)
     if language == "bash" and len(lines) == 1:
@@ -65,7 +65,7 @@ def code_spans(code: str, language: str) -> list[list[Span]]:
         return [[(line, "")] for line in lines]
     source = "\n".join(lines) + "\n"
     tokens = lexer.get_tokens_unprocessed(source)
-    styled: list[list[Span]] = [[]]
+    styled: list[list[StyledText]] = [[]]
     for style, run in groupby(tokens, key=lambda token: _token_style(token[1])):
         first, *rest = "".join([token[2] for token in run]).split("\n")
         styled[-1].append((first, style))
@@ -76,7 +76,7 @@ def code_spans(code: str, language: str) -> list[list[Span]]:
     return [[span for span in line if span[0]] for line in styled[:-1]]
 
 
-def _command_spans(line: str) -> list[Span]:
+def _command_spans(line: str) -> list[StyledText]:
     """Most code in a log is one-line commands, for which a lexer is slow and finds little more."""
     stretches = zip(_QUOTED.split(line), cycle(("", "string")))
     return [span for span in stretches if span[0]]

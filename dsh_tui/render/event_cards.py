@@ -15,7 +15,7 @@ from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
 from .attachment_parts import attachment_parts
 from .call_cards import ending_fact
-from .cards import Card, Part, Span, cell, gist, json_part, not_on_disk
+from .cards import Card, Part, StyledText, cell, gist, json_part, not_on_disk
 from .message_cards import block_parts, message_of
 from .units import amount, clock
 from .values import fields_of, members_of
@@ -25,7 +25,7 @@ _GIST_BYTES = 400
 _ROOMY = 100
 
 
-def surface_badge(event: Event, now: Moment) -> Span:
+def surface_badge(event: Event, now: Moment) -> StyledText:
     surface = now.surface_of(event)
     return surface_name(surface), _SURFACE_STYLES[surface]
 

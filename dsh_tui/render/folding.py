@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rich.cells import set_cell_size
 
 from ..core.language import tr, tr_count
-from .cards import Card, Part, Span
+from .cards import Card, Part, StyledText
 from .parts import pieces, trimmed
 from .safe import safe_line, safe_text
 
@@ -21,14 +21,14 @@ def shown_parts(card: Card) -> list[Part]:
     return [trimmed(part) for part in card.parts if part.text and not part.text.isspace()]
 
 
-def speaker(card: Card) -> Span:
+def speaker(card: Card) -> StyledText:
     """What stands in the margin of the first row of a prompt or a reply."""
     if card.role == "user":
         return f" {set_cell_size(safe_line(card.label), 4)} ", "user"
     return "● ", "accent"
 
 
-def margin(card: Card) -> Span:
+def margin(card: Card) -> StyledText:
     """What stands to the left of each row of the body."""
     if card.role in ("tool", "aside"):
         return "    │ " if card.nested else "  │ ", "faint"
@@ -37,9 +37,9 @@ def margin(card: Card) -> Span:
     return "      " if card.role == "user" else "  ", ""
 
 
-def joined(spans: Iterable[Span], gap: str = "  ") -> list[Span]:
+def joined(spans: Iterable[StyledText], gap: str = "  ") -> list[StyledText]:
     """Those that are not empty, made safe, with `gap` between them."""
-    row: list[Span] = []
+    row: list[StyledText] = []
     for text, style in spans:
         if text:
             row += (gap, "faint"), (safe_line(text), style)
@@ -48,7 +48,7 @@ def joined(spans: Iterable[Span], gap: str = "  ") -> list[Span]:
 
 def head_spans(
     card: Card, has_body: bool, folded: bool, in_pipe: bool
-) -> tuple[list[Span], list[Span], list[Span]]:
+) -> tuple[list[StyledText], list[StyledText], list[StyledText]]:
     """The first row: its arrow, what stands on the left, and what on the right."""
     is_rule, is_aside = card.role == "rule", card.role == "aside"
     mark = "· " if not has_body else "▸ " if folded else "▾ "

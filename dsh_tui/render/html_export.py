@@ -13,7 +13,7 @@ from rich.text import Text
 
 from ..core.language import tr_as
 from ..core.transcript.attachments import Attachment
-from .cards import Card, Part, Span
+from .cards import Card, Part, StyledText
 from .code import code_spans, unrolled
 from .document import Chapter, ExportDocument, Heading
 from .parts import part_lines, trimmed
@@ -85,7 +85,7 @@ def _parser(highlights: bool) -> "MarkdownIt":
     return parser
 
 
-def _spans(spans: list[Span]) -> str:
+def _spans(spans: list[StyledText]) -> str:
     return "".join(
         [
             f'<span class="{style}">{_content(text)}</span>' if style else _content(text)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ..core.log.text import without_escapes
 from ..core.transcript.items import Item
-from .cards import FULL, HIDDEN, Card, Part, Span
+from .cards import FULL, HIDDEN, Card, Part, StyledText
 from .folding import head_spans, joined, margin, shortened, shown_parts, speaker
 from .parts import part_lines, pieces
 from .wrapping import Line, wrap
@@ -29,7 +29,7 @@ def holds(text: str, pattern: re.Pattern[str]) -> bool:
     return bool(pattern.search(without_escapes(text)))
 
 
-def spans(facts: Iterable[Span], gap: str = "  ") -> Text:
+def spans(facts: Iterable[StyledText], gap: str = "  ") -> Text:
     return Text.assemble(*joined(facts, gap))
 
 

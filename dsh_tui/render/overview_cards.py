@@ -17,7 +17,7 @@ from ..core.transcript.items import Turn
 from ..core.transcript.overview import Overview
 from ..core.transcript.session import Moment
 from .call_cards import file_change
-from .cards import Card, Span, cell, gist
+from .cards import Card, StyledText, cell, gist
 from .message_cards import message_of
 from .units import amount, clock, duration, part_read
 from .usage import column_block
@@ -45,7 +45,7 @@ class CostRows(Struct, frozen=True):
     """The seqs of the requests that lost the cache."""
 
 
-def row(*cells: Span, seq: int | None = None) -> LinkedCard:
+def row(*cells: StyledText, seq: int | None = None) -> LinkedCard:
     return Card("row", cells=list(cells)), seq
 
 
@@ -67,7 +67,7 @@ def _in_out_cached(usage: Usage) -> tuple[str, str, str]:
     return amount(usage.prompt_tokens), amount(usage.output_tokens), cached
 
 
-def _columns(values: Sequence[str], widths: Sequence[int], style: str) -> list[Span]:
+def _columns(values: Sequence[str], widths: Sequence[int], style: str) -> list[StyledText]:
     return [cell(value, width, style) for value, width in zip(values, widths, strict=True)]
 
 
@@ -295,10 +295,10 @@ def outline_row(turn: Turn) -> Card:
     return Card("row", cells=[*start, _opening(turn)], facts=facts)
 
 
-def _opening(turn: Turn) -> Span:
+def _opening(turn: Turn) -> StyledText:
     message = message_of(turn.opener) if turn.opener else None
     return (gist(message.text()), "" if turn.has_prompt else "faint") if message else ("", "")
 
 
-def _failures(turn: Turn) -> list[Span]:
+def _failures(turn: Turn) -> list[StyledText]:
     return [(f"✗ {turn.failures}", "bad")] if turn.failures else []

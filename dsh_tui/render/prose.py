@@ -9,7 +9,7 @@ from msgspec import Struct
 from rich.text import Span as StyledRange
 from rich.text import Text
 
-from .cards import Span
+from .cards import StyledText
 from .code import code_lines, plain_lines, safe_lines
 from .safe import safe_line, safe_text
 from .wrapping import Line, code_line, wrap
@@ -114,9 +114,9 @@ def plain_prose(source: str) -> list[str]:
 class _Container(Struct):
     """The document, a quote, a list or one of its items."""
 
-    lead: Span = ("", "")
+    lead: StyledText = ("", "")
     """What stands before its next line."""
-    hang: Span = ("", "")
+    hang: StyledText = ("", "")
     """The same, once it has had a line."""
     blocks: int = 0
     is_tight: bool = False
@@ -124,7 +124,7 @@ class _Container(Struct):
     first_number: int | None = None
 
 
-def _blocks(source: str) -> Iterator[tuple[list[Span], list[Span], "list[Token]"]]:
+def _blocks(source: str) -> Iterator[tuple[list[StyledText], list[StyledText], "list[Token]"]]:
     """Each block that holds no other, with the margins of its first and of its later lines.
 
     A block without tokens is a blank line. There are none if the text shows as it was written.
@@ -134,7 +134,7 @@ def _blocks(source: str) -> Iterator[tuple[list[Span], list[Span], "list[Token]"
         return  # the parser has dropped what lay deeper
     around, tokens = [_Container()], iter(parsed)
 
-    def margins() -> tuple[list[Span], list[Span]]:
+    def margins() -> tuple[list[StyledText], list[StyledText]]:
         first = [container.lead for container in around[1:]]
         for container in around:
             container.lead = container.hang

@@ -10,19 +10,19 @@ from ...core.log.text import searchable_text, without_escapes
 from ...core.log.tools import summarise_call
 from ...core.log.versions import interpret
 from ...core.recovery.report import RecoveryReport
-from ..cards import Card, Part, Span, cell, gist, not_on_disk
+from ..cards import Card, Part, StyledText, cell, gist, not_on_disk
 from ..line_breaks import broken_lines
 from .sheet import Sheet, SheetEntry
 
 _TAIL_ENTRIES = 6
 _NARROWEST, _WIDEST = 24, 64
-_RULE: Span = ("│ ", "faint")
+_RULE: StyledText = ("│ ", "faint")
 
 
 def add_balance(sheet: Sheet, report: RecoveryReport, width: int) -> None:
     column = max(_NARROWEST, min(_WIDEST, width * 2 // 5))
 
-    def pair(stored: Span, resumed: Span, why: str = "") -> Card:
+    def pair(stored: StyledText, resumed: StyledText, why: str = "") -> Card:
         card = Card("row", cells=[cell(stored[0], column, stored[1]), _RULE, resumed])
         # The explanation stays in the right-hand column, however it wraps.
         card.parts = [Part("text", _beside(why, width - column - 6, column), style="muted")]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...core.errors import DshError
 from ...core.log.model import Event
 from ...core.sharing.shells import quoted_command, user_shell
-from ..cards import FULL, Card, Part, Span
+from ..cards import FULL, Card, Part, StyledText
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Sheet:
     def add(self, entry: SheetEntry) -> None:
         self.each([entry], lambda one: one)
 
-    def heading(self, title: str, *facts: Span, style: str = "heading") -> None:
+    def heading(self, title: str, *facts: StyledText, style: str = "heading") -> None:
         self.headings[title] = len(self)
         self.add(SheetEntry(Card("rule", title, facts=list(facts), style=style)))
 

@@ -8,7 +8,7 @@ from ...core.errors import DshError
 from ...core.reports.changes import changes_of
 from ...core.transcript.session import Moment, OpenSession
 from ...render.cards import FULL, SHORT, Card
-from ...render.changes import PlacedCard, change_cards, stands_apart
+from ...render.changes import PlacedCard, change_cards, has_gap_between
 from ..widgets.card_source import CardSource, LinkTarget
 
 
@@ -39,7 +39,7 @@ class PlacedCards(CardSource):
         return placed.session, placed.seq, placed.path, placed.card.role, placed.card.label
 
     def gap_before(self, index: int) -> bool:
-        return stands_apart(self.card(index - 1), self.card(index))
+        return has_gap_between(self.card(index - 1), self.card(index))
 
     def detail(self, index: int) -> int:
         return FULL if self.card(index).role == "row" else SHORT

@@ -37,6 +37,7 @@ _ONLY_IN: dict[str, str] = {
     "tools": "conversation",
     "reasoning": "conversation",
 }
+"""The actions that work in one view alone, with that view."""
 
 
 class ReaderPane(SessionDisplay):

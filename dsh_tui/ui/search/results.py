@@ -13,7 +13,7 @@ from ...core.search.results import Hit
 from ...render.hits import hit_place, shortfall_note, snippet_pieces
 from ...render.safe import safe_line
 from ...render.units import age
-from ..widgets.row_list import RowList, spread
+from ..widgets.row_list import RowList, left_and_right
 
 _TALL_LINES = 30
 """A pane this tall has room for a second line of each snippet."""
@@ -87,7 +87,9 @@ class ResultList(RowList[ResultRow], can_focus=False):
             return [self._heading(row, width)]
         place = Text.assemble((hit_place(row.hit), self.ink("bar")))
         if row.kind == "hit":
-            first = spread(Text("  ") + place, Text.assemble((age(row.hit.time), muted)), width)
+            first = left_and_right(
+                Text("  ") + place, Text.assemble((age(row.hit.time), muted)), width
+            )
             lead = Text()
         else:
             first, lead = self._heading(row, width), place + "  "
@@ -114,7 +116,7 @@ class ResultList(RowList[ResultRow], can_focus=False):
             loose = Text.assemble((f"≈ {note}", self.ink("warn")))
             loose.truncate(width // 3, overflow="ellipsis")
             right = Text.assemble(loose, (f"  {facts[0]} · {facts[2]}", muted))
-        return spread(title, right, width)
+        return left_and_right(title, right, width)
 
     def _snippet(self, lead: Text, hit: Hit, width: int) -> list[Text]:
         """As much as fits after `lead`, starting late enough for the first match to show."""

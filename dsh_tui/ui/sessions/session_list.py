@@ -15,7 +15,7 @@ from ...core.reports.listing import Descendants, ListRow
 from ...render.safe import safe_line
 from ...render.states import detail_of, mark_of
 from ...render.units import age, amount
-from ..widgets.row_list import RowList, spread
+from ..widgets.row_list import RowList, left_and_right
 
 _DEEPEST_INDENT = 4
 _LABEL_CHARS = 200
@@ -73,7 +73,7 @@ class SessionList(RowList[ListRow]):
         detail = Text.assemble(indent, "  ", (safe_line(detail_of(info)), muted))
         detail.truncate(width, overflow="ellipsis")
         return [
-            spread(title, Text.assemble((age(info.updated_at), muted)), width),
+            left_and_right(title, Text.assemble((age(info.updated_at), muted)), width),
             start + self._facts_line(row, width - start.cell_len),
             detail,
         ]
@@ -89,7 +89,7 @@ class SessionList(RowList[ListRow]):
         for sizes in _sizes(info, width):
             right = self._joined([(size, "muted") for size in sizes])
             if line.cell_len + right.cell_len + 2 <= width:
-                return spread(line, right, width)
+                return left_and_right(line, right, width)
         return line
 
     def _joined(self, facts: list[_Fact]) -> Text:

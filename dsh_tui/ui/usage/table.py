@@ -8,7 +8,7 @@ from rich.text import Text
 from ...core.language import tr
 from ...render.safe import safe_line
 from ...render.usage import bar, cost_text, size_of, token_texts
-from ..widgets.row_list import RowList, spread
+from ..widgets.row_list import RowList, left_and_right
 from .rows import UsageRow
 
 _COLUMN_CELLS = (9, 7, 8, 8, 11)
@@ -43,7 +43,7 @@ class UsageTable(RowList[UsageRow]):
         """A line to stand above the rows."""
         width = self._used(self.scrollable_content_region.width - 2)
         names = tr("requests"), tr("input"), tr("cached"), tr("output"), tr("est. cost")
-        return Text(" ") + spread(Text(), Text("".join(self._columns(names, width))), width)
+        return Text(" ") + left_and_right(Text(), Text("".join(self._columns(names, width))), width)
 
     def draw(self, row: UsageRow, width: int) -> list[Text]:
         spend, muted, width = row.spend, self.ink("muted"), self._used(width)
@@ -57,7 +57,7 @@ class UsageTable(RowList[UsageRow]):
         right.append(cost, self.ink("warn") if spend.unpriced_tokens else "")
         left = Text.assemble(safe_line(row.label), "  ", (safe_line(row.note), muted))
         left.rstrip()
-        return [spread(left, right, width)]
+        return [left_and_right(left, right, width)]
 
     def _used(self, width: int) -> int:
         return width if self._has_bars else min(width, _PERIODS_CELLS)

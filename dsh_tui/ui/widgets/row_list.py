@@ -221,7 +221,7 @@ class RowList(ScrollView, Generic[R], can_focus=True):
         self.scroll_to(y=y, animate=False, immediate=True, force=True)
 
 
-def spread(left: Text, right: Text, width: int) -> Text:
+def left_and_right(left: Text, right: Text, width: int) -> Text:
     """One line with `right` at its end. `left` gives way."""
     left.truncate(max(1, width - right.cell_len - 1), overflow="ellipsis", pad=True)
     return Text.assemble(left, " ", right)
