@@ -12,7 +12,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from ..cancel import Cancel
 from ..catalog.family import Families
@@ -41,13 +41,15 @@ _BACKLOG_POST_SECONDS = 0.25
 _WATCH_AFTER_SECONDS = 0.6
 """Setting up the watches sooner would hold back the first screen."""
 _TYPING_PAUSE_SECONDS = 0.6
+_SCREENS_FIRST_SECONDS = 0.1
+"""After a log has changed, the screens' requests go before its background check."""
 _ANY_PAGE_SIZE = 10**9
 
 
 class EngineSnapshot(Struct, frozen=True):
     """The stores at one moment."""
 
-    sessions: dict[str, SessionInfo] = field(default_factory=dict)
+    listing: Listing = Listing({}, frozenset())
     listed: bool = False
     indexed: int = 0
     to_index: int = 0
@@ -56,7 +58,14 @@ class EngineSnapshot(Struct, frozen=True):
     running: int = 0
     attention: int = 0
     problems: tuple[str, ...] = ()
-    families: Families = Families({})
+
+    @property
+    def sessions(self) -> dict[str, SessionInfo]:
+        return self.listing.sessions
+
+    @property
+    def families(self) -> Families:
+        return self.listing.families
 
     @property
     def indexing(self) -> bool:
@@ -80,7 +89,6 @@ class Engine:
         self._has_listed = threading.Event()
         self._started_at = 0.0
         self._stopping = self._had_sessions = False
-        self._listing: Listing | None = None
         self._posted_at = 0.0
         self._busy = True
         # A session is followed for as long as someone holds it.
@@ -127,7 +135,7 @@ class Engine:
 
     def note_keystroke(self) -> None:
         """Background checks wait for a pause in the typing, which they would make twice as slow."""
-        self._checks_resume_at = time.monotonic() + _TYPING_PAUSE_SECONDS
+        self._pause_checks(_TYPING_PAUSE_SECONDS)
 
     def settle(self) -> Future[EngineSnapshot]:
         """Done once every change made before this call is indexed, loaded and posted."""
@@ -154,6 +162,9 @@ class Engine:
         else:
             self._thread.join()
 
+    def _pause_checks(self, seconds: float) -> None:
+        self._checks_resume_at = max(self._checks_resume_at, time.monotonic() + seconds)
+
     def _run(self) -> None:
         self._watcher = Watcher(self.store, self._wake.set)
         try:
@@ -176,7 +187,11 @@ class Engine:
         polled = False
         if not self._watcher.seconds_left():
             changed, started = self._watcher.take(), time.thread_time()
+            was_checked = not self._check.is_due
             self._query.refresh(changed)
+            # Not again and again, or a harness that streams would keep them from ever running.
+            if changed and was_checked:
+                self._pause_checks(_SCREENS_FIRST_SECONDS)
             if polled := changed is None:
                 self._watcher.polled(time.thread_time() - started)
         if not self.snapshot.listed:
@@ -215,12 +230,11 @@ class Engine:
         self._posted_at = time.monotonic()
         listing, old, progress = self._query.listing(), self.snapshot, self._query.progress
         sessions, running, attention = listing.sessions, old.running, old.attention
-        if listing is not self._listing:
-            self._listing = listing
+        if listing is not old.listing:
             running = sum(info.state == "running" for info in sessions.values())
             attention = sum(info.needs_attention for info in sessions.values())
         new = EngineSnapshot(
-            sessions,
+            listing,
             True,
             progress.done,
             progress.total,
@@ -228,7 +242,6 @@ class Engine:
             running,
             attention,
             (*self._query.problems, *self._query.warnings, *self._loss(sessions)),
-            listing.families,
         )
         if new != old:
             self.snapshot = new
@@ -276,8 +289,10 @@ class Engine:
 
     def _catch_up(self, session: OpenSession, info: SessionInfo) -> Iterator[None]:
         # A hosted session moves between memory and the database as it is opened and closed.
-        with suppress(StoreBusyError, KeyError):
+        try:
             session.store = self._query.store_of(info.key)
-            grew_at = unix_ms() if info.state == "running" else 0
-            yield from session.catch_up(info.entry, grew_at)
+        except KeyError:  # it has just gone
+            return
+        with suppress(StoreBusyError):
+            yield from session.catch_up(info.entry, unix_ms() if info.state == "running" else 0)
             self._caught_up[info.key] = info

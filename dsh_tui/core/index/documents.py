@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from .identifiers import identifier_words
 
-Role = Literal[
+DocumentRole = Literal[
     "prompt", "reply", "tool-call", "tool-result", "reasoning", "context", "other", "title"
 ]
-ROLES: tuple[Role, ...] = get_args(Role)
+ROLES: tuple[DocumentRole, ...] = get_args(DocumentRole)
 TYPES = (
     "assistant/message",
     "tool/call",

@@ -31,7 +31,7 @@ from .documents import (
     UNESCAPED,
     WHOLE_REPLY,
     Document,
-    Role,
+    DocumentRole,
 )
 
 
@@ -51,56 +51,58 @@ class Extractor(Struct, omit_defaults=True):
     queued_at: dict[int, int] = field(default_factory=dict)
     """By seq: when a prompt that still waits was queued."""
 
-    def documents(self, steps: Iterable[FoldedEvent]) -> list[Document]:
+    def documents(self, events: Iterable[FoldedEvent]) -> list[Document]:
         found: list[Document] = []
-        for step in steps:
-            payload = step.payload
+        for folded in events:
+            payload = folded.payload
             if payload is None:
-                if step.event.type == "command/run":
-                    command = decode_as(step.event.raw, _SlashCommand)
+                if folded.event.type == "command/run":
+                    command = decode_as(folded.event.raw, _SlashCommand)
                     found.append(
-                        self._document(step, BEST_ONLY, "prompt", f"/{command.name} {command.args}")
+                        self._document(
+                            folded, BEST_ONLY, "prompt", f"/{command.name} {command.args}"
+                        )
                     )
                 continue
-            if step.shadows:
+            if folded.shadows:
                 for call in self.unstarted.values():
-                    call.surface = SHADOWED if call.seq in step.shadows else call.surface
+                    call.surface = SHADOWED if call.seq in folded.shadows else call.surface
             if type(payload) is p.Reply:
-                found += self._reply(step, payload)
+                found += self._reply(folded, payload)
             elif type(payload) is p.ToolCall:
                 self.tools[payload.call_id] = payload.name
                 self.unstarted.pop(payload.call_id, None)
-                found += _both_forms(self._plain(step, "tool-call", payload.name), unescaped)
+                found += _both_forms(self._plain(folded, "tool-call", payload.name), unescaped)
             elif type(payload) is p.ToolResult:
                 tool = self.tools.get(payload.message.source.call_id, "")
-                found += _both_forms(self._plain(step, "tool-result", tool), without_escapes)
+                found += _both_forms(self._plain(folded, "tool-result", tool), without_escapes)
                 found += _with_json_resolved(found.pop())
             elif type(payload) is p.StepStart:
                 found += self.unstarted.values()
                 self.tools, self.unstarted = {}, {}
             elif type(payload) is p.Message:
-                role: Role = "prompt" if payload.is_prompt else "context"
+                role: DocumentRole = "prompt" if payload.is_prompt else "context"
                 names = (
                     block.attachment.get("name") for block in payload.content if block.attachment
                 )
                 uploads = join_parts(name for name in names if isinstance(name, str))
-                found += self._plain(step, role), self._document(step, BEST_ONLY, role, uploads)
+                found += self._plain(folded, role), self._document(folded, BEST_ONLY, role, uploads)
             elif type(payload) is p.TurnStart:
                 self.turn = min(max(payload.turn, 0), MAX_SAFE_INTEGER)
             elif type(payload) is p.NestedCall:
-                found += self._nested(step, payload)
+                found += self._nested(folded, payload)
             elif type(payload) is p.InboxSplice:
-                self.queued_at[step.event.seq] = step.event.time
+                self.queued_at[folded.event.seq] = folded.event.time
             elif type(payload) is p.Todos:
-                found.append(self._plain(step, "other"))
+                found.append(self._plain(folded, "other"))
             elif type(payload) is p.TurnEnd:
                 found.append(
-                    replace(self._plain(step, "other"), failed=payload.reason.kind == "error")
+                    replace(self._plain(folded, "other"), failed=payload.reason.kind == "error")
                 )
             elif type(payload) is p.Title:
-                found.append(self._document(step, BEST_ONLY, "title", payload.title))
+                found.append(self._document(folded, BEST_ONLY, "title", payload.title))
             elif type(payload) is p.Descriptor:
-                found.append(self._document(step, BEST_ONLY, "title", payload.label))
+                found.append(self._document(folded, BEST_ONLY, "title", payload.label))
         return [document for document in found if document.text]
 
     def provisional(self, log: LogState) -> list[Document]:
@@ -113,14 +115,14 @@ class Extractor(Struct, omit_defaults=True):
         prompts = [_queued_prompt(one, self.queued_at[one.seq]) for one in queued]
         return [one for one in (*self.unstarted.values(), *prompts, *closers) if one.text]
 
-    def _plain(self, step: FoldedEvent, role: Role, tool: str = "") -> Document:
-        return self._document(step, PLAIN, role, searchable_text(step.payload), tool)
+    def _plain(self, folded: FoldedEvent, role: DocumentRole, tool: str = "") -> Document:
+        return self._document(folded, PLAIN, role, searchable_text(folded.payload), tool)
 
     def _document(
-        self, step: FoldedEvent, layer: int, role: Role, text: str, tool: str = ""
+        self, folded: FoldedEvent, layer: int, role: DocumentRole, text: str, tool: str = ""
     ) -> Document:
-        event: Event = step.event
-        surface = LOG_ONLY if step.shadows is None else CURRENT
+        event: Event = folded.event
+        surface = LOG_ONLY if folded.shadows is None else CURRENT
         kind, size = TYPE_CODES[event.type], len(text)
         return Document(
             event.seq,
@@ -135,13 +137,13 @@ class Extractor(Struct, omit_defaults=True):
             text=text,
         )
 
-    def _reply(self, step: FoldedEvent, reply: p.Reply) -> list[Document]:
-        whole, words, thoughts = self._plain(step, "reply"), [], []
+    def _reply(self, folded: FoldedEvent, reply: p.Reply) -> list[Document]:
+        whole, words, thoughts = self._plain(folded, "reply"), [], []
         for block in reply.message.content:
             if block.type == "tool-call":
                 whole.layer, self.tools[block.id] = WHOLE_REPLY, block.name
                 text = join_parts((block.name, unescaped(block.arguments)))
-                call = self._document(step, SPLIT_REPLY, "tool-call", text, block.name)
+                call = self._document(folded, SPLIT_REPLY, "tool-call", text, block.name)
                 self.unstarted[block.id] = call
             elif block.type == "reasoning":
                 thoughts.append(block.text)
@@ -149,20 +151,22 @@ class Extractor(Struct, omit_defaults=True):
                 words.append(block)
         found = [whole]
         if thoughts:
-            found.append(self._document(step, REASONING, "reasoning", join_parts(thoughts)))
+            found.append(self._document(folded, REASONING, "reasoning", join_parts(thoughts)))
         if words and whole.layer == WHOLE_REPLY:
-            found.append(self._document(step, SPLIT_REPLY, "reply", join_parts(block_parts(words))))
+            found.append(
+                self._document(folded, SPLIT_REPLY, "reply", join_parts(block_parts(words)))
+            )
         return found
 
-    def _nested(self, step: FoldedEvent, call: p.NestedCall) -> list[Document]:
+    def _nested(self, folded: FoldedEvent, call: p.NestedCall) -> list[Document]:
         found = []
         if call.sub_call_id not in self.tools:
             self.tools[call.sub_call_id] = call.name
             arguments = "" if call.arguments is None else jsontext.dumps(call.arguments).decode()
             text = join_parts((call.name, unescaped(arguments)))
-            found.append(self._document(step, EXTRA, "tool-call", text, call.name))
+            found.append(self._document(folded, EXTRA, "tool-call", text, call.name))
         output = without_escapes(join_parts(block_parts(call.content or ())))
-        result = self._document(step, EXTRA, "tool-result", output, call.name)
+        result = self._document(folded, EXTRA, "tool-result", output, call.name)
         return [*found, *_with_json_resolved(result)]
 
 

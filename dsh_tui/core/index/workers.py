@@ -23,7 +23,7 @@ from .updates import Update
 
 Task = tuple[Callable[[], Store], str, Entry, bytes | None]
 """The store's reopener and location, the session, and its checkpoint."""
-Outcome = tuple[int, Update | None]
+WorkerResult = tuple[int, Update | None]
 """A ticket and its update. None if the caller must read that log itself."""
 
 _MOST_WORKERS = 3
@@ -34,7 +34,7 @@ _PIPE_BYTES = 2**18
 class Workers:
     def __init__(self) -> None:
         self._tasks: SimpleQueue[tuple[int, Task] | None] = SimpleQueue()
-        self._outcomes: SimpleQueue[Outcome] = SimpleQueue()
+        self._outcomes: SimpleQueue[WorkerResult] = SimpleQueue()
         self._children: list[tuple[subprocess.Popen[bytes], threading.Thread]] = []
         self._open = 0
 
@@ -48,7 +48,7 @@ class Workers:
         else:
             self._outcomes.put((ticket, None))
 
-    def collect(self, seconds: float) -> list[Outcome]:
+    def collect(self, seconds: float) -> list[WorkerResult]:
         """What is done, after waiting this long for the first."""
         outcomes = []
         with suppress(Empty):

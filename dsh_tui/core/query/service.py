@@ -18,7 +18,7 @@ from ..search.filters import Filters
 from ..search.request import SearchOptions, SearchRequest
 from ..search.results import Counts, EventPage, SessionPage
 from ..search.searcher import Searcher
-from ..search.selection import Selection
+from ..search.selection import Selection, chosen_by_fields
 from ..search.substring import scanner_of
 from ..stores.protocol import Store, StoreProblem
 from ..stores.sqlite.access import JOURNAL_MODES
@@ -157,7 +157,8 @@ class SessionQuery(ExactReads):
                 self._selection(request, sync) if request.pattern.is_ranked_loosely else None
             )
             if not (selection and session.entry.key in selection):
-                selection = Selection([session], logs)
+                is_chosen = self._fields_choose(request, session.info)
+                selection = Selection([session] if is_chosen else [], logs)
             searcher = Searcher(request, selection, sync.behind(), stop)
             return searcher.events(session, paging, self._snippet_chars)
 
@@ -204,6 +205,10 @@ class SessionQuery(ExactReads):
                 return answer(Facts(selection))
 
         return self._index.read(read, wait, cancel)
+
+    def wait_for_index(self, cancel: Cancel | None = None) -> None:
+        """List the stores, and index all that is new."""
+        self._index.read(lambda *_: None, wait=True, cancel=cancel)
 
     # For a caller that wants to index step by step, and searches with `wait=False`.
 
@@ -317,6 +322,13 @@ class SessionQuery(ExactReads):
     def _searcher(self, request: SearchRequest, sync: Sync, cancel: Cancel) -> Searcher:
         request.check_budget(one_session=False)
         return Searcher(request, self._selection(request, sync), sync.behind(), cancel)
+
+    def _fields_choose(self, request: SearchRequest, info: SessionInfo) -> bool:
+        """Whether the query's `project:` and `session:` take in this session."""
+        projects, ids = (request.typed.values.get(name, []) for name in ("project", "session"))
+        if not (projects or ids):
+            return True
+        return info in chosen_by_fields([*self.listing().everything.values()], projects, ids)[0]
 
     def _selection(self, request: SearchRequest, sync: Sync) -> Selection:
         """The last one is kept, since each keystroke of a search asks for the same."""

@@ -53,7 +53,7 @@ def find_calls(
         until=scope.until,
     )
     if wait:  # the scope needs every session's header
-        query.read_facts(lambda _: None, (), cancel=cancel)
+        query.wait_for_index(cancel)
     chosen = scope.in_projects(
         query.sessions() if session is None else sessions_named(query, session)
     )

@@ -62,7 +62,7 @@ def find_changes(query: SessionQuery, session: str, *, wait: bool = True) -> Cha
 
 def read_named(query: SessionQuery, session: str, *, wait: bool) -> Moment:
     if wait:  # relatives are known by their headers
-        query.read_facts(lambda _: None, ())
+        query.wait_for_index()
     first, *others = fullest_copies(sessions_named(query, session))
     if others:
         keys = listed(info.key for info in (first, *others))

@@ -69,7 +69,7 @@ def find_usage(
     key_of, is_within = _key_function(by), membership(within or {})
     prices = prices or Prices()
     if wait:  # the scope needs every session's header
-        query.read_facts(lambda _: None, (), cancel=cancel)
+        query.wait_for_index(cancel)
     keys = [info.key for info in fullest_copies(scope.in_projects(query.sessions()))]
     if within and "session" in within:  # spares the sums of all others
         keys = [key for key in keys if key == within["session"]]

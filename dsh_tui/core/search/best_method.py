@@ -15,7 +15,7 @@ from .evidence import session_key, split_session_key
 from .hits import FoundDocument
 from .matches import Matches, Target, indexed
 from .passages import TermFinder, VerbatimFinder, passage_of
-from .patterns import Span
+from .patterns import TextSpan
 from .request import SearchRequest
 from .selection import Selection
 from .terms import QueryTerms
@@ -53,7 +53,7 @@ class BestMethod:
             if scope := target.scope.only(number for which, number in ranked if which == at):
                 yield replace(target, scope=scope), indexed(scope, self._any_word, "0")
 
-    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[Span, ...]]:
+    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[TextSpan, ...]]:
         return passage_of(row, text, self._finders, size)
 
     @cached_property

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, field
 
 from ..errors import DshError
-from ..index.documents import Role
+from ..index.documents import DocumentRole
 from ..index.tokens import tokens_of
-from ..language import tr
+from ..language import listed, tr
 from ..log.surface import SURFACES
 from .patterns import MODES
 
-ROLES_BY_WORD: dict[str, tuple[Role, ...]] = {
+ROLES_BY_WORD: dict[str, tuple[DocumentRole, ...]] = {
     "prompt": ("prompt",),
     "reply": ("reply",),
     "call": ("tool-call",),
@@ -39,8 +39,8 @@ COLONS, COMMAS = "[:：]", "[,，、]"
 """A Chinese keyboard types wide ones, and curly quotes."""
 # `file://` and `in::` are not fields.
 _PIECES = re.compile(
-    rf"""(?P<name>{"|".join(FIELDS)}){COLONS}(?!//|:)(?:["“](?P<quoted>[^"”]+)["”]|(?P<bare>\S+))\s*
-    | (?:["“][^"”]+["”](?!\S)|\S+)\s*""",
+    rf"""(?P<name>{"|".join(FIELDS)}){COLONS}(?!//|:)(?:["“](?P<quoted>[^"“”]+)["”]|(?P<bare>\S+))\s*
+    | (?:["“][^"“”]+["”](?!\S)|\S+)\s*""",
     re.VERBOSE,
 )
 
@@ -102,7 +102,7 @@ def _time(name: str, value: str) -> int:
 
 def _hint(name: str, value: str) -> str | None:
     if name in CHOICES and value not in CHOICES[name]:
-        choices = ", ".join(CHOICES[name])
+        choices = listed(CHOICES[name])
         return tr(
             "{field}:{value} was left out; {field}: takes {choices}.",
             field=name,

@@ -10,10 +10,10 @@ from ..index.documents import CLOSER, ROLES, TYPES, DocumentRow
 from ..index.packing import LazyText
 from ..log.surface import SURFACES
 from ..stores.findings import STRANDED
-from .patterns import Span
+from .patterns import TextSpan
 from .results import FULL_FIT, Fit, Hit
 
-Snipper = Callable[[DocumentRow, LazyText], tuple[str, tuple[Span, ...]]]
+Snipper = Callable[[DocumentRow, LazyText], tuple[str, tuple[TextSpan, ...]]]
 """Gives a document's snippet and its highlights."""
 
 

@@ -129,7 +129,9 @@ def matches_of(scope: DatabaseScope, pattern: Pattern, cancel: Cancel) -> list[M
     if not pattern.text:
         return [Matches("documents d WHERE d.id BETWEEN :low AND :high", "0", "", is_indexed=False)]
     if pattern.mode == "substring":
-        return [listed(scanner_of(scope.database).counts(pattern.needle, scope.sessions, cancel))]
+        return [
+            known_by_id(scanner_of(scope.database).counts(pattern.needle, scope.sessions, cancel))
+        ]
     if not pattern.phrases:
         return []
     overlap = len(pattern.phrases) > 1 or pattern.phrases[0].can_overlap
@@ -174,7 +176,7 @@ def _of_phrases(
     ):
         if needed(counts := _occurrences(phrases, tokens_of("".join((head, *rest))))):
             scores[id] = sum(counts)
-    return listed(scores)
+    return known_by_id(scores)
 
 
 def _occurrences(phrases: list[Phrase], tokens: list[str]) -> list[int]:
@@ -188,7 +190,7 @@ def _occurrences(phrases: list[Phrase], tokens: list[str]) -> list[int]:
     ]
 
 
-def listed(scores: dict[int, int]) -> Matches:
+def known_by_id(scores: dict[int, int]) -> Matches:
     """Documents that are known by id already."""
     sql = "json_each(:words) j CROSS JOIN documents d ON d.id = j.key + 0 WHERE true"
     return Matches(sql, "j.value", jsontext.dumps(scores).decode(), is_indexed=False)

@@ -8,7 +8,7 @@ from ..index.documents import ROLE_CODES, DocumentRow
 from ..index.packing import LazyText
 from ..index.tokens import ACCENT, BREAK, fold_case, fold_tokens, is_unspaced
 from .call_text import readable_call
-from .patterns import Phrase, Span
+from .patterns import Phrase, TextSpan
 from .snippets import highlights_in
 
 _PLACES_TRIED = 3
@@ -27,7 +27,7 @@ class TermFinder:
         ]
         self._find = re.compile("|".join(sorted(spellings, key=len, reverse=True))).finditer
 
-    def spans(self, text: str, folded: str, start: int, stop: int) -> Iterator[Span]:
+    def spans(self, text: str, folded: str, start: int, stop: int) -> Iterator[TextSpan]:
         for found in self._find(folded, start, stop):
             if _is_edge(text, folded, found.start()) and _is_edge(text, folded, found.end()):
                 yield found.span()
@@ -39,14 +39,14 @@ class VerbatimFinder:
     def __init__(self, folded_text: str) -> None:
         self._find = re.compile(re.escape(folded_text)).finditer
 
-    def spans(self, text: str, folded: str, start: int, stop: int) -> Iterator[Span]:
+    def spans(self, text: str, folded: str, start: int, stop: int) -> Iterator[TextSpan]:
         for found in self._find(fold_case(text[start:stop])):
             yield start + found.start(), start + found.end()
 
 
 def passage_of(
     row: DocumentRow, document: LazyText, finders: Sequence[TermFinder | VerbatimFinder], size: int
-) -> tuple[str, tuple[Span, ...]]:
+) -> tuple[str, tuple[TextSpan, ...]]:
     """The snippet and its highlights. `finders` has the most telling term first."""
     head, rest = document
     if row.role == ROLE_CODES["tool-call"]:
@@ -73,7 +73,7 @@ def passage_of(
     return snippet, highlights_in(sorted(chain(*spans)), stop, len(lead) - start)
 
 
-def _window(text: str, match: int, size: int) -> Span:
+def _window(text: str, match: int, size: int) -> TextSpan:
     room = max(size - 2, 1)  # for the ellipses
     start = max(min(match - room // 4, len(text) - room), 0)
     if start and (gap := text.find(" ", start - 1, min(start + _WORD_CHARS, match))) >= 0:

@@ -21,7 +21,7 @@ from ..limits import MAX_QUERY_CHARS
 
 Mode = Literal["best", "words", "phrase", "substring"]
 MODES: tuple[Mode, ...] = get_args(Mode)
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 
 MOST_PHRASE_TOKENS = 64
 """FTS needs memory for each token of a query, so it is asked for no more than these."""
@@ -42,9 +42,9 @@ class Phrase:
     def is_unspaced(self) -> bool:
         return is_unspaced(self.tokens[-1][0])
 
-    def spans(self, folded: str, reach: int) -> list[Span]:
+    def spans(self, folded: str, reach: int) -> list[TextSpan]:
         """The first match, and those that end within `reach` of its start."""
-        spans: list[Span] = []
+        spans: list[TextSpan] = []
         at, limit, accented = 0, len(folded), ACCENT in folded
         while letters := self._letters(folded, at, limit, accented):
             start, end = letters
@@ -55,7 +55,7 @@ class Phrase:
             at = match[1] if match and not self.can_overlap else start + 1
         return spans
 
-    def _letters(self, folded: str, start: int, limit: int, accented: bool) -> Span | None:
+    def _letters(self, folded: str, start: int, limit: int, accented: bool) -> TextSpan | None:
         """The next place that spells the tokens, though perhaps inside longer ones."""
         if accented:
             found = self._accented.search(folded, start, limit)
@@ -66,7 +66,7 @@ class Phrase:
             return None if start < 0 else (start, start + len(token))
         return found.span() if found else None
 
-    def _match(self, folded: str, start: int, end: int) -> Span | None:
+    def _match(self, folded: str, start: int, end: int) -> TextSpan | None:
         """The match that these letters begin, if any."""
         if _goes_on(folded, start):
             return None
@@ -146,7 +146,7 @@ class Substring:
     def __init__(self, needle: str) -> None:
         self._needle = needle
 
-    def spans(self, folded: str, reach: int) -> list[Span]:
+    def spans(self, folded: str, reach: int) -> list[TextSpan]:
         needle, spans = self._needle, []
         start = folded.find(needle)
         limit = start + reach

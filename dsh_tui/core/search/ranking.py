@@ -12,9 +12,9 @@ from ..catalog.catalog import ListedSession
 from ..index.documents import DocumentRow
 from ..index.packing import LazyText
 from .hits import FoundDocument
-from .matches import Matches, Target, listed, matches_of
+from .matches import Matches, Target, known_by_id, matches_of
 from .passages import passage_of
-from .patterns import Span
+from .patterns import TextSpan
 from .request import SearchRequest
 from .snippets import snippet_of
 
@@ -41,7 +41,7 @@ class LiteralMethod:
             for matches in matches_of(target.scope, self._pattern, self._cancel)[-1:]:
                 yield target, matches
 
-    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[Span, ...]]:
+    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[TextSpan, ...]]:
         if self._pattern.text:
             return snippet_of(text, self._pattern, size)
         return passage_of(row, text, [], size)
@@ -90,7 +90,7 @@ class Ranking:
             end = few
             while end < len(best) and best[end][1] == best[end - 1][1]:
                 end += 1
-            yield from ((listed(dict(some)), few) for some in (best[:end], best[end:]) if some)
+            yield from ((known_by_id(dict(some)), few) for some in (best[:end], best[end:]) if some)
             if is_all:
                 return
         yield matches, many

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from ..catalog.catalog import SessionRecord
 from ..catalog.summary import SessionInfo
-from ..index.documents import Role
+from ..index.documents import DocumentRole
 from ..log.model import Header
 from ..log.surface import Surface
-from .patterns import Mode, Span
+from .patterns import Mode, TextSpan
 
 Match = Literal["all", "some", "corrected"]
 
@@ -39,11 +39,11 @@ FULL_FIT = Fit("all")
 
 class Hit(EventRecord, frozen=True):
     snippet: str
-    highlights: tuple[Span, ...]
+    highlights: tuple[TextSpan, ...]
     """Of the matches in the snippet, in code points."""
     key: str
     path: str
-    role: Role
+    role: DocumentRole
     tool: str
     turn: int
     inherited: bool

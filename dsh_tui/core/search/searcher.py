@@ -8,17 +8,14 @@ from msgspec.structs import asdict
 
 from ..cancel import Cancel
 from ..catalog.catalog import ListedSession
-from ..catalog.lookup import id_starts_with
-from ..catalog.scope import Scope
-from ..catalog.summary import SessionInfo
 from ..index.documents import IDENTIFIERS, DocumentRow
 from ..index.packing import LazyText
-from ..language import tr
+from ..language import listed, tr
 from ..log.surface import SURFACES
 from .cursors import Paging
 from .hits import FoundDocument, hits_of
 from .matches import Matches, Target
-from .patterns import Span
+from .patterns import TextSpan
 from .ranking import LiteralMethod
 from .request import SearchRequest
 from .results import Counts, EventPage, SessionMatch, SessionPage
@@ -38,7 +35,9 @@ class Method(Protocol):
     def counted(self) -> Iterator[tuple[Target, Matches]]:
         """All the documents that are hits."""
 
-    def snip(self, row: DocumentRow, text: LazyText, size: int) -> tuple[str, tuple[Span, ...]]: ...
+    def snip(
+        self, row: DocumentRow, text: LazyText, size: int
+    ) -> tuple[str, tuple[TextSpan, ...]]: ...
 
 
 class Searcher:
@@ -71,7 +70,7 @@ class Searcher:
 
     def events(self, session: ListedSession, paging: Paging, size: int) -> EventPage:
         with self._method(self._request) as method:
-            is_wanted = self._fields_admit(session.info)
+            is_wanted = session.entry.key in self._selection
             found, cursor = paging.cut(
                 method.documents(session, paging.wanted) if is_wanted else []
             )
@@ -89,13 +88,6 @@ class Searcher:
         by_session = {key: sum(hits) for key, hits in shown.items()}
         return Counts(len(by_session), sum(by_session.values()), by_surface, by_session)
 
-    def _fields_admit(self, info: SessionInfo) -> bool:
-        """Whether the query's `project:` and `session:` take in this session."""
-        fields = self._request.typed.values
-        projects, ids = fields.get("project"), fields.get("session")
-        is_in_project = not projects or any(Scope(name).in_projects([info]) for name in projects)
-        return is_in_project and (not ids or any(id_starts_with(info.id, id) for id in ids))
-
     def _unknown_tool_hints(self, names: list[str]) -> Iterator[str]:
         from .facts import Facts
 
@@ -105,7 +97,7 @@ class Searcher:
                 yield tr(
                     "No tool named {name} was called; the most used are {tools}.",
                     name=name,
-                    tools=", ".join(used[:_TOOLS_NAMED]),
+                    tools=listed(used[:_TOOLS_NAMED]),
                 )
 
     def _hits_by_session(self, request: SearchRequest) -> dict[str, list[int]]:

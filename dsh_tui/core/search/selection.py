@@ -1,5 +1,6 @@
 """The sessions that a search covers, and the index databases that hold them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -23,6 +24,25 @@ HIDDEN, WITHOUT_CLOSERS, WHOLE = range(3)
 def in_scope(column: str, above: str = f"x'{HIDDEN:02}'") -> str:
     """SQL that tests the session number in this column, for `DatabaseScope.select`."""
     return f"{column} >= :first AND substr(:shown, {column} - :first + 1, 1) > {above}"
+
+
+def chosen_by_fields(
+    infos: list[SessionInfo], projects: Sequence[str], ids: Sequence[str]
+) -> tuple[list[SessionInfo], list[str]]:
+    """Those that the values of `project:` and `session:` take in, and hints on the others."""
+    hints = []
+    if projects:
+        found = {name: Scope(name).in_projects(infos) for name in projects}
+        infos = [info for some in found.values() for info in some]
+        for name in (name for name, some in found.items() if not some):
+            hints.append(tr("No session was started in the project {name}.", name=name))
+    if ids:
+        infos = [one for one in infos if one.id in ids] or [
+            one for one in infos if any(id_starts_with(one.id, id) for id in ids)
+        ]
+        if not infos:
+            hints.append(tr("No session has the id {id}.", id=ids[0]))
+    return infos, hints
 
 
 class DatabaseScope:
@@ -67,10 +87,10 @@ class Selection:
         self._remembered: dict[str, tuple[object, Any]] = {}
         self._sessions = {session.entry.key: session for session in sessions}
         self._damaged = set()
-        by_database: dict[IndexDatabase, dict[int, ListedSession]] = {}
+        by_database = defaultdict[IndexDatabase, dict[int, ListedSession]](dict)
         for key, session in self._sessions.items():
-            if (summary := session.info.summary) and (row := logs[key].row):
-                by_database.setdefault(logs[key].database, {})[row.number] = session
+            if (summary := session.info.summary) and (row := (log := logs[key]).row):
+                by_database[log.database][row.number] = session
                 if summary.garbled or (summary.damage and session.info.state != "running"):
                     self._damaged.add(key)
         self.scopes = [DatabaseScope(database, some) for database, some in by_database.items()]
@@ -85,20 +105,10 @@ class Selection:
         ids: Sequence[str],
     ) -> "Selection":
         """`projects` and `ids` are the values of `project:` and `session:`."""
-        listing, hints = catalog.listing(), []
+        listing = catalog.listing()
         names_keys = any(clause.kind == "key" for clause in clauses)
-        infos = list((listing.everything if names_keys else listing.sessions).values())
-        if projects:
-            found = {name: Scope(name).in_projects(infos) for name in projects}
-            infos = [info for some in found.values() for info in some]
-            for name in (name for name, some in found.items() if not some):
-                hints.append(tr("No session was started in the project {name}.", name=name))
-        if ids:
-            infos = [one for one in infos if one.id in ids] or [
-                one for one in infos if any(id_starts_with(one.id, id) for id in ids)
-            ]
-            if not infos:
-                hints.append(tr("No session has the id {id}.", id=ids[0]))
+        listed = (listing.everything if names_keys else listing.sessions).values()
+        infos, hints = chosen_by_fields(list(listed), projects, ids)
         sessions = [catalog.sessions[info.entry.key] for info in infos]
         if clauses:
             sessions = [s for s in sessions if admits_session(clauses, s.record(s.info.header))]

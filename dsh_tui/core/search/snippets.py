@@ -1,14 +1,14 @@
 """The stretch of a document around its first match."""
 
 from ..index.packing import LazyText
-from .patterns import Finders, Pattern, Span
+from .patterns import Finders, Pattern, TextSpan
 
 _FIRST_LOOK_CHARS = 2048
 _SLACK_CHARS = 48
 """For a match that begins in the snippet, and has more between its words than the query has."""
 
 
-def snippet_of(document: LazyText, pattern: Pattern, size: int) -> tuple[str, tuple[Span, ...]]:
+def snippet_of(document: LazyText, pattern: Pattern, size: int) -> tuple[str, tuple[TextSpan, ...]]:
     """The snippet, and the spans of the matches in it. Little more is read than lies before it."""
     text, rest = document
     folded, look, reach = "", _FIRST_LOOK_CHARS, size + len(pattern.text) + _SLACK_CHARS
@@ -27,7 +27,7 @@ def snippet_of(document: LazyText, pattern: Pattern, size: int) -> tuple[str, tu
     return f"{lead}{text[start:stop]}{tail}", highlights_in(spans, stop, len(lead) - start)
 
 
-def _spans(finders: Finders, folded: str, reach: int) -> list[Span]:
+def _spans(finders: Finders, folded: str, reach: int) -> list[TextSpan]:
     spans = []
     for finder in finders:
         spans += finder.spans(folded, reach)
@@ -35,9 +35,9 @@ def _spans(finders: Finders, folded: str, reach: int) -> list[Span]:
     return spans
 
 
-def highlights_in(spans: list[Span], stop: int, shift: int) -> tuple[Span, ...]:
+def highlights_in(spans: list[TextSpan], stop: int, shift: int) -> tuple[TextSpan, ...]:
     """Cut off at `stop`, and joined where they overlap."""
-    marks: list[Span] = []
+    marks: list[TextSpan] = []
     for low, high in spans:
         if low >= stop:
             break
@@ -48,7 +48,7 @@ def highlights_in(spans: list[Span], stop: int, shift: int) -> tuple[Span, ...]:
     return tuple(marks)
 
 
-def _window(length: int, match: int, size: int) -> Span:
+def _window(length: int, match: int, size: int) -> TextSpan:
     """What is shown between the ellipses, by the harness's rules."""
     if length <= size:
         return 0, length

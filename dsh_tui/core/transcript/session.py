@@ -1,18 +1,20 @@
 """A session that someone is reading: its log, its conversation and its state, kept current."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from ..catalog.loaded import LoadedLog, SessionLog
 from ..catalog.prefix import Prefix
 from ..catalog.summary import SessionInfo, is_idle, judge
+from ..errors import StoreBusyError
+from ..language import tr_later
 from ..log import payloads as p
 from ..log.model import Event, Json
 from ..log.outcomes import UNKNOWN
 from ..log.usage import RequestFacts
 from ..log.versions import interpret
-from ..stores.protocol import Entry, Store
+from ..stores.protocol import Batch, Entry, Store, unreadable
 from .builder import Transcript
 from .items import Call, Closer, Item, QueuedPrompt, Timeline, Turn
 from .stranded import stranded_items
@@ -121,18 +123,15 @@ class OpenSession:
         """
         changed = entry.revision != self._revision
         if changed:
-            for batch in self.store.read(entry, self._log.position):
-                if batch.fresh:
-                    self._log = SessionLog()
-                    self._transcript = Transcript(batch.header)
-                self._transcript.feed(self._log.absorb(batch))
-                if batch.findings is None:
-                    if self.loading:
-                        info = SessionInfo(entry, self._log.summary())
-                        self.now = Moment(self._log, self._transcript, info, loading=True)
-                    yield
-            rows = self._log.findings.stranded
-            self._stranded = yield from stranded_items(self._log.header, rows)
+            try:
+                yield from self._absorb(entry, self.store.read(entry, self._log.position))
+            except StoreBusyError:
+                raise
+            except Exception as error:  # it costs this session, and no other
+                detail = tr_later(
+                    "dsh-tui cannot show this log ({cause!a:.200}); please report it", cause=error
+                )
+                yield from self._absorb(entry, [unreadable(detail)])
             self._revision = entry.revision
         summary = self._log.summary()
         state, certain = judge(self.store, entry, summary, grew_at)
@@ -140,3 +139,16 @@ class OpenSession:
         info = SessionInfo(entry, summary, state, certain, idle=idle)
         if changed or info != self.info:
             self.now = Moment(self._log, self._transcript, info, False, self._stranded)
+
+    def _absorb(self, entry: Entry, batches: Iterable[Batch]) -> Iterator[None]:
+        for batch in batches:
+            if batch.fresh:
+                self._log = SessionLog()
+                self._transcript = Transcript(batch.header)
+            self._transcript.feed(self._log.absorb(batch))
+            if batch.findings is None:
+                if self.loading:
+                    info = SessionInfo(entry, self._log.summary())
+                    self.now = Moment(self._log, self._transcript, info, loading=True)
+                yield
+        self._stranded = yield from stranded_items(self._log.header, self._log.findings.stranded)

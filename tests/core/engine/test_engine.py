@@ -16,6 +16,7 @@ from dsh_tui.core.engine.file_events import FileEvents
 from dsh_tui.core.engine.follow import follow
 from dsh_tui.core.recovery import survey
 from dsh_tui.core.reports.search import Search, best_hits
+from dsh_tui.core.transcript.builder import Transcript
 from tests.builders import Session, connect
 from tests.writers import holding_lock, needs_lock_table, needs_prompt_deletion
 
@@ -151,6 +152,24 @@ def test_an_error_in_setting_up_the_watches_is_posted(tmp_path, monkeypatch):
     monkeypatch.setattr(FileEvents, "aim", lambda *_: 1 / 0)
     with engine_on(tmp_path) as (_, until), pytest.raises(AssertionError, match="division"):
         until(lambda: False)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), KeyError("x")])
+def test_a_failure_in_an_open_session_costs_only_that_session(tmp_path, monkeypatch, error):
+    def feed(transcript, events, feed=Transcript.feed):
+        if any(b"poison" in bytes(one.event.raw) for one in events):
+            raise error
+        feed(transcript, events)
+
+    monkeypatch.setattr(Transcript, "feed", feed)
+    for id, prompt in (("bad", "poison"), ("good", "alpha")):
+        Session(id).turn(prompt).save(tmp_path)
+    with engine_on(tmp_path) as (engine, _):
+        bad, good = (engine.open(key).result(PATIENCE) for key in sorted(engine.snapshot.sessions))
+        engine.settle().result(PATIENCE)
+        assert (bad.loading, bad.info.state, good.info.state) == (False, "corrupt", "ok")
+        assert type(error).__name__ in bad.now.findings.damage.detail
+        assert found(engine, "alpha") == ["good"]
 
 
 def test_cancelling_reaches_running_work_and_skips_queued_work(tmp_path):

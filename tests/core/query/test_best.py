@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -136,6 +137,21 @@ def test_the_hits_of_one_session_heed_project_and_session(query, text):
     fields = "project:till", "session:ca", "project:logs", "session:dump"
     pages = [query.search_events("cart", f"{one} {text}", mode="best") for one in fields]
     assert [bool(page.items) for page in pages] == [True, True, False, False]
+
+
+def test_a_whole_id_in_session_leaves_out_the_hits_of_a_longer_id(tmp_path):
+    for id in ("ab", "abc"):
+        Session(id).turn("checkout").save(tmp_path)
+    with closing(open_store(tmp_path)) as store, SessionQuery(store, ":memory:") as query:
+        pages = [
+            query.search_events(id, "session:ab checkout", mode="best") for id in ("ab", "abc")
+        ]
+    assert [bool(page.items) for page in pages] == [True, False]
+
+
+def test_a_quote_ends_at_the_next_opening_one():
+    """Otherwise each unclosed quote is followed to the end of a long paste."""
+    assert TypedQuery.parse("“a in:prompt “b”").values == {"in": ["prompt"]}
 
 
 def test_an_unknown_tool_gets_a_hint(query):
