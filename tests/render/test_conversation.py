@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from dsh_tui.core import open_store
-from dsh_tui.core.catalog.loaded import STRANDED
 from dsh_tui.core.log.vocabulary import known_types
 from dsh_tui.core.sharing.bundle import Bundle
+from dsh_tui.core.stores.findings import STRANDED
 from dsh_tui.render.export import export
 from dsh_tui.render.values import outline
 from tests.builders import Session

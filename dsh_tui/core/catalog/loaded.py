@@ -11,8 +11,7 @@ from ..log.model import Event, Header, expand
 from ..log.state import FoldedEvent, LogState
 from ..log.surface import Surface, fold
 from ..log.versions import surface_types
-from ..stores.findings import STRANDED as STRANDED
-from ..stores.findings import Findings
+from ..stores.findings import STRANDED, Findings
 from ..stores.protocol import Batch, Entry, Position, Store
 from .prefix import Prefix
 from .summary import Summary
@@ -46,14 +45,14 @@ class SessionLog:
     def absorb(self, batch: Batch) -> list[FoldedEvent]:
         if batch.fresh:
             self._start(batch.header)
-        steps = self.state.advance(batch.rows)
-        for step in steps:
-            if step.shadows is None:
+        folded = self.state.advance(batch.rows)
+        for one in folded:
+            if one.shadows is None:
                 continue
-            self.messages.append(step.event)
-            if step.shadows:
-                self.replaced[step.event.seq] = step.shadows
-                self.replaced_by.update(dict.fromkeys(step.shadows, step.event.seq))
+            self.messages.append(one.event)
+            if one.shadows:
+                self.replaced[one.event.seq] = one.shadows
+                self.replaced_by.update(dict.fromkeys(one.shadows, one.event.seq))
         self.rows += batch.rows
         self.position = batch.position
         if batch.findings:
@@ -63,7 +62,7 @@ class SessionLog:
             found = {quirk.kind: quirk for quirk in batch.findings.quirks}
             batch.findings.quirks = list((found | known).values())
             self.findings = batch.findings
-        return steps
+        return folded
 
     def summary(self) -> Summary:
         return Summary.of(self.header, self.state, self.findings)

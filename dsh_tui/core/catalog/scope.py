@@ -22,9 +22,7 @@ class Scope(Struct, frozen=True):
         """Each `cwd` that matches, as the logs spell it. None if any would."""
         if not self.cwd:
             return None
-        # The logs may come from another system, so the folder also counts as it was typed.
-        local = os.path.abspath(os.path.expanduser(self.cwd))
-        folders = {self.cwd, local, os.path.realpath(local)}
+        folders = path_spellings(self.cwd)
         known = dict.fromkeys(info.cwd for info in sessions if info.cwd)
         below = tuple(cwd for cwd in known if any(is_within(cwd, one) for one in folders))
         name = self.cwd.rstrip("/\\").casefold()
@@ -52,3 +50,12 @@ class Scope(Struct, frozen=True):
         return (self.since is None or info.updated_at >= self.since) and (
             self.until is None or began <= self.until
         )
+
+
+EVERYTHING = Scope()
+
+
+def path_spellings(typed: str) -> set[str]:
+    """What a path means here, and the path as typed, since logs may come from another system."""
+    local = os.path.abspath(os.path.expanduser(typed))
+    return {typed, local, os.path.realpath(local)}

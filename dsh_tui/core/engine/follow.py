@@ -9,6 +9,7 @@ from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..language import tr
 from ..log.model import Event
+from ..slices import finish
 from ..stores.protocol import Entry, Store
 from ..transcript.session import Moment, OpenSession
 from .watch import Watcher
@@ -30,8 +31,7 @@ def follow(store: Store, entry: Entry) -> Generator[OpenSession]:
                     raise StoreError(tr("{path} was moved or deleted.", path=entry.path))
                 if now.revision != entry.revision:
                     entry, grew_at = now, unix_ms()
-                for _ in session.catch_up(entry, grew_at):
-                    pass
+                finish(session.catch_up(entry, grew_at))
                 if seen != (seen := (entry.revision, session.info.state)):
                     yield session
                 if everything:

@@ -58,16 +58,16 @@ class LogState(Struct, omit_defaults=True):
 
     def advance(self, rows: Iterable[Event]) -> list[FoldedEvent]:
         """Take in the next rows. Stream chunks may be left out, except for the last row."""
-        steps = []
+        events = []
         on_surface = surface_types(self.version)
         row = None
         for row in rows:
             if type(row) is ChunkRun or (payload := interpret(row)) is None:
-                steps.append(FoldedEvent(row, None))
+                events.append(FoldedEvent(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
             self.progress.feed(payload)
-            steps.append(folded := FoldedEvent(row, payload))
+            events.append(folded := FoldedEvent(row, payload))
             if row.type in on_surface:
                 folded.shadows = fold(self.surface, row)
                 self.active_at = row.time
@@ -76,7 +76,7 @@ class LogState(Struct, omit_defaults=True):
         if row is not None:
             self.next_seq = row.end
             self.last_time = row.last_time if isinstance(row, ChunkRun) else row.time
-        return steps
+        return events
 
     def closers(self) -> list[Event]:
         """What a resume would append to close the open turn."""

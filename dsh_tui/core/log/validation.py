@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 from . import jsontext
 from .model import Event, Header
 from .surface import fold
-from .versions import replaced_range, surface_types, upgrade_legacy
+from .versions import replaced_range, replacement_keys, surface_types, upgrade_legacy
 
 ViolationKind = Literal["bad-header", "unknown-type", "retired-shape", "bad-payload", "bad-surface"]
 
@@ -154,9 +154,8 @@ class Validator:
         op, nodes = event.surface_op, self._nodes
         if op == "append":
             return ""
-        keys = ("startSeq", "endSeq") if self._header.version >= 3 else ("start", "end")
-        ends = replaced_range(op)
-        if not ends or op.keys() != {"op", *keys} or any(type(end) is not int for end in ends):
+        ends, keys = replaced_range(op), replacement_keys(self._header.version)
+        if not ends or op.keys() != keys or any(type(end) is not int for end in ends):
             return 'has no valid surfaceOp, such as "append"'
         try:
             start, last = map(nodes.index, ends)

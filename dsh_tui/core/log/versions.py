@@ -107,6 +107,11 @@ def replaced_range(surface_op: Any) -> tuple[Any, Any] | None:
     return surface_op.get("start"), surface_op.get("end")
 
 
+def replacement_keys(version: int) -> set[str]:
+    """The fields that a replacing `surfaceOp` must have, and no others."""
+    return {"op", "startSeq", "endSeq"} if version >= 3 else {"op", "start", "end"}
+
+
 def results_match_their_step(version: int) -> bool:
     """Whether a result answers a call only if it was appended in that call's turn and step."""
     return version >= 4

@@ -26,10 +26,11 @@ def refusals_of(store: Store, entry: Entry) -> Refusals:
     flaws, others = finish(check_session(store, entry)), []
     project = os.path.dirname(entry.folder or "")
     if entry.container == "jsonl" and is_project_folder(os.path.basename(project)):
-        neighbours = listed_by_header(FolderStore(os.path.dirname(project)))
-        survey = finish(survey_files([info for _, info in neighbours]))
-        flaws = survey.misplaced.get(entry.folder or "", []) + flaws
-        others = [fault for fault in survey.faults if fault.key != entry.folder]
+        listed = [info for _, info in listed_by_header(FolderStore(os.path.dirname(project)))]
+        survey = finish(survey_files(listed))
+        own = {info.key for info in listed if info.entry.folder == entry.folder}
+        flaws = [flaw for key in own for flaw in survey.flaws_of(key)] + flaws
+        others = [fault for fault in survey.faults if fault.key not in own]
     return Refusals(
         [cause for flaw, cause in causes_of(flaws) if flaw.rule != "newer-feature"],
         next(filter(None, (flaw.release for flaw in flaws)), None),

@@ -12,12 +12,12 @@ from ..log import payloads as p
 from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
 from ..log.model import Event
 from ..log.versions import current_type, decode_as
+from ..transcript.calls import output_of
 from ..transcript.items import Call, Turn
 from ..transcript.session import Moment
 
 CallGroup = Literal["unknown", "never-started", "finished"]
 
-_ROWS_PER_SLICE = 2_000
 _CLOSED_AS: dict[str, CallGroup] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "never-started"}
 
 
@@ -30,19 +30,11 @@ class Crash(Struct, frozen=True):
     inherited: bool
 
 
-class _Ending(p.Payload):
-    error: p.Failure | None = None
-
-
-class _Identified(p.Payload):
-    id: str = ""
-
-
-def _outcome(call: Call) -> CallGroup:
-    if call.result is None:
+def _group_of(call: Call) -> CallGroup:
+    """Whether the call has a real result. One that a resume wrote in its place does not count."""
+    if (output := output_of(call)) is None:
         return "unknown" if call.started else "never-started"
-    error = decode_as(call.result.raw, _Ending).error
-    return _CLOSED_AS.get(error.code if error else "", "finished")
+    return _CLOSED_AS.get(output.error.code if output.error else "", "finished")
 
 
 def open_calls(now: Moment) -> dict[CallGroup, list[Call]]:
@@ -55,7 +47,7 @@ def open_calls(now: Moment) -> dict[CallGroup, list[Call]]:
     backwards = (now.timeline[index] for index in reversed(range(now.timeline.settled)))
     for item in reversed(list(takewhile(lambda item: item.kind != "turn", backwards))):
         if isinstance(item, Call):
-            groups["unknown" if hidden and not item.result else _outcome(item)].append(item)
+            groups["unknown" if hidden and not item.result else _group_of(item)].append(item)
     return groups
 
 
@@ -67,9 +59,9 @@ def unfinished(rows: Sequence[Event]) -> list[Event]:
     for row in reversed(list(takewhile(lambda row: row.type not in bounds, reversed(rows)))):
         match current_type(row.type):
             case "approval/asked":
-                waiting["approval", decode_as(row.raw, _Identified).id] = row
+                waiting["approval", decode_as(row.raw, p.ApprovalAsked).id] = row
             case "approval/decided":
-                waiting.pop(("approval", decode_as(row.raw, _Identified).id), None)
+                waiting.pop(("approval", decode_as(row.raw, p.ApprovalDecided).id), None)
             case "compaction/start" | "compaction/summary":
                 waiting["compaction", ""] = row
             case "compaction/end":
@@ -87,7 +79,7 @@ def earlier_crashes(now: Moment) -> Iterator[Crash]:
         elif item.kind == "ending":
             end = decode_as(item.events[0].raw, p.TurnEnd)
             if end.reason.kind == "interrupted":
-                unknown = sum(_outcome(call) == "unknown" for call in calls)
+                unknown = sum(_group_of(call) == "unknown" for call in calls)
                 yield Crash(end.turn, item.events[0], unknown, item.seq < now.inherited)
 
 

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from ..errors import DshError
 from ..language import tr
+from ..stores.stamps import stamp
 from .files import (
     copy_whole,
     digest_of,
@@ -19,7 +20,7 @@ from .files import (
 )
 from .journal import Backup, Journal, new_backup
 from .locking import NoLockError, SessionInUseError, session_lock
-from .plan import Swap, stamp_of_file
+from .plan import Swap
 
 
 class ContinuedError(DshError):
@@ -36,7 +37,7 @@ def install(swap: Swap, *, harness_closed: bool) -> str:
         if folder:
             make_folder(folder)
         with _locked(folder, swap.moved, harness_closed):
-            if any(stamp_of_file(path) != stamp for path, stamp in swap.stamps.items()):
+            if any(stamp(path) != planned for path, planned in swap.stamps.items()):
                 raise SessionInUseError
             before = digest_of(log) if log else None
             journal = Journal(

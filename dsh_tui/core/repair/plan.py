@@ -16,6 +16,7 @@ from ..recovery.check import is_refused
 from ..recovery.flaws import NEWER, Flaw
 from ..recovery.placement import harness_path, is_same_folder, named_logs
 from ..stores.jsonl.naming import named_version
+from ..stores.stamps import Stamp, stamp
 from .cases import Case
 from .files import pieces_of
 from .mending import MendedLog, mend, remaining_flaws
@@ -34,7 +35,6 @@ RepairStatus = Literal[
     "hopeless",
     "failed",
 ]
-FileStamp = tuple[int, int, int] | None
 
 
 class Repair(Struct, kw_only=True):
@@ -72,7 +72,7 @@ class Swap(Struct):
     is_verbatim: bool
     """The stored bytes go to `log`, in place of the mended ones."""
     moved: list[str]
-    stamps: dict[str, FileStamp]
+    stamps: dict[str, Stamp | None]
     """Of the logs, from before they were read."""
 
     def pieces(self) -> Iterator[bytes]:
@@ -92,14 +92,6 @@ class Swap(Struct):
         return [path, *(os.path.join(os.path.dirname(path), name) for name in older if name)]
 
 
-def stamp_of_file(path: str) -> FileStamp:
-    try:
-        stat = os.stat(path)
-    except FileNotFoundError:
-        return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns
-
-
 def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
     """For a new sessions root, which takes a sound session too."""
     repair, best, _ = _choose(case, in_place=False)
@@ -111,7 +103,7 @@ def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
 def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
     """For the root that the session is in."""
     logs = {entry.path for _, entry in case.copies} | case.nearby_logs
-    stamps = {path: stamp_of_file(path) for path in logs}
+    stamps = {path: stamp(path) for path in logs}
     repair, best, copies = _choose(case, in_place=True)
     stays = best is not None and _can_stay(case, best)
     if best and stays and not case.misplaced and case.root:
@@ -296,7 +288,7 @@ def _has_gained_a_generation(case: Case, logs: set[str]) -> bool:
 
 
 def _swap(
-    case: Case, root: str, best: MendedLog | None, stays: bool, stamps: dict[str, FileStamp]
+    case: Case, root: str, best: MendedLog | None, stays: bool, stamps: dict[str, Stamp | None]
 ) -> Swap:
     log = best.entry.path if best and stays else None
     is_verbatim = best is not None and _is_only_moved(case, best)

@@ -1,6 +1,5 @@
 """Tool calls across sessions, and their JSON."""
 
-import os
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -8,7 +7,7 @@ from msgspec import Struct
 from ..cancel import Cancel
 from ..catalog.listing import fullest_copies
 from ..catalog.lookup import whole_id
-from ..catalog.scope import Scope
+from ..catalog.scope import EVERYTHING, Scope, path_spellings
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..language import tr
@@ -18,8 +17,6 @@ from ..log.model import Json
 from ..query.service import SessionQuery
 from ..search.facts import CallFilter
 
-_EVERYTHING = Scope()
-
 
 class FoundCall(Struct, frozen=True, gc=False):
     session: SessionInfo
@@ -28,7 +25,7 @@ class FoundCall(Struct, frozen=True, gc=False):
 
 def find_calls(
     query: SessionQuery,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     session: str | None = None,
     tools: Collection[str] = (),
@@ -47,7 +44,7 @@ def find_calls(
         raise DshError(tr("limit must be None or a count, not {limit}", limit=limit))
     only = CallFilter(
         tools=_as_list(tools),
-        files=[spelling for typed in _as_list(files) for spelling in spellings(typed)],
+        files=[spelling for typed in _as_list(files) for spelling in path_spellings(typed)],
         failed=failed,
         since=scope.since,
         until=scope.until,
@@ -103,12 +100,6 @@ def _file_record(file: FileFacts) -> Json:
 def _as_list(values: Collection[str]) -> list[str]:
     """A string is a collection of strings too, but nobody means its letters."""
     return [values] if isinstance(values, str) else list(values)
-
-
-def spellings(typed: str) -> set[str]:
-    """The logs may come from another system, so a path also counts as it was typed."""
-    local = os.path.abspath(os.path.expanduser(typed))
-    return {typed, local, os.path.realpath(local)}
 
 
 def sessions_named(query: SessionQuery, name: str) -> list[SessionInfo]:

@@ -14,11 +14,12 @@ from ..log.model import Json
 from ..log.paths import path_key
 from ..log.tools import as_text, tool_kind
 from ..query.service import SessionQuery
+from ..slices import finish
 from ..transcript.calls import arguments_of, output_of
 from ..transcript.items import Call, Item
 from ..transcript.session import Moment, OpenSession
 from .calls import FoundCall, call_record, sessions_named
-from .edits import LoggedEdit, changes_and_whole_reads, finished
+from .edits import LoggedEdit, changes_and_whole_reads
 from .net_diff import Diff, net_diff
 
 _ITEMS_PER_SLICE = 200
@@ -57,7 +58,7 @@ def find_changes(query: SessionQuery, session: str, *, wait: bool = True) -> Cha
     keys = query.families().descendants(now.info.key, subagents_only=True)
     by_key = query.listing().everything
     subagents = (read_session(query, one) for one in fullest_copies(by_key[key] for key in keys))
-    return finished(changes_of(now, subagents))
+    return finish(changes_of(now, subagents))
 
 
 def read_named(query: SessionQuery, session: str, *, wait: bool) -> Moment:
@@ -84,10 +85,10 @@ def changes_of(
 ) -> Generator[None, None, Changes]:
     """From the seq `start` on, or else from the session's own first event. Works in slices."""
     changes = Changes(now.info, [])
-    steps = yield from _gather(changes, now, now.inherited if start is None else start)
+    steps = yield from _collect(changes, now, now.inherited if start is None else start)
     for agent in subagents:
         changes.subagents.append(agent.info)
-        steps += yield from _gather(changes, agent, agent.inherited)
+        steps += yield from _collect(changes, agent, agent.inherited)
     if changes.subagents:  # within one log, its order is surer than the clock
         steps.sort(key=attrgetter("order"))
         changes.commands.sort(key=attrgetter("call.time"))
@@ -99,7 +100,7 @@ def changes_of(
     return changes
 
 
-def _gather(changes: Changes, now: Moment, start: int) -> Generator[None, None, list[LoggedEdit]]:
+def _collect(changes: Changes, now: Moment, start: int) -> Generator[None, None, list[LoggedEdit]]:
     steps: list[LoggedEdit] = []
     for count, item in enumerate(now.timeline.stored, 1):
         if not count % _ITEMS_PER_SLICE:

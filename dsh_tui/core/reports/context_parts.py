@@ -13,7 +13,7 @@ from ..log import payloads as p
 from ..log.model import Event
 from ..log.request_setup import setup_of
 from ..log.speakers import Speaker, is_compaction, speaker_of
-from ..log.tools import parse_arguments, summarise_call
+from ..log.tools import summarise_call
 from ..log.versions import interpret
 from ..transcript.context import model_context
 from ..transcript.session import Moment
@@ -92,7 +92,7 @@ def _texts(event: Event, now: Moment, calls: dict[str, str]) -> Iterator[tuple[P
         yield "reply", reply, reply
         for block in payload.message.content:
             if block.type == "tool-call":
-                asked = summarise_call(block.name, parse_arguments(block.arguments))
+                asked = summarise_call(block.name, block.arguments)
                 calls[block.id] = f"{block.name} {asked}"
                 yield "call", block.name + block.arguments, calls[block.id]
     elif isinstance(payload, p.ToolResult):

@@ -1,7 +1,7 @@
 """What calls did to files, in full, with the place of each in its session."""
 
-from collections.abc import Generator, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,8 +10,6 @@ from ..log import payloads as p
 from ..log.calls import CallFacts
 from ..log.files import FileEdit, edits_of, whole_text_read
 from .net_diff import Diff
-
-T = TypeVar("T")
 
 
 class LoggedEdit(Struct, frozen=True, gc=False):
@@ -42,13 +40,3 @@ def changes_and_whole_reads(
             edit.text = whole_text_read(output)
         if edit.change != "read" or edit.text is not None:
             yield edit
-
-
-def finished(slices: Generator[None, None, T]) -> T:
-    """The result of work that the app would do in slices."""
-    while True:
-        try:
-            next(slices)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result

@@ -12,10 +12,10 @@ from ..log import payloads as p
 from ..log.model import Json
 from ..log.versions import interpret
 from ..query.service import SessionQuery
+from ..slices import finish
 from ..transcript.items import Item
 from ..transcript.session import Moment
 from .changes import NetChange, changes_of, net_change_record, read_named, read_session
-from .edits import finished
 from .prices import Prices, Spend
 
 
@@ -54,7 +54,7 @@ def compare_fork(
     if (key := query.families().parent(now.info.key)) is None:
         raise DshError(tr("the source of this fork is not in the open stores; add it with --store"))
     source = read_session(query, query.listing().everything[key])
-    return finished(comparison_of(now, source, prices or Prices()))
+    return finish(comparison_of(now, source, prices or Prices()))
 
 
 def comparison_of(

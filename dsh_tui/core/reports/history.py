@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..cancel import Cancel
-from ..catalog.scope import Scope
+from ..catalog.scope import EVERYTHING, Scope, path_spellings
 from ..errors import DshError
 from ..language import tr
 from ..log import payloads as p
@@ -25,11 +25,11 @@ from ..log.tools import tool_kind
 from ..log.versions import interpret
 from ..query.service import SessionQuery
 from ..search.call_filter import is_named
-from .calls import FoundCall, call_record, find_calls, spellings
-from .edits import LoggedEdit, changes_and_whole_reads, finished
+from ..slices import finish
+from .calls import FoundCall, call_record, find_calls
+from .edits import LoggedEdit, changes_and_whole_reads
 from .net_diff import ended_like, text_after
 
-_EVERYTHING = Scope()
 _MESSAGES = ("user/message", "steering/message")
 _SEARCHED_CHARS = 10_000
 _WHOLE_NAME = r"(?<![\w.-])%s(?![\w-]|\.\w)"
@@ -92,19 +92,19 @@ class _Touch(Struct, frozen=True, gc=False):
 def find_history(
     query: SessionQuery,
     file: str,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> FileHistory:
     """`file` is a whole path or its last parts. Raises AmbiguousFileError if several match."""
-    return finished(history_in_slices(query, file, scope, wait=wait, cancel=cancel))
+    return finish(history_in_slices(query, file, scope, wait=wait, cancel=cancel))
 
 
 def history_in_slices(
     query: SessionQuery,
     file: str,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     earlier: FileHistory | None = None,
     limit: int | None = None,
@@ -121,19 +121,19 @@ def history_in_slices(
 def recover_text(
     query: SessionQuery,
     file: str,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> RecoveredText | None:
     """The file as it was last seen whole, with the edits since. It writes nothing."""
-    return finished(recovery_in_slices(query, file, scope, wait=wait, cancel=cancel))
+    return finish(recovery_in_slices(query, file, scope, wait=wait, cancel=cancel))
 
 
 def recovery_in_slices(
     query: SessionQuery,
     file: str,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     known: Sequence[LoggedEdit] = (),
     wait: bool = True,
@@ -244,7 +244,7 @@ def _resolve(name: str, calls: list[FoundCall], prefer_changed: bool) -> str | N
         for path in filter(None, (touch.file.path, touch.file.moved_from)):
             paths.setdefault(key := path_key(path), path)
             changes[key] += touch.file.change != "read"
-    exact = {path_key(one) for one in spellings(name) if is_absolute(one)}
+    exact = {path_key(one) for one in path_spellings(name) if is_absolute(one)}
     keys = [key for key in paths if key in exact][:1] or [k for k in paths if is_named(k, name)]
     if prefer_changed:
         keys = [key for key in keys if changes[key]] or keys

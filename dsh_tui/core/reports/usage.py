@@ -3,14 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from ..cancel import Cancel
 from ..catalog.listing import fullest_copies
-from ..catalog.scope import Scope
+from ..catalog.scope import EVERYTHING, Scope
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
 from ..language import tr
@@ -27,7 +26,6 @@ GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 GroupKey = Period | str | None
 """A period, a project's `path_key`, a model, or a session's key. None if the log does not tell."""
 
-_EVERYTHING = Scope()
 _COST_DIGITS = 12
 """Enough for a single token, and few enough to hide the noise of adding floats."""
 
@@ -53,7 +51,7 @@ class UsageReport(Struct, frozen=True):
 
 def find_usage(
     query: SessionQuery,
-    scope: Scope = _EVERYTHING,
+    scope: Scope = EVERYTHING,
     *,
     by: Grouping = "day",
     within: Mapping[Grouping, GroupKey] | None = None,
@@ -95,7 +93,7 @@ def total_spend(
 ) -> Spend:
     """Of the sessions with these keys, from the index as it stands."""
     total = Spend()
-    for _, one in _request_sums(query, keys, _EVERYTHING, prices, cancel):
+    for _, one in _request_sums(query, keys, EVERYTHING, prices, cancel):
         total.add(one.usage, prices.cost(one), one.requests)
     return total
 
@@ -145,8 +143,7 @@ def _key_function(by: Grouping) -> Callable[[SessionInfo, Billable], GroupKey]:
     if by == "model":
         return lambda _, request: request.model or None
     if by == "project":
-        project_key = cache(path_key)
-        return lambda info, _: project_key(info.cwd) if info.cwd else None
+        return lambda info, _: path_key(info.cwd) if info.cwd else None
     return lambda _, request: Period.at(request.time, by)
 
 

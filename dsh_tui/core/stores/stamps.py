@@ -4,6 +4,7 @@ import os
 import time
 
 Stamp = tuple[int, int, int, int]
+"""The inode, the size, and the times of the last write and the last change, in nanoseconds."""
 
 _FINE_TICK_NS = 25_000_000
 _COARSE_TICK_NS = 2_000_000_000

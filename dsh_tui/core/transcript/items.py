@@ -8,11 +8,11 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ..catalog.loaded import STRANDED
 from ..log.calls import CallFacts
 from ..log.model import Event
 from ..log.outcomes import NEVER_STARTED, UNKNOWN, Ending
 from ..log.payloads import Message, Usage
+from ..stores.findings import STRANDED
 
 ItemKind = Literal[
     "turn",

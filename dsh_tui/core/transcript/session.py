@@ -1,6 +1,6 @@
 """A session that someone is reading: its log, its conversation and its state, kept current."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from ..log.model import Event, Json
 from ..log.outcomes import UNKNOWN
 from ..log.usage import RequestFacts
 from ..log.versions import interpret
+from ..slices import finish
 from ..stores.protocol import Batch, Entry, Store, unreadable
 from .builder import Transcript
 from .items import Call, Closer, Item, QueuedPrompt, Timeline, Turn
@@ -103,8 +104,7 @@ class OpenSession:
     @classmethod
     def read(cls, store: Store, entry: Entry) -> "OpenSession":
         session = cls(store, entry)
-        for _ in session.catch_up(entry):
-            pass
+        finish(session.catch_up(entry))
         return session
 
     @property
@@ -116,7 +116,7 @@ class OpenSession:
         """True until the log has been read to its end once."""
         return self.now.loading
 
-    def catch_up(self, entry: Entry, grew_at: int = 0) -> Iterator[None]:
+    def catch_up(self, entry: Entry, grew_at: int = 0) -> Generator[None, None, None]:
         """Read what is new in short slices, then judge the state again.
 
         `now` stays the same object if nothing changed.
@@ -143,7 +143,6 @@ class OpenSession:
     def _absorb(self, entry: Entry, batches: Iterable[Batch]) -> Iterator[None]:
         for batch in batches:
             if batch.fresh:
-                self._log = SessionLog()
                 self._transcript = Transcript(batch.header)
             self._transcript.feed(self._log.absorb(batch))
             if batch.findings is None:

@@ -4,9 +4,9 @@ from collections.abc import Generator, Sequence
 
 from msgspec.structs import replace
 
-from ..catalog.loaded import STRANDED
 from ..log.model import Event, Header
 from ..log.state import LogState
+from ..stores.findings import STRANDED
 from .builder import Transcript
 from .items import Item
 

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from ...log.model import CHUNK, Event, Header, Json
-from ...log.versions import NEWEST_VERSION, current_type, replaced_range, upgrade_legacy
+from ...log.versions import (
+    NEWEST_VERSION,
+    current_type,
+    replaced_range,
+    replacement_keys,
+    upgrade_legacy,
+)
 from ...log.vocabulary import known_types
 from .chunks import Chunks
 from .context import Context
@@ -213,9 +219,8 @@ class EventRules:
 
     def _read_envelope(self, draft: Draft, row: Event) -> None:
         out, op = self._out, row.surface_op
-        ends = {"startSeq", "endSeq"} if out.version >= 3 else {"start", "end"}
         is_replacement = replaced_range(op) is not None
-        if op != "append" and not (is_replacement and op.keys() == {"op", *ends}):
+        if op != "append" and not (is_replacement and op.keys() == replacement_keys(out.version)):
             out.note("envelope", "surfaceOp")
         draft.op = op if is_replacement else "append"
         if not row.raw_sources or (draft.type == "assistant/message" and out.version < 2):

@@ -30,7 +30,7 @@ _SENTINEL_TEXT = b"\0" * 63 + b"\xff"
 _SENTINEL = zstandard.ZstdCompressor(write_checksum=True).compress(_SENTINEL_TEXT)
 
 
-class Span(Struct):
+class FrameSpan(Struct):
     """The text of the file's bytes from `start` to `end`."""
 
     start: int
@@ -90,7 +90,7 @@ class Frames:
         self._view = memoryview(data)
         self._decompressor = decompressor()
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> Iterator[FrameSpan]:
         """The first frame alone, then many at a time. It goes on beyond a broken frame.
 
         Take a span's pieces before the next span.
@@ -105,7 +105,7 @@ class Frames:
             yield span
             at, faults = span.end, faults + bool(span.fault)
 
-    def locate(self, span: Span, text_offset: int) -> int:
+    def locate(self, span: FrameSpan, text_offset: int) -> int:
         """The start of the frame that holds this byte of the span's text."""
         at = span.start
         while not span.fault and (end := frame_end(self._data, at)) < span.end:
@@ -119,7 +119,7 @@ class Frames:
         found = self._data.find(MAGIC, start)
         return len(self._data) if found < 0 else found
 
-    def _many(self, start: int, end: int) -> Span | None:
+    def _many(self, start: int, end: int) -> FrameSpan | None:
         """One call for hundreds of frames. None unless all of them are whole and sound."""
         if end - start > _HELD_BYTES:
             return None
@@ -130,16 +130,16 @@ class Frames:
         if not pieces or not pieces[-1].endswith(_SENTINEL_TEXT):
             return None
         pieces[-1] = pieces[-1].removesuffix(_SENTINEL_TEXT)
-        return Span(start, end, pieces)
+        return FrameSpan(start, end, pieces)
 
-    def _one(self, start: int) -> Span:
+    def _one(self, start: int) -> FrameSpan:
         try:
             end = frame_end(self._data, start)
             if end <= len(self._data):
-                return Span(start, end, self._verified(self._view[start:end]))
+                return FrameSpan(start, end, self._verified(self._view[start:end]))
         except ValueError as error:
             end = self._next_magic(start + 1)
-            return Span(start, end, self._unverified(start, end), "bad-frame", str(error))
+            return FrameSpan(start, end, self._unverified(start, end), "bad-frame", str(error))
         except zstandard.ZstdError as error:
             detail = tr_later(
                 "a frame does not decompress ({cause})", cause=str(error).rpartition(": ")[2]
@@ -147,11 +147,11 @@ class Frames:
             resume = self._next_magic(start + 1)
             # Without its checksum, which the decoder would fail before it hands over the text.
             text = self._unverified(start, min(resume, end - (self._data[start + 4] & 4)))
-            return Span(start, resume, text, "bad-frame", detail)
+            return FrameSpan(start, resume, text, "bad-frame", detail)
         # A torn frame seems to run to the end of the file, yet a writer may have gone on after it.
         end = self._next_magic(start + 1)
         detail = tr_later("a frame was cut short")
-        return Span(start, end, self._unverified(start, end), "torn-frame", detail)
+        return FrameSpan(start, end, self._unverified(start, end), "torn-frame", detail)
 
     def _verified(self, frame: memoryview) -> Iterable[bytes]:
         pieces = self._pieces(frame)

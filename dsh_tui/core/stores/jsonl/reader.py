@@ -17,7 +17,7 @@ from ..rechecks import ON_TRUST
 from ..rows import newer_format
 from ..stamps import file_revision
 from .files import open_log
-from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, Span, frame_end, is_zstd
+from .frames import LINE_TOO_LONG, LOG_TOO_LARGE, PIECE_BYTES, Frames, FrameSpan, frame_end, is_zstd
 from .lines import LineReader, Locator
 from .naming import named_version
 
@@ -181,7 +181,7 @@ class LogReader:
             elif not (scan.damage or self._partial or self._lines.header_due):
                 self._boundary = (self._base + span.end, self._checksum, scan.next_seq)
 
-    def _locator(self, frames: Frames, span: Span, offset: int) -> Locator:
+    def _locator(self, frames: Frames, span: FrameSpan, offset: int) -> Locator:
         return lambda at: self._base + frames.locate(span, offset + at)
 
     def _feed(self, piece: bytes, locate: Locator) -> list[Event]:
@@ -249,7 +249,7 @@ def _is_whole(line: bytes) -> bool:
     return True
 
 
-def _is_header_frame(span: Span) -> bool:
+def _is_header_frame(span: FrameSpan) -> bool:
     match span.pieces:
         case [bytes(text)]:
             return text.find(b"\n") == len(text) - 1

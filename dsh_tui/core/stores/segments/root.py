@@ -129,7 +129,9 @@ class SessionsFolder(Store):
 
     def _with_rows(self, logs: Sequence[Entry]) -> list[Entry]:
         by_id, inside = {row.name: row for row in self._rows}, os.path.join(self.location, "")
-        merged = [row for row in self._rows if (row.key + os.sep).startswith(inside)]
+        merged = [
+            row for row in self._rows if row.folder and (row.folder + os.sep).startswith(inside)
+        ]
         for log in logs:
             row = by_id.get(log.name) if log.folder else None
             if row is None:

@@ -31,8 +31,8 @@ from ..sqlite.paging import (
     RowPage,
     StoredSession,
     Stretch,
-    as_stored,
-    as_text,
+    id_bytes,
+    id_text,
 )
 from ..sqlite.rescue import Tables, copy_tables, lost_ends
 from ..sqlite.rows import decode_row, decompress, scan_rows
@@ -89,7 +89,7 @@ def id_hash(id: str) -> str:
     """The harness names a session's routing record and its lock by this."""
     from hashlib import sha256
 
-    return sha256(as_stored(id)).hexdigest()
+    return sha256(id_bytes(id)).hexdigest()
 
 
 def _rescue(old: apsw.Connection, new: apsw.Connection) -> None:
@@ -174,7 +174,7 @@ class SegmentStore(DatabaseStore):
         return list(self._by_row.values())
 
     def _entry(self, stored_id: bytes, header: bytes, last_time: object, revision: str) -> Entry:
-        id, fields = as_text(stored_id), _header_fields(header)
+        id, fields = id_text(stored_id), _header_fields(header)
         times = (last_time, fields.get("createdAt"), 0)
         modified = next(one for one in times if type(one) is int and abs(one) <= MAX_SAFE_INTEGER)
         root, name = os.path.split(os.path.dirname(self.location))
@@ -199,7 +199,7 @@ class SegmentStore(DatabaseStore):
         names = _SCHEMAS.get(schema, _EVENTS)
         sql = f"""SELECT CAST(header AS BLOB), {names.head} FROM {names.sessions}
             WHERE {names.id} = CAST(? AS TEXT)"""
-        if (row := db.execute(sql, (as_stored(id),)).fetchone()) is None:
+        if (row := db.execute(sql, (id_bytes(id),)).fetchone()) is None:
             return None
         stretches = _chain(db, names, row[1])
         last = stretches[-1].select(db, f"max({names.columns[0]})", 0, stretches[-1].end).get
@@ -228,7 +228,7 @@ class SegmentStore(DatabaseStore):
         def find(db: apsw.Connection) -> Any:
             sql = """SELECT archive, sha256 FROM cold_segments
                 JOIN sessions ON head_segment_id = segment_id WHERE session_id = CAST(? AS TEXT)"""
-            return db.pragma("user_version") == 3 and db.execute(sql, (as_stored(entry.name),)).get
+            return db.pragma("user_version") == 3 and db.execute(sql, (id_bytes(entry.name),)).get
 
         with suppress(*READ_ERRORS):  # reading its rows will tell
             if found := self._database.read(find):

@@ -238,10 +238,10 @@ def _checksums(texts: list[bytes], before: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(map(crc32, texts, before or [0] * len(texts)))
 
 
-def as_text(stored: bytes | None) -> str:
-    """A damaged id must not fail a listing. `as_stored` gives its bytes back."""
+def id_text(stored: bytes | None) -> str:
+    """A damaged id must not fail a listing. `id_bytes` gives its bytes back."""
     return (stored or b"").decode(errors="surrogateescape")
 
 
-def as_stored(text: str) -> bytes:
+def id_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")

@@ -42,11 +42,8 @@ def header_fields(columns: Iterable[Any]) -> dict[str, Any]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def select_rows(
-    connection: apsw.Connection, session_id: str, from_seq: int, limit: int = -1
-) -> list[EventRow]:
-    sql = f"{SELECT_EVENTS} ORDER BY seq LIMIT ?3"
-    return connection.execute(sql, (session_id, from_seq, limit)).fetchall()
+def select_rows(connection: apsw.Connection, session_id: str, from_seq: int) -> list[EventRow]:
+    return connection.execute(f"{SELECT_EVENTS} ORDER BY seq", (session_id, from_seq)).fetchall()
 
 
 def scan_rows(

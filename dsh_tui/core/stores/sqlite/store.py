@@ -17,7 +17,7 @@ from ..findings import Scan
 from ..protocol import Entry
 from ..stamps import stamp
 from .access import HARNESS_INDEX_APPLICATION_ID, STORE_APPLICATION_ID
-from .paging import READ_ERRORS, DatabaseStore, RowPage, StoredSession, Stretch, as_stored, as_text
+from .paging import READ_ERRORS, DatabaseStore, RowPage, StoredSession, Stretch, id_bytes, id_text
 from .rescue import copy_tables, lost_ends
 from .rows import (
     EVENT_COLUMNS,
@@ -139,7 +139,7 @@ class SqliteStore(DatabaseStore):
         times: dict[Any, Any] = {}
         with suppress(*READ_ERRORS):
             times = self._database.read(lambda db: dict(db.execute(sql)))
-        return [times.get(as_stored(entry.name)) or entry.modified for entry in entries]
+        return [times.get(id_bytes(entry.name)) or entry.modified for entry in entries]
 
     def _list(self, db: apsw.Connection) -> list[Entry]:
         schema_of(db, self.location)
@@ -157,7 +157,7 @@ class SqliteStore(DatabaseStore):
         return new.entries
 
     def _entry(self, store: str, row: Any, counter: str) -> Entry:
-        path, id, created_at = self.location, as_text(row[0]), row[2]
+        path, id, created_at = self.location, id_text(row[0]), row[2]
         revision = f"{store}:{row[1].decode(errors='replace')}:{counter}"
         return Entry(
             f"{path}#{id}", path, id, revision, created_at, False, "sqlite", None, self.home
@@ -171,9 +171,9 @@ class SqliteStore(DatabaseStore):
     def _find(self, db: apsw.Connection, id: str) -> StoredSession | None:
         sql = f"""SELECT incarnation, revision, {", ".join(HEADER_COLUMNS)}
             FROM sessions WHERE id = CAST(? AS TEXT)"""
-        if (row := db.execute(sql, (as_stored(id),)).fetchone()) is None:
+        if (row := db.execute(sql, (id_bytes(id),)).fetchone()) is None:
             return None
-        events = Stretch("events", "session_id = CAST(?1 AS TEXT)", as_stored(id), EVENT_COLUMNS)
+        events = Stretch("events", "session_id = CAST(?1 AS TEXT)", id_bytes(id), EVENT_COLUMNS)
         identity, schema = f"{self._identity(db)}:{row[0]}", db.pragma("user_version")
         return StoredSession(header_fields(row[2:]), identity, str(row[1]), schema, [events])
 
