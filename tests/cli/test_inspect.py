@@ -214,3 +214,18 @@ def test_a_narrow_terminal_gets_commands_and_paths_whole(tmp_path):
         terminal.drain(1)
     assert command.encode() in terminal.output
     assert str(path).encode() in terminal.output
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (lambda log: log.decode().encode("utf-16"), "UTF-16"),
+        (lambda log: log.replace(b"\n", b"\r"), "CR alone"),
+    ],
+)
+def test_a_log_that_was_saved_another_way_is_not_given_up(tmp_path, saved, cause):
+    log = Session("a").turn("Go").save(tmp_path / "sessions", compressed=False)
+    log.write_bytes(saved(log.read_bytes()))
+    [report] = records("inspect", "a", "--store", tmp_path / "sessions")
+    assert cause in report["refusals"][0]["detail"]
+    assert "delete" not in report["nextStep"]

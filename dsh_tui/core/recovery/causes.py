@@ -99,13 +99,18 @@ def cause_of(flaw: Flaw) -> Cause:
                 tr("Rebuild the session from {name}.", name=name),
                 tr("Whatever was said after {name} was last written.", name=name),
             )
+        case "nothing-readable" if name:
+            remedy = tr("Save it again as UTF-8 with one event on a line.")
+            return Cause("header", _saved_another_way(name), remedy)
         case "nothing-readable":
             detail = tr("Nothing in the file can be read. Releases up to 0.1.2 may fail to start.")
             return Cause("header", detail, tr("Restore the file from a backup, or delete it."))
         case "lost-header":
             return Cause(
                 "header",
-                tr("The log's first line, which names the session, is missing or damaged."),
+                _saved_another_way(name)
+                if name
+                else tr("The log's first line, which names the session, is missing or damaged."),
                 tr("Write a new first line from the names of its folders."),
                 tr("The session's parent and agent preset, if it had them."),
             )
@@ -300,3 +305,7 @@ def cause_of(flaw: Flaw) -> Cause:
                 tr("Write what was rescued into a new sessions folder."),
             )
     assert_never(flaw.rule)
+
+
+def _saved_another_way(how: str) -> str:
+    return tr("Another program has rewritten the file: {cause}.", cause=how)

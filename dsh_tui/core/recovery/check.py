@@ -13,6 +13,7 @@ from ..log.versions import NEWEST_VERSION
 from ..log.vocabulary import known_types
 from ..stores.findings import OverLimitError
 from ..stores.jsonl.folder import FileStore
+from ..stores.jsonl.lines import SAVED_ANOTHER_WAY
 from ..stores.jsonl.naming import named_version
 from ..stores.protocol import Entry, Store
 from .flaws import NEWER, Flaw, Flaws, Rule
@@ -77,10 +78,13 @@ def _pass_through_rules(log: StoredLog, sink: Sink | None) -> Generator[None, No
             rows = yield from _all_rows(log)
         except OverLimitError:
             return Checked(flaws.found() or [Flaw("unreadable-bytes")], framing)
+        how_saved = damage.detail if damage and damage.detail in SAVED_ANOTHER_WAY else ""
         if header is None and not rows:
+            if how_saved:
+                return Checked([Flaw("nothing-readable", subject=how_saved)])
             return (yield from _from_older_generation(log, sink))
         if header is None:
-            flaws.note("lost-header")
+            flaws.note("lost-header", subject=how_saved)
             header = rebuilt_header(log, rows)
         elif not refuses_damage(log):
             note_damage(log, flaws)

@@ -244,8 +244,8 @@ def _is_hopeless(repair: Repair, best: MendedLog) -> bool:
     if best.header is None:
         if any(flaw.rule == "newer-format" for flaw in best.flaws):
             repair.declined("newer", cause_of(best.flaws[0]).remedy)
-        elif any(flaw.rule == "nothing-readable" for flaw in best.flaws):
-            repair.declined("hopeless", cause_of(Flaw("nothing-readable")).remedy)
+        elif unread := [flaw for flaw in best.flaws if flaw.rule == "nothing-readable"]:
+            repair.declined("hopeless", cause_of(unread[0]).remedy)
         else:
             note = tr(
                 "It cannot be read to its end. `{program} inspect {id}` says why.", id=repair.id

@@ -24,6 +24,10 @@ _NOT_OPENERS = bytes(set(range(256)) - set(b"[{\n"))
 _AS_BRACES = bytes.maketrans(b"[", b"{")
 _MANY_OPENERS = b"{" * (MAX_NESTING + 1)
 _NOT_JSON_LINES = tr_later("the JSON is indented or in an array; save it with one event on a line")
+_UTF_16 = tr_later("the text is UTF-16; save it as UTF-8")
+_CR_ALONE = tr_later("the lines end with CR alone; save it with LF or CRLF line ends")
+SAVED_ANOTHER_WAY = (_NOT_JSON_LINES, _UTF_16, _CR_ALONE)
+"""Damage of which nothing is lost once the file is saved again."""
 _QUOTED_BYTES = 20
 _blank_lines = re.compile(rb"[ \t\r\n]*\n").match
 
@@ -206,9 +210,9 @@ def _header_fields(line: bytes) -> dict[str, Any]:
 
 def _why_not_json(line: bytes, error: Exception) -> str:
     if line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return tr_later("the text is UTF-16; save it as UTF-8")
+        return _UTF_16
     if line.startswith(b"{") and b"}\r" in line:
-        return tr_later("the lines end with CR alone; save it with LF or CRLF line ends")
+        return _CR_ALONE
     if line in (b"[", b"{", b"[{"):
         return _NOT_JSON_LINES
     if line.startswith(b"{"):
