@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from ..core.catalog.summary import SessionInfo
 from ..core.language import tr, tr_count
-from ..core.sharing.attachments import attachments_in
 from ..core.sharing.bundle import Bundle, Member
+from ..core.transcript.attachment_files import attachments_in
 from ..core.transcript.attachments import Attachment
 from ..core.transcript.items import Item
 from ..core.transcript.lineage import names_a_session, session_of

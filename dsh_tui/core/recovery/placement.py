@@ -76,14 +76,14 @@ def _place_of(path: str, header: Header | None) -> Place | None:
 
 def _is_at(path: str, right: str, root: str) -> bool:
     right = root + os.sep + right
-    return path == right or is_same_folder(os.path.dirname(path), os.path.dirname(right))
+    return path == right or is_same_file(os.path.dirname(path), os.path.dirname(right))
 
 
-def is_same_folder(first: str, second: str) -> bool:
-    """Through a link, or on a disk that ignores case, one folder has several paths."""
+def is_same_file(first: str, second: str) -> bool:
+    """Through a link, or on a disk that ignores case, one file or folder has several paths."""
     try:
         return os.path.samefile(first, second)
-    except OSError:
+    except (OSError, ValueError):
         return False
 
 
@@ -116,7 +116,7 @@ def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
         folders = [os.path.dirname(info.entry.path) for info in same] if len(same) > 1 else []
         for info, own in zip(same, folders, strict=False):
             # A link to the session's folder is no second copy.
-            others = (one for one in folders if one != own and not is_same_folder(one, own))
+            others = (one for one in folders if one != own and not is_same_file(one, own))
             if other := next(others, None):
                 where = os.path.relpath(other, root)
                 yield Fault(Flaw("duplicate-id", subject=where), info.entry.path, root, info.key)

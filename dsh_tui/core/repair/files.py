@@ -4,15 +4,15 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from hashlib import file_digest
+from hashlib import sha256
 
 from ..private import make_private_folder
+from ..stores.opener import file_pieces
 
 _STAGING_SUFFIX = ".repair.tmp"
 """The harness ignores such a file. The name is fixed, so a later run reuses what a kill left."""
-_PIECE_BYTES = 2**20
 
 
 def write_whole(path: str, pieces: Iterable[bytes], like: str | None = None) -> None:
@@ -35,7 +35,7 @@ def write_whole(path: str, pieces: Iterable[bytes], like: str | None = None) -> 
 
 
 def copy_whole(source: str, path: str) -> None:
-    write_whole(path, pieces_of(source), like=source)
+    write_whole(path, file_pieces(source), like=source)
 
 
 def move(source: str, target: str) -> None:
@@ -104,22 +104,22 @@ def remove_staging(path: str) -> None:
 def digest_of(path: str) -> str | None:
     """None if there is no such file."""
     try:
-        with open(path, "rb") as file:
-            return file_digest(file, "sha256").hexdigest()
+        return digest_of_pieces(file_pieces(path))
     except FileNotFoundError:
         return None
+
+
+def digest_of_pieces(pieces: Iterable[bytes]) -> str:
+    digest = sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def remove_empty_folders(folders: Iterable[str]) -> None:
     for folder in folders:
         with suppress(OSError):
             os.rmdir(folder)
-
-
-def pieces_of(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        while piece := file.read(_PIECE_BYTES):
-            yield piece
 
 
 def _sync_folder(folder: str) -> None:

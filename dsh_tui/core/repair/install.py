@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from hashlib import sha256
 
 from ..errors import DshError
 from ..language import tr
@@ -11,6 +10,7 @@ from ..stores.stamps import stamp
 from .files import (
     copy_whole,
     digest_of,
+    digest_of_pieces,
     make_folder,
     move,
     remove_empty_folders,
@@ -44,7 +44,7 @@ def install(swap: Swap, *, harness_closed: bool) -> str:
                 swap.id,
                 log and os.path.relpath(log, root),
                 before,
-                _digest(swap.pieces()) if swap.mended else before,
+                digest_of_pieces(swap.pieces()) if swap.mended else before,
                 [os.path.relpath(path, root) for path in swap.moved],
                 [os.path.relpath(path, root) for path in new_folders],
                 [os.path.relpath(path, root) for path in swap.sources],
@@ -121,13 +121,6 @@ def _restore(backup: Backup) -> None:
         elif digest_of(log) != journal.digest_before:
             copy_whole(backup.kept(journal.log), log)
     backup.discard()
-
-
-def _digest(pieces: Iterable[bytes]) -> str:
-    digest = sha256()
-    for piece in pieces:
-        digest.update(piece)
-    return digest.hexdigest()
 
 
 @contextmanager

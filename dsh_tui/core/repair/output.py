@@ -1,26 +1,19 @@
 """Writes mended sessions into a new sessions root, with the files attached to them."""
 
 import os
-import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
-from hashlib import sha256
 
 from ..errors import DshError
 from ..language import tr, tr_count
 from ..log import jsontext
-from ..log import payloads as p
-from ..log.model import Json
 from ..recovery.placement import harness_path
 from ..stores.guard import is_in_a_store
 from ..stores.homes import SESSIONS_FOLDER
-from ..stores.protocol import Entry
-from ..transcript.attachments import Attachment, attachments_of, locate
-from .files import write_whole
+from ..transcript.attachment_files import attachments_below, content_of
+from ..transcript.attachments import Attachment
+from .files import digest_of_pieces, write_whole
 from .mending import MendedLog
 from .plan import Repair
-
-_MAX_ATTACHMENT_BYTES = 2**30
 
 
 class NewRoot:
@@ -60,12 +53,12 @@ class NewRoot:
     def _copy_attachments(self, repair: Repair, mended: MendedLog) -> None:
         copied = missing = 0
         for attachment in dict.fromkeys(_attachments(mended)):
-            data, place = _bytes_of(attachment, mended.entry), attachment.in_home
-            if data is None or place is None or sha256(data).hexdigest() != attachment.digest:
+            pieces, place = content_of(attachment, mended.entry), attachment.in_home
+            if pieces is None or place is None or digest_of_pieces(pieces) != attachment.digest:
                 missing += 1
                 continue
             if not os.path.exists(path := os.path.join(self._home, *place.split("/"))):
-                write_whole(path, [data])
+                write_whole(path, content_of(attachment, mended.entry) or ())
             copied += 1
         if copied:
             repair.mends.append(
@@ -90,30 +83,5 @@ def _attachments(mended: MendedLog) -> Iterator[Attachment]:
     for text in mended.pieces(compressed=False):
         for line in text.split(b"\n") if b'"attachmentId"' in text else ():
             if b'"attachmentId"' in line:
-                blocks = (jsontext.salvage(one, p.Block) for one in _holders(jsontext.loads(line)))
-                yield from attachments_of(filter(None, blocks))
-
-
-def _holders(value: object) -> Iterator[Json]:
-    """The blocks that have an attachment, in whatever kind of event."""
-    if isinstance(value, dict):
-        if value.get("type") in ("image", "file") and "attachment" in value:
-            yield value
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _holders(item)
-
-
-def _bytes_of(attachment: Attachment, entry: Entry) -> bytes | None:
-    with suppress(OSError, EOFError, RuntimeError, zipfile.BadZipFile):
-        if entry.container == "zip" and (name := attachment.in_export):
-            with zipfile.ZipFile(entry.path) as archive:
-                for member in archive.infolist():
-                    is_deflated = member.compress_type <= zipfile.ZIP_DEFLATED
-                    if is_deflated and f"/{member.filename}".endswith(f"/{name}"):
-                        with archive.open(member) as packed:
-                            return packed.read(_MAX_ATTACHMENT_BYTES)
-        elif path := locate(attachment, entry):
-            with open(path, "rb") as file:
-                return file.read()
-    return None
+                found = attachments_below(jsontext.loads(line))
+                yield from (one for one in found if one.kind in ("image", "file"))

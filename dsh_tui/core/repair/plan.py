@@ -14,11 +14,11 @@ from ..log.versions import NEWEST_VERSION, writer_holds_a_lock
 from ..recovery.causes import cause_of, causes_of, outline_of
 from ..recovery.check import is_refused
 from ..recovery.flaws import NEWER, Flaw
-from ..recovery.placement import harness_path, is_same_folder, named_logs
+from ..recovery.placement import harness_path, is_same_file, named_logs
 from ..stores.jsonl.naming import named_version
+from ..stores.opener import file_pieces
 from ..stores.stamps import Stamp, stamp
 from .cases import Case
-from .files import pieces_of
 from .mending import MendedLog, mend, remaining_flaws
 
 RepairStatus = Literal[
@@ -79,7 +79,7 @@ class Swap(Struct):
         assert self.mended
         assert self.log
         if self.is_verbatim:
-            return pieces_of(self.mended.entry.path)
+            return file_pieces(self.mended.entry.path)
         return self.mended.pieces(compressed=self.log.endswith(".zstd"))
 
     @property
@@ -297,7 +297,7 @@ def _swap(
         log = os.path.join(root, harness_path(header, case.compressed))
         folder, name = os.path.split(log)
         for _, entry in case.copies:
-            if entry.folder and is_same_folder(entry.folder, folder):
+            if entry.folder and is_same_file(entry.folder, folder):
                 log = os.path.join(entry.folder, name)
     home = os.path.dirname(log) if log else None
     leaving = dict.fromkeys(case.offenders)
@@ -305,7 +305,7 @@ def _swap(
         version = named_version(os.path.basename(entry.path))
         # A log that lies directly in a project folder must not take the whole project along.
         has_own_folder = os.path.dirname(os.path.dirname(entry.folder or "")) == root
-        if entry.folder and home and entry.folder != home and is_same_folder(entry.folder, home):
+        if entry.folder and home and entry.folder != home and is_same_file(entry.folder, home):
             continue  # a link: setting this "copy" aside would take the session with it
         if entry.folder and has_own_folder and entry.folder != home:
             leaving[entry.folder] = None

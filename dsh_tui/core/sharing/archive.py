@@ -7,8 +7,9 @@ from io import BytesIO
 from itertools import chain
 
 from ..log.encoding import header_line, row_line
+from ..stores.opener import file_pieces
+from ..transcript.attachment_files import attachments_in
 from ..transcript.attachments import Attachment
-from .attachments import attachments_in, file_pieces
 from .bundle import Bundle, LogCopy, Member
 
 _MISSING_LIST = "attachments-missing.txt"
@@ -21,9 +22,8 @@ def zip_archive(bundle: Bundle, members: list[Member]) -> Iterator[bytes]:
     packed = _Outlet()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, pieces in _entries(bundle, members):
-            info = zipfile.ZipInfo(
-                name
-            )  # dated 1980, since the time of export is nobody's business
+            # It is dated 1980, since the time of export is nobody's business.
+            info = zipfile.ZipInfo(name)
             info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100600 << 16
             with archive.open(info, "w", force_zip64=True) as file:
                 for piece in pieces:

@@ -15,9 +15,9 @@ from ..log.model import Event, Header
 from ..stores.discovery import list_each
 from ..stores.findings import Findings
 from ..stores.protocol import Batch, Entry, Position, Store
+from ..transcript.attachment_files import content_of
 from ..transcript.attachments import Attachment
 from ..transcript.session import Moment, OpenSession
-from .attachments import content_of
 from .masker import MaskedValue
 from .masking import EventMasker, SecretFinder, without_settled_chunks
 from .notices import notices_about
@@ -247,6 +247,3 @@ class _CopyStore(Store):
 
     def is_held(self, entry: Entry, version: int) -> bool | None:
         return self._original.store.is_held(self._original.entry, version)
-
-    def close(self) -> None:
-        """It holds nothing open."""

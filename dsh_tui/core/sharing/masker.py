@@ -29,7 +29,7 @@ _UNICODE_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}")
 _is_alphanumeric = re.compile(r"[A-Za-z0-9]").match
 _follows_an_escape = re.compile(r"(?<=\\[nrt])|(?<=%[0-9A-F]{2})").match
 
-Stretch = tuple[int, int, str]
+Substitution = tuple[int, int, str]
 """A start, an end, and what to put there."""
 
 
@@ -59,7 +59,7 @@ class _SpellingTable:
         matcher = AhoCorasick(texts, MatchKind.LeftmostLongest, implementation=_matcher_for(texts))
         self.find = matcher.find_matches_as_indexes
 
-    def stretches(self, text: str, matches: list[tuple[int, int, int]]) -> Iterator[Stretch]:
+    def stretches(self, text: str, matches: list[tuple[int, int, int]]) -> Iterator[Substitution]:
         for index, start, end in matches:
             spelling = self._spellings[index]
             if spelling.whole_word:
@@ -169,7 +169,7 @@ class Masker:
             text = _with_stretches_replaced(text, self._broken(plain))
         return text
 
-    def _broken(self, text: str) -> Iterator[Stretch]:
+    def _broken(self, text: str) -> Iterator[Substitution]:
         """Each piece grows for as long as the text agrees with the secret."""
         done = looked_at = 0
         for index, start, end in self._find_pieces(text, overlapping=True):
@@ -275,7 +275,7 @@ def _across_a_break(rest: str, text: str) -> int:
     return at + len(rest) if at >= 0 else 0
 
 
-def _with_stretches_replaced(text: str, stretches: Iterable[Stretch]) -> str:
+def _with_stretches_replaced(text: str, stretches: Iterable[Substitution]) -> str:
     parts, done = list[str](), 0
     for start, end, placeholder in stretches:
         parts += (text[done:start], placeholder)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from hashlib import sha256
 
 from msgspec import Struct
 
@@ -15,16 +14,17 @@ from ..config import ConfigError, config_path, read_config
 from ..errors import DshError
 from ..language import tr
 from ..log.model import Header
+from ..recovery.placement import is_same_file
 from ..recovery.refusal import refusals_of
 from ..stores.homes import SESSIONS_FOLDER, harness_home
 from ..stores.jsonl.folder import FolderStore
 from ..stores.jsonl.naming import (
-    SEGMENTS_FOLDER,
     named_version,
     project_folder_name,
     session_folder_name,
 )
 from ..stores.protocol import Entry, Store
+from ..stores.segments.root import is_imported
 from .shells import Shell, command_line, split_command, user_shell
 
 
@@ -142,9 +142,10 @@ def _home_of(entry: Entry, header: Header) -> str:
     root = os.path.dirname(os.path.dirname(folder))
     homes = [_current_home(), _usual_home(), entry.home or os.path.dirname(root)]
     home = next(
-        (one for one in homes if _is_same(os.path.join(one, SESSIONS_FOLDER, *parts), folder)), ""
+        (one for one in homes if is_same_file(os.path.join(one, SESSIONS_FOLDER, *parts), folder)),
+        "",
     )
-    if entry.container == "segments" or entry.superseded or _is_in_segment_store(root, header.id):
+    if entry.container == "segments" or entry.superseded or is_imported(root, header.id):
         raise ResumeError(
             tr(
                 "This session has moved into the harness's SQLite store, and a default profile "
@@ -172,19 +173,13 @@ def _home_of(entry: Entry, header: Header) -> str:
     return home
 
 
-def _is_in_segment_store(root: str, session_id: str) -> bool:
-    """The harness leaves a routing record for each session that it moved there."""
-    digest = sha256(session_id.encode(errors="replace")).hexdigest()
-    return os.path.exists(os.path.join(root, SEGMENTS_FOLDER, f"{digest}.json"))
-
-
 def _refuse_stale_copy(entry: Entry, header: Header, home: str, last_time: int) -> None:
     """A later generation may lie beside it, and a backup's original may have gone on."""
     place = (SESSIONS_FOLDER, project_folder_name(header.cwd), session_folder_name(header.id))
     for other_home in dict.fromkeys((home, _current_home(), _usual_home())):
         with closing(FolderStore(os.path.join(other_home, *place))) as store:
             for other in store.entries():
-                if not _is_same(other.path, entry.path) and (
+                if not is_same_file(other.path, entry.path) and (
                     other_home == home or SessionLog.read(store, other).state.last_time > last_time
                 ):
                     message = tr(
@@ -244,10 +239,3 @@ def _current_home() -> str:
 
 def _usual_home() -> str:
     return os.path.realpath(os.path.expanduser(os.path.join("~", ".dsh")))
-
-
-def _is_same(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except (OSError, ValueError):
-        return False

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from posixpath import basename, dirname
 
 from ..errors import StoreError
@@ -14,6 +15,7 @@ from .jsonl.files import open_log
 from .jsonl.frames import is_zstd
 from .jsonl.naming import LOG_SUFFIXES, named_version, unescape
 from .jsonl.reader import LogReader
+from .opener import PIECE_BYTES
 from .protocol import Batch, Entry, Position, Store
 from .stamps import file_revision
 
@@ -95,6 +97,26 @@ class ZipStore(Store):
 
     def watch_paths(self, entry: Entry | None = None) -> Sequence[str]:
         return [self.location]
+
+
+def member_pieces(path: str, name: str) -> Iterator[bytes] | None:
+    """The file `name` in a ZIP, below any top folder. None if it is missing or damaged."""
+    with suppress(*_ZIP_ERRORS):
+        with open_log(path) as (file, _), zipfile.ZipFile(file) as archive:
+            members = [one for one in archive.infolist() if one.compress_type in _METHODS]
+        for member in members:
+            is_named = f"/{member.filename}".replace("\\", "/").endswith(f"/{name}")
+            if is_named and member.file_size <= MAX_ZIP_BYTES:
+                for _piece in _unpacked(path, member):  # damage shows only at its end
+                    pass
+                return _unpacked(path, member)
+    return None
+
+
+def _unpacked(path: str, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    with open_log(path) as (file, _), zipfile.ZipFile(file) as archive, archive.open(member) as one:
+        while piece := one.read(PIECE_BYTES):
+            yield piece
 
 
 def _version(member: str) -> int | None:

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+
+PIECE_BYTES = 2**16
 
 if sys.platform == "win32":
     import _winapi
@@ -22,3 +25,9 @@ else:
 def first_bytes(path: str, count: int) -> bytes:
     with open(path, "rb", opener=allowing_deletion) as file:
         return file.read(count)
+
+
+def file_pieces(path: str) -> Iterator[bytes]:
+    with open(path, "rb", opener=allowing_deletion) as file:
+        while piece := file.read(PIECE_BYTES):
+            yield piece

@@ -127,3 +127,23 @@ def test_a_lost_attachment_is_named(home, tmp_path):
     files, bundle = backup(home, tmp_path / "a.zip", exact=True)
     assert files["attachments-missing.txt"] == f"{UPLOAD_NAME}\tnot found\n".encode()
     assert "prices.csv" in omissions(bundle)[0]
+
+
+@pytest.mark.parametrize("top", ["export/", "export\\"])
+def test_an_export_that_was_zipped_again_keeps_its_attachments(home, tmp_path, top):
+    files, _ = backup(home, tmp_path / "a.zip", exact=True)
+    with zipfile.ZipFile(tmp_path / "again.zip", "w") as again:
+        for name, content in files.items():
+            again.writestr(top + name.replace("/", top[-1]), content)
+    assert backup(tmp_path / "again.zip", tmp_path / "b.zip", exact=True)[0] == files
+
+
+def test_a_damaged_attachment_in_a_zip_costs_only_itself(home, tmp_path):
+    files, _ = backup(home, tmp_path / "a.zip", exact=True)
+    with zipfile.ZipFile(damaged := tmp_path / "damaged.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    damaged.write_bytes(damaged.read_bytes().replace(UPLOAD, UPLOAD[::-1]))
+    copied, bundle = backup(damaged, tmp_path / "b.zip", exact=True)
+    assert (copied[PICTURE_NAME], UPLOAD_NAME in copied) == (PICTURE, False)
+    assert "prices.csv" in omissions(bundle)[0]

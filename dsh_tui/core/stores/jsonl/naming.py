@@ -33,6 +33,13 @@ def session_folder_name(session_id: str) -> str:
     return "~002E" * len(session_id) if session_id in (".", "..") else _escape(session_id)
 
 
+def id_hash(session_id: str) -> str:
+    """The segment store names a session's routing record and its lock by this."""
+    from hashlib import sha256
+
+    return sha256(session_id.encode(errors="surrogateescape")).hexdigest()
+
+
 def project_folder_name(cwd: str | None) -> str:
     if cwd is None:
         return "_no-cwd"

@@ -11,7 +11,7 @@ from ...errors import StoreBusyError, StoreError
 from ...language import paragraph, tr
 from ...log.model import Header
 from ..jsonl.folder import FileStore, FolderStore
-from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, is_project_folder
+from ..jsonl.naming import SEGMENTS_DATABASE, SEGMENTS_FOLDER, id_hash, is_project_folder
 from ..protocol import Batch, Entry, Position, Store, StoreProblem
 
 
@@ -22,24 +22,22 @@ def _root_of(folder: str) -> str:
     return folder
 
 
-def _routing_record(segments_folder: str, entry: Entry) -> str:
-    """The harness writes this file for each session in the database."""
-    from .store import id_hash
+def is_imported(root: str, session_id: str) -> bool:
+    """Whether the harness has moved this session of a sessions root into its segment store."""
+    return os.path.exists(_routing_record(root, session_id))
 
-    return os.path.join(segments_folder, f"{id_hash(entry.name)}.json")
+
+def _routing_record(root: str, session_id: str) -> str:
+    """The harness writes this file for each session in the database."""
+    return os.path.join(root, SEGMENTS_FOLDER, f"{id_hash(session_id)}.json")
 
 
 class SingleLog(FileStore):
     """A log that was asked for by name is read as it is, and marked if it has been imported."""
 
     def entries(self) -> Sequence[Entry]:
-        folder = os.path.join(_root_of(os.path.dirname(self.location)), SEGMENTS_FOLDER)
-        if not os.path.isdir(folder):
-            return super().entries()
-        return [
-            replace(log, superseded=os.path.exists(_routing_record(folder, log)))
-            for log in super().entries()
-        ]
+        root = _root_of(os.path.dirname(self.location))
+        return [replace(log, superseded=is_imported(root, log.name)) for log in super().entries()]
 
 
 class SessionsFolder(Store):
@@ -49,7 +47,8 @@ class SessionsFolder(Store):
 
     def __init__(self, location: str, home: str | None = None) -> None:
         self.location, self.home = location, home
-        self._folder = os.path.join(_root_of(location), SEGMENTS_FOLDER)
+        self._root = _root_of(location)
+        self._folder = os.path.join(self._root, SEGMENTS_FOLDER)
         self._logs = FolderStore(location, home)
         self._database: Store | None = None
         self._rows: Sequence[Entry] = ()
@@ -149,7 +148,8 @@ class SessionsFolder(Store):
     def _has_diverged(self, log: Entry, row: Entry) -> bool:
         """Whether a harness without the SQLite plugin has gone on writing the old log."""
         with suppress(OSError):
-            if log.modified <= os.stat(_routing_record(self._folder, row)).st_mtime_ns // 1_000_000:
+            record = os.stat(_routing_record(self._root, row.name))
+            if log.modified <= record.st_mtime_ns // 1_000_000:
                 return False  # the record was written after the import
         if (log.path, log.revision) not in self._diverged:
             # By time, since an import may renumber the events and fold the stream's chunks.
@@ -169,10 +169,7 @@ class SessionsFolder(Store):
             StoreProblem("unreadable-database", path, paragraph((str(error), advice)))
         ]
         self._merged = (None, ())
-        return [
-            replace(log, superseded=os.path.exists(_routing_record(self._folder, log)))
-            for log in logs
-        ]
+        return [replace(log, superseded=is_imported(self._root, log.name)) for log in logs]
 
     def _set_aside(self) -> list[StoreProblem]:
         """The harness moves a damaged database aside, and starts an empty one."""

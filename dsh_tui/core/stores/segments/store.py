@@ -20,6 +20,7 @@ from ..jsonl.lines import LineReader
 from ..jsonl.naming import (
     SEGMENTS_DATABASE,
     SEGMENTS_FOLDER,
+    id_hash,
     project_folder_name,
     session_folder_name,
 )
@@ -83,13 +84,6 @@ _EVENTS = _Schema(
 )
 _SCHEMAS = {1: _FRAMES, 2: _EVENTS, 3: _EVENTS}
 _ARCHIVES = {"cold_segments": ("segment_id archive:text sha256", "segment_id")}
-
-
-def id_hash(id: str) -> str:
-    """The harness names a session's routing record and its lock by this."""
-    from hashlib import sha256
-
-    return sha256(id_bytes(id)).hexdigest()
 
 
 def _rescue(old: apsw.Connection, new: apsw.Connection) -> None:
