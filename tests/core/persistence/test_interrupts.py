@@ -173,6 +173,7 @@ def test_a_with_block_leaves_no_reservation_at_any_step(store):
             with store.prepare(session.id):
                 store.inspect(session.id)
 
+        look()  # a first call takes more steps, which would shift the later ones out of reach
         interrupt(look)
         store.append(session.id, [note(len(session.events))])
 
