@@ -120,6 +120,8 @@ def ending_of(name: str, output: p.ToolOutput) -> Ending:
         return RUNNING
     if kind == "other" and _STARTED_AGENT.fullmatch(output.text()):
         return RUNNING  # a profile can give the subagent tool any name
+    if kind == "terminal" and "[wait: " in _tail(output.text()):
+        return UNKNOWN  # it stopped waiting for more output; a terminal reports no exit code
     if kind == "loop" and output.text().startswith(_LOOP_GAVE_UP):
         return Ending("failed", "agent")
     if kind == "fetch" and (status := _http_status(output)) >= 400:

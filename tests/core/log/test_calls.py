@@ -86,6 +86,7 @@ def test_a_shell_says_how_it_went_at_the_end_of_its_output(version, output, word
         ("grep", "[exit code: 1]", {}, "ok"),
         ("subagent", "It printed\n[exit code: 1]", {}, "ok"),
         ("read", "started subagent x", {}, "ok"),
+        ("terminal_send", "1 failed\n[wait: idle]\n[session: running]", {}, "outcome unknown"),
         ("web_fetch", "gone", {"meta": {"statusCode": 503}}, "HTTP 503"),
         ("web_fetch", "page", {"meta": "odd"}, "ok"),
         ("web_fetch", "Fetched https://a.invalid (HTTP 404)\n\ngone", {}, "HTTP 404"),
