@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from .config_file import config_path as config_path
 from .errors import DshError
-from .language import LANGUAGES, tr
+from .language import LANGUAGES, listed, tr
 
 
 class ConfigError(DshError):
@@ -123,11 +123,11 @@ def _wrong_setting(path: str, cause: str) -> str:
             "All other settings go above the first of them.",
             path=path,
             cause=cause,
-            names=", ".join(PriceRow.__struct_encode_fields__),
+            names=listed(PriceRow.__struct_encode_fields__),
         )
     return tr(
         "A setting in {path} is wrong: {cause}. The settings are: {names}.",
         path=path,
         cause=cause,
-        names=", ".join(Config.__struct_encode_fields__),
+        names=listed(Config.__struct_encode_fields__),
     )

@@ -2,7 +2,7 @@
 
 from ..core.language import tr, tr_count, translated
 from ..core.log.speakers import may_be_a_task
-from ..core.transcript.items import Call, Closer, Item, Prompt, QueuedPrompt, Report, Turn
+from ..core.transcript.items import AgentReport, Call, Closer, Item, Prompt, QueuedPrompt, Turn
 from ..core.transcript.lineage import names_a_session
 from ..core.transcript.session import Moment
 from ..core.transcript.stream import streamed_blocks
@@ -50,7 +50,7 @@ def _card(item: Item, now: Moment) -> Card:
             return _turn(item, now)
         case Prompt(events=[event]):
             return prompt_card(message_of(event), event, item.is_task and item.seq >= now.inherited)
-        case Report():
+        case AgentReport():
             return report_card(item)
         case QueuedPrompt():
             return _queued(item, now)

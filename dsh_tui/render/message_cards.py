@@ -10,7 +10,7 @@ from ..core.log.outcomes import agent_ending
 from ..core.log.speakers import guest_of, is_compaction
 from ..core.log.tools import parse_arguments
 from ..core.log.versions import interpret
-from ..core.transcript.items import Report
+from ..core.transcript.items import AgentReport
 from .attachment_parts import attachment_parts
 from .call_cards import argument_parts, ending_fact, questions_part
 from .cards import Card, Part, gist
@@ -82,7 +82,7 @@ def notice_card(event: Event) -> Card:
     return Card("aside", source_name(message.source), message.source.summary or gist(text), parts)
 
 
-def report_card(report: Report) -> Card:
+def report_card(report: AgentReport) -> Card:
     message = message_of(report.events[0])
     text, sender = message.text(), report.sender or message.source.sender_session_id
     card = Card("tool", tr("message"), style="accent")

@@ -24,7 +24,7 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 ]
 """Not opening and closing, which our own reads would set off."""
 
-Target = tuple[str, bool, int]
+WatchedFolder = tuple[str, bool, int]
 """Folder, whether to watch all below it, and its inode, in case it is replaced."""
 
 
@@ -36,8 +36,8 @@ class FileEvents:
         self._hint = hint
         self._sizes: dict[str, object] = {}
         self._files: tuple[str, ...] = ()
-        self._watches: dict[Target, ObservedWatch] = {}
-        self._too_large: set[Target] = set()
+        self._watches: dict[WatchedFolder, ObservedWatch] = {}
+        self._too_large: set[WatchedFolder] = set()
         """The system ran out of watches for these. Each new try would drain its pool again."""
         self._observer = Observer()
         self._observer.start()
@@ -65,7 +65,7 @@ class FileEvents:
         self._observer.stop()
         self._observer.join()
 
-    def _targets(self, sessions: int) -> set[Target]:
+    def _targets(self, sessions: int) -> set[WatchedFolder]:
         targets, files = set(), []
         for location in self._locations:
             folder = location

@@ -57,8 +57,9 @@ class NewRoot:
             if pieces is None or place is None or digest_of_pieces(pieces) != attachment.digest:
                 missing += 1
                 continue
-            if not os.path.exists(path := os.path.join(self._home, *place.split("/"))):
-                write_whole(path, content_of(attachment, mended.entry) or ())
+            path = os.path.join(self._home, *place.split("/"))
+            if not os.path.exists(path) and (pieces := content_of(attachment, mended.entry)):
+                write_whole(path, pieces)
             copied += 1
         if copied:
             repair.mends.append(

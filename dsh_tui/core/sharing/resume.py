@@ -141,10 +141,8 @@ def _home_of(entry: Entry, header: Header) -> str:
     folder, name = entry.folder or os.path.dirname(entry.path), os.path.basename(entry.path)
     root = os.path.dirname(os.path.dirname(folder))
     homes = [_current_home(), _usual_home(), entry.home or os.path.dirname(root)]
-    home = next(
-        (one for one in homes if is_same_file(os.path.join(one, SESSIONS_FOLDER, *parts), folder)),
-        "",
-    )
+    places = {one: os.path.join(one, SESSIONS_FOLDER, *parts) for one in homes}
+    home = next((one for one, place in places.items() if is_same_file(place, folder)), "")
     if entry.container == "segments" or entry.superseded or is_imported(root, header.id):
         raise ResumeError(
             tr(

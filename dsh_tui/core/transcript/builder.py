@@ -14,7 +14,7 @@ from ..log.tools import ToolKind, summarise_call, tool_kind
 from ..log.usage import RequestFacts
 from ..log.versions import current_type, decode_as
 from .calls import arguments_of
-from .items import AnsweredRequest, Call, Item, ItemKind, Prompt, Report, Turn
+from .items import AgentReport, AnsweredRequest, Call, Item, ItemKind, Prompt, Turn
 from .stream import streamed_blocks
 
 # Bookkeeping, or said again by another event. The events view shows these.
@@ -213,7 +213,7 @@ class Transcript:
             self.items.append(Item("notice", event.seq, (event,)))
         elif speaker == "agent":
             name = self._agent_names.get(message.source.sender_session_id, "")
-            self.items.append(Report("report", event.seq, (event,), sender=name))
+            self.items.append(AgentReport("report", event.seq, (event,), sender=name))
         else:
             if self._tasks_name_sender is None:
                 self._tasks_name_sender = speaker == "parent"

@@ -84,7 +84,7 @@ class Prompt(Item, eq=False, gc=False):
     """The agent that started this subagent wrote it, unless it is inherited."""
 
 
-class Report(Item, eq=False, gc=False):
+class AgentReport(Item, eq=False, gc=False):
     sender: str = ""
     """The agent's name, if this log has it."""
 

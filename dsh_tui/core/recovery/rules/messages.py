@@ -16,6 +16,7 @@ ROLES = {
     "system/message": "system",
     "developer/message": "developer",
 }
+_TYPES_BY_ROLE = {role: event_type for event_type, role in ROLES.items()}
 _BLOCKS = {
     "user": ("text", "image", "file", "reasoning", "tool-call"),
     "tool": ("text", "image", "file", "reasoning", "tool-call"),
@@ -50,7 +51,7 @@ def mend_message(message: Json, role: str, out: Output, *, has_surrogates: bool)
     """Returns what would have failed a request that holds the message."""
     content = message.get("content")
     if not (is_name(message.get("id")) and message.get("role") == role and type(content) is list):
-        out.note("malformed", f"{role} message")
+        out.note("malformed", _TYPES_BY_ROLE[role])
         message["role"] = role
         if not is_name(message.get("id")):
             message["id"] = out.made_up_id()
@@ -71,11 +72,11 @@ def mend_source(message: Json, role: str, out: Output) -> None:
         source["kind"] = _kind_of_plugin(str(source.pop("plugin", "unknown")), role)
     required = _SOURCE_KINDS.get(role)
     if not is_name(source.get("kind")) or (required and source["kind"] != required):
-        out.note("malformed", f"{role} message")
+        out.note("malformed", _TYPES_BY_ROLE[role])
         source["kind"] = required or "user"
     for name in ("provider", "model") if role == "assistant" else ():
         if not is_name(source.get(name)):
-            out.note("malformed", "assistant message")
+            out.note("malformed", "assistant/message")
             source[name] = "unknown"
 
 
@@ -93,7 +94,7 @@ def _mend_blocks(blocks: list[Any], role: str, out: Output) -> Rule | None:
         kind = as_object(block).get("type")
         if kind not in _BLOCKS[role] or not _is_whole(kind, block):
             if kind in ("tool-result", "tool-addition", "tool-removal"):
-                out.note("malformed", f"{role} message")
+                out.note("malformed", _TYPES_BY_ROLE[role])
             blocks[index], flaw = _as_text_block(block), "unknown-block"
         elif kind == "tool-call" and role == "assistant":
             flaw = mend_call_block(block) or flaw

@@ -24,7 +24,8 @@ def _root_of(folder: str) -> str:
 
 def is_imported(root: str, session_id: str) -> bool:
     """Whether the harness has moved this session of a sessions root into its segment store."""
-    return os.path.exists(_routing_record(root, session_id))
+    has_store = os.path.isdir(os.path.join(root, SEGMENTS_FOLDER))
+    return has_store and os.path.exists(_routing_record(root, session_id))
 
 
 def _routing_record(root: str, session_id: str) -> str:
