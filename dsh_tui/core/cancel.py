@@ -36,7 +36,7 @@ class Cancel:
                     callback()
 
     def check(self) -> None:
-        """Raise the reason, if there is one."""
+        """Raise the reason for cancelling, if the work has been cancelled."""
         if self.reason is not None:
             raise self.reason
 

@@ -87,7 +87,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_config() -> Config:
-    """The defaults, if there is no file."""
+    """The user's settings, or the defaults if there is no file. Raises ConfigError."""
     path = config_path()
     if not os.path.exists(path):
         return Config()

@@ -5,7 +5,7 @@ import sys
 
 
 def config_path() -> str:
-    """In the folder that platformdirs names, which takes longer to import than `--help` to run."""
+    """Where platformdirs would put it. Importing that would take longer than `--help` runs."""
     if sys.platform == "win32":
         folder = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")
     else:

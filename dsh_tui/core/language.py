@@ -76,7 +76,7 @@ def with_remark(text: str, remark: str) -> str:
 
 
 def paragraph(sentences: Iterable[str]) -> str:
-    """Chinese punctuation brings its own space."""
+    """Join sentences with a space, but none after Chinese punctuation, which is wide enough."""
     return "".join(one if one.endswith(("。", "：")) else f"{one} " for one in sentences).rstrip()
 
 

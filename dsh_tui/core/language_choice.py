@@ -18,7 +18,7 @@ def preferred_language() -> str:
 
 
 def _setting() -> list[str]:
-    """`read_config` reports what is wrong with the file, for the commands that need the rest."""
+    """The `language` setting. A bad file counts as none here; `read_config` reports it."""
     try:
         with open(config_path(), encoding="utf-8-sig") as file:
             text = file.read()

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 
 def create_privately(path: str) -> None:
-    """An existing file, or folder above it, keeps its mode."""
+    """Create an empty file and its folders. Any that exist already keep their mode."""
     make_private_folder(os.path.dirname(path))
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

@@ -11,7 +11,7 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def parse_when(text: str, *, end_of_day: bool = False) -> int:
-    """Unix ms. A time without a zone is local."""
+    """A date, a time or an age, in Unix ms. A time without a zone is local."""
     typed = text.strip().lower()
     try:
         if re.fullmatch(r"\d{12,13}", typed):

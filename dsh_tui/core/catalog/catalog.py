@@ -41,7 +41,7 @@ class LogFacts(Struct, frozen=True, gc=False):
 
 
 class ListedSession(Struct, eq=False):
-    """Only the catalog changes it."""
+    """A session as the catalog tracks it. Only the catalog changes it."""
 
     store: Store
     entry: Entry
@@ -63,7 +63,7 @@ class ListedSession(Struct, eq=False):
         return self.cached_header[1]
 
     def record(self, header: Header | None) -> SessionRecord:
-        """A log without a usable header goes by its name."""
+        """As the library returns it. Without a header, its name in the store serves as its id."""
         entry = self.entry
         header = header or Header(0, entry.name, entry.modified)
         return SessionRecord(header, entry.live, self.persisted, entry.key, entry.path)
@@ -125,13 +125,13 @@ class Catalog:
         return changed
 
     def annotate(self, key: str, facts: LogFacts | None) -> None:
-        """Take what someone has read in a session's log."""
+        """Attach what reading the session's log has shown, and judge its state again."""
         if session := self.sessions.get(key):
             session.facts = facts
             self._describe(session)
 
     def check_liveness(self) -> None:
-        """A lock can be released, and time can pass, without any change to a file."""
+        """Judge unfinished sessions again: a lock can go, or time pass, while no file changes."""
         for session in list(self._unfinished):
             if self._info_of(session) != session.info:
                 self._describe(session)
@@ -178,7 +178,7 @@ class Catalog:
         self._note_change()
 
     def _info_of(self, session: ListedSession) -> SessionInfo:
-        """From its entry, its facts, its marks and its lock."""
+        """The session's state now, from its entry, its log's facts, its marks and its lock."""
         store, entry, facts = session.store, session.entry, session.facts
         marks = self._marks[store][1] if store in self._marks else _NO_MARKS
         id = facts.summary.header.id if facts and facts.summary.header else entry.name
@@ -254,7 +254,10 @@ class Catalog:
         return False
 
     def _identical_copies(self) -> frozenset[str]:
-        """Two in one store stay apart, since the harness trips over them and the user must know."""
+        """The keys of sessions that repeat one in another store, and so are not listed.
+
+        Two copies in one store are both listed: they break the harness, and the user must know.
+        """
         if sum(map(bool, self._entries.values())) < 2:
             return frozenset()
         first: dict[tuple[Header, int], ListedSession] = {}

@@ -37,7 +37,7 @@ class Families:
         return cls({one.key: one.header for one in listed if one.header}, _inferred_sources(listed))
 
     def find(self, session_id: str, *, near: str) -> str | None:
-        """One id can be in several places. A relative is the copy that is stored closest."""
+        """The key of the session with this id. Of several, the one stored closest to `near`."""
         copies = self._keys_by_id.get(session_id, ())
         if len(copies) == 1:
             return copies[0]
@@ -63,12 +63,12 @@ class Families:
         return list(self._children.get(key, ()))
 
     def ancestors(self, key: str) -> Iterator[str]:
-        """The parent first."""
+        """The keys from the session's parent up to the root."""
         while key in self._parents:
             yield (key := self._parents[key])
 
     def descendants(self, key: str, *, subagents_only: bool = False) -> Iterator[str]:
-        """Each before its own children. `subagents_only` leaves out forks and all below them."""
+        """Their keys, parents first. `subagents_only` leaves out forks and all below them."""
         waiting = self.children(key)[::-1]
         while waiting:
             child = waiting.pop()

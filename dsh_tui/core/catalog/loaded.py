@@ -18,7 +18,7 @@ from .summary import Summary
 
 
 class SessionLog:
-    """Only the thread that feeds it may read it. Other threads get a `LoadedLog`."""
+    """A log that grows batch by batch, for one thread. Other threads get a `LoadedLog`."""
 
     def __init__(self) -> None:
         self._start(None)
@@ -134,7 +134,7 @@ class LoadedLog:
         return [by_seq[seq] for seq in seqs]
 
     def links(self, event: Event, *, within_step: bool = False) -> EventLinks:
-        """`within_step` looks for derived events only in its step, which is quick in any log."""
+        """How it is tied to other events. `within_step` seeks derived ones only in its step."""
         later = self.rows_from(event.seq + 1)
         if within_step:
             later = takewhile(lambda row: row.type != "step/end", later)

@@ -29,7 +29,7 @@ class Scope(Struct, frozen=True):
         return below or tuple(cwd for cwd in known if last_part(cwd).casefold() == name)
 
     def in_projects(self, sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
-        """Whenever they were active. For questions that apply the period to single events."""
+        """The sessions in the projects, ignoring the period, which the caller applies to events."""
         listed = list(sessions)
         if (projects := self.projects(listed)) is None:
             return listed

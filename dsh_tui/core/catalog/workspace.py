@@ -27,7 +27,7 @@ class _WorkspaceFile(Payload):
 
 
 def read_marks(path: str) -> Marks:
-    """No marks if the file is missing or broken: it must never hide a session."""
+    """The pins and archive marks. A missing or broken file gives none, and so hides nothing."""
     try:
         with open(path, encoding="utf-8-sig", opener=allowing_deletion) as file:
             text = file.read().encode()

@@ -62,5 +62,5 @@ class BackgroundCheck:
 
 
 def _is_at_rest(info: SessionInfo) -> bool:
-    """A harness has opened any other, and is about to change it."""
+    """Whether its log has been read and no harness has it open, so that a verdict will last."""
     return info.summary is not None and info.state != "running" and not info.idle

@@ -60,7 +60,7 @@ class Watcher:
         self._wake()
 
     def seconds_left(self, *, running: bool = False) -> float:
-        """Until the stores, or the lock of a `running` session, are due to be looked at."""
+        """How long until the stores, or the lock of a `running` session, need another look."""
         with self._lock:
             if self._everything or self._changed:
                 return 0

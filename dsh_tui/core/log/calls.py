@@ -83,7 +83,7 @@ class _Workflow(Struct, omit_defaults=True):
 
 
 class CallTracker(Struct, omit_defaults=True):
-    """Plain data, so that the index can store it and go on from it. It holds no settled call."""
+    """The calls that have not ended yet. It is plain data, so that the index can store it."""
 
     directory: str | None = None
     turn: int = 0
@@ -262,7 +262,7 @@ class CallTracker(Struct, omit_defaults=True):
             self._settle(*notice)
 
     def _queued(self, event: Event, splice: p.InboxSplice) -> None:
-        """A notice tells of an ending even if the agent never gets to read it."""
+        """A queued notice tells how a job ended, even if the agent never gets to read it."""
         for message in splice.inserted:
             self._message(event, message)
 
@@ -283,7 +283,7 @@ class CallTracker(Struct, omit_defaults=True):
                 workflow.failure = workflow.failure or ending
 
     def _start_workflow(self, run_id: str) -> None:
-        """A run does not name its call, so it goes to the oldest one that has no run yet."""
+        """A run does not name its call, so it is paired with the oldest one that has none yet."""
         taken = {workflow.call_seq for workflow in self.workflows.values()}
         calls = [call for _, call in self._open_calls() if call.started and call.seq not in taken]
         seqs = [call.seq for call in calls if tool_kind(call.tool) == "workflow"]

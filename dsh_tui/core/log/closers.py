@@ -31,6 +31,8 @@ class PendingCall(Struct, array_like=True, gc=False):
 
 
 class OpenTurn(Struct, omit_defaults=True):
+    """The turn and step that have not ended, and their calls that have no result."""
+
     turn: int | None = None
     step: int | None = None
     pending: dict[str, PendingCall] = field(default_factory=dict)
@@ -89,7 +91,7 @@ class OpenTurn(Struct, omit_defaults=True):
 
 
 def closers_of(rows: Sequence[Event], version: int) -> list[Event]:
-    """For a whole log. They depend on its last turn alone."""
+    """The events that a resume would append to this log. Only its last turn is read."""
     if not rows:
         return []
     start, last, turn = len(rows) - 1, rows[-1], OpenTurn()

@@ -5,7 +5,7 @@ from .model import ChunkRun, Event, Header, Json
 
 
 def header_line(header: Header) -> bytes:
-    """A database may leave out the depth, which a log must have."""
+    """A log's first line. It must have `delegationDepth`, which a database may leave out."""
     fields = {"type": "session", **header.to_dict()}
     fields.setdefault("delegationDepth", 0)
     return jsontext.dumps(fields) + b"\n"

@@ -178,7 +178,7 @@ def _hunk(diff: p.LoggedDiff) -> Hunk:
 
 
 def _logged_edits(meta: p.ResultMeta, directory: str | None) -> list[FileEdit]:
-    """From `meta.diffs` alone, which any tool may give."""
+    """The edits that a result lists in `meta.diffs`, which any tool may do."""
     hunks: dict[str, list[Hunk]] = {}
     for diff in meta.diffs:
         if path := diff.path or meta.path:

@@ -41,7 +41,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def diff_lines(hunks: Iterable[Hunk]) -> list[str]:
-    """For showing: HUNK_BREAK stands between hunks, and blank lines around them are left out."""
+    """A diff to show, with HUNK_BREAK between hunks and without blank lines at their ends."""
     lines: list[str] = []
     for hunk in hunks:
         diff = list(hunk.diff())

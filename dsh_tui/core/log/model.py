@@ -31,7 +31,7 @@ class _ReadOnlyDict(dict[str, Any]):
 
 
 def read_only(surface_op: Any) -> Any:
-    """Events are shared between readers, and a replace op is their one mutable part."""
+    """Freeze a replacing `surfaceOp`, the only mutable part of an event that readers share."""
     return _ReadOnlyDict(surface_op) if isinstance(surface_op, dict) else surface_op
 
 

@@ -149,7 +149,7 @@ def started_agent(output: p.ToolOutput) -> str | None:
 
 
 def job_ending(status: str, detail: str) -> Ending | None:
-    """None while it runs. A job is `completed` even if its command failed."""
+    """How a job ended, or None while it runs. It is `completed` even if its command failed."""
     if status not in ("completed", "killed", "failed"):
         return None
     if found := _JOB_DETAIL.match(detail):
@@ -162,7 +162,7 @@ def job_ending(status: str, detail: str) -> Ending | None:
 
 
 def reported_job_ending(output: p.ToolOutput) -> Ending | None:
-    """From the last line of a `job_output`."""
+    """How the job ended, if the last line of this `job_output` result tells."""
     found = _JOB_STATUS.fullmatch(_tail(output.text()).rpartition("\n")[2])
     return job_ending(found[1], found[2] or "") if found else None
 
@@ -177,7 +177,7 @@ def notice_of_job(message: p.Message) -> tuple[str, Ending] | None:
 
 
 def agent_ending(notice: p.Message) -> Ending:
-    """From a message with the source `subagent-settled`. Up to 0.2.1 only its wording tells."""
+    """How a subagent ended, by its `subagent-settled` notice. Up to 0.2.1 only the text tells."""
     reason = notice.source.stop_reason
     if not reason and (found := _AGENT_NOTICE.match(notice.source.summary or notice.text())):
         reason = {"finished": "completed", "was stopped": "aborted"}.get(found[1], "error")
@@ -185,14 +185,14 @@ def agent_ending(notice: p.Message) -> Ending:
 
 
 def stop_ending(stop_reason: str) -> Ending:
-    """From the reason that a subagent or a workflow gives for stopping."""
+    """The ending that a subagent's or a workflow's stop reason stands for."""
     if stop_reason in ("aborted", "cancelled"):
         return Ending("failed", "cancelled")
     return {"": UNKNOWN, "completed": OK}.get(stop_reason, Ending("failed", "agent"))
 
 
 def _http_status(output: p.ToolOutput) -> int:
-    """Before harness 0.2, a call made inside `run_code` has only its text to tell."""
+    """0 if unknown. Before harness 0.2, a fetch inside `run_code` has it only in its text."""
     if output.meta and output.meta.status_code:
         return output.meta.status_code
     found = _FETCH_STATUS.match(output.text())

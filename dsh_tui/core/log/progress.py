@@ -39,7 +39,7 @@ class TurnProgress(Struct, omit_defaults=True):
             handle(self, payload)
 
     def doing(self, *, turn_open: bool) -> Doing | None:
-        """Whatever waits for the user comes first."""
+        """What the log ends in the middle of. Whatever waits for the user comes first."""
         for asked in self.approvals.values():
             call = self.calls.get(asked.call_id)
             return Doing("approval", asked.tool_name, _summary(call) if call else "")
@@ -55,7 +55,7 @@ class TurnProgress(Struct, omit_defaults=True):
         return self.pause or Doing("thinking")
 
     def start_afresh(self) -> None:
-        """A fork has not failed, and has asked nothing, because its source did."""
+        """Forget the failure and the open questions that a fork inherited from its source."""
         self.failure, self.late_questions = None, {}
 
     def _result(self, result: p.ToolResult) -> None:

@@ -37,7 +37,7 @@ class _Sent(p.Payload):
 
 
 def speaker_of(message: p.Message, header: Header | None) -> Speaker:
-    """Up to 0.2.2 a parent's task is logged as the user's: see `may_be_a_task`."""
+    """Who wrote it. Up to 0.2.2 a parent's task counts as the user's: see `may_be_a_task`."""
     source = message.source
     if source.kind in _USER_SOURCES:
         return "user"
@@ -67,5 +67,5 @@ def guest_of(event: Event) -> str | None:
 
 
 def is_compaction(message: p.Message) -> bool:
-    """Of a message that replaces others. Plugins replace messages too, as to rewind a session."""
+    """Whether it is a compaction's summary. Plugins replace messages too, as in a rewind."""
     return message.source.kind == "compact-checkpoint"

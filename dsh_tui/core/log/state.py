@@ -30,7 +30,7 @@ class FoldedEvent(Struct, gc=False):
 
 
 class LogState(Struct, omit_defaults=True):
-    """Plain data, so that the index can store it and go on from it."""
+    """What a log's events add up to. It is plain data, so that the index can store it."""
 
     version: int
     inherited: int = 0

@@ -70,5 +70,5 @@ class UsageMeter(Struct, omit_defaults=True):
         return RequestFacts(event.seq, event.time, turn, 0, "compaction", provider, model, usage)
 
     def start_afresh(self) -> None:
-        """All requests so far were those of the session that this one was forked from."""
+        """Forget the requests so far, which a fork inherited from its source."""
         self.total, self.streamed = Usage(), None

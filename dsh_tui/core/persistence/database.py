@@ -57,14 +57,14 @@ class WritableDatabase:
         return shielded(run)
 
     def lend(self, query: Callable[[apsw.Connection], T]) -> T:
-        """For this process's readers, which judge SQLite's errors themselves."""
+        """Run a query for one of this process's readers, which gets SQLite's own errors."""
         return self.read(query, explain=())
 
     @contextmanager
     def transaction(
         self, *, write: bool = False, explain: _Failures = _SQL_FAILURES
     ) -> Iterator[apsw.Connection]:
-        """Only within `shielded`: an interrupt could leave the connection locked."""
+        """One transaction. Use it within `shielded`, or Ctrl+C could leave it locked."""
         # Each takes all the file locks that it will need, so nothing after it can be busy.
         begin = "BEGIN EXCLUSIVE" if write else "BEGIN; PRAGMA schema_version"
         try:

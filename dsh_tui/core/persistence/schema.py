@@ -58,7 +58,7 @@ def create_tables(db: apsw.Connection) -> str:
 
 
 def store_id_of(db: apsw.Connection, path: str) -> str | None:
-    """None if the database is pristine."""
+    """The store's id, or None for an empty database. Any other database is refused."""
     application, version = db.pragma("application_id"), db.pragma("user_version")
     objects = "SELECT 1 FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*' LIMIT 1"
     if not (application or version or db.execute(objects).get):

@@ -113,7 +113,7 @@ class LiveSession:
             queue.schedule_write()
 
     def _add(self, make_events: Callable[[], list[Event]]) -> list[Event]:
-        """This is too frequent for `shielded`, so it must bear an interrupt at any point."""
+        """Add events. `shielded` would be too slow here, so Ctrl+C may come at any point."""
         length = self.next_seq
         try:
             with self._lock:

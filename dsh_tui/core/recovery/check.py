@@ -29,6 +29,8 @@ _ROWS_PER_SLICE = 2_000
 
 
 class Checked(Struct):
+    """What passing one log through the rules has shown."""
+
     flaws: list[Flaw] = field(default_factory=list)
     framing: Framing = field(default_factory=lambda: Framing(0))
     header: Header | None = None
@@ -41,7 +43,7 @@ class Checked(Struct):
 
 
 def is_refused(flaws: Sequence[Flaw]) -> bool:
-    """A log that only needs a newer release is not broken."""
+    """Whether the harness refuses a log with these flaws. Needing a newer one does not count."""
     return any(flaw.rule not in NEWER for flaw in flaws)
 
 
@@ -52,7 +54,7 @@ def check_session(store: Store, entry: Entry) -> Generator[None, None, list[Flaw
 
 
 def check_log(log: StoredLog) -> Generator[None, None, Checked]:
-    """Judges only what the harness would keep of a torn log."""
+    """Find the log's flaws. Of a torn log, only the part that the harness keeps is judged."""
     if log.container == "sqlite" and log.header:
         return (yield from _check_for_old_releases(log, log.header))
     return (yield from _pass_through_rules(log, None))
@@ -134,7 +136,7 @@ def _all_rows(log: StoredLog) -> Generator[None, None, Sequence[Event]]:
 
 
 def _from_older_generation(log: StoredLog, sink: Sink | None) -> Generator[None, None, Checked]:
-    """The harness reads only the newest file of a session, even if nothing is left of it."""
+    """Check the session's previous file, when nothing is left of the newest, which hides it."""
     folder = log.entry.folder if log.entry.container == "jsonl" else None
     newest = named_version(os.path.basename(log.entry.path)) or 0
     try:
@@ -155,7 +157,7 @@ def _from_older_generation(log: StoredLog, sink: Sink | None) -> Generator[None,
 
 
 def _check_for_old_releases(log: StoredLog, header: Header) -> Generator[None, None, Checked]:
-    """Only 0.1.0 and 0.1.1 open these databases, and they check far less."""
+    """Check a `sessions.db` session as 0.1.0 and 0.1.1 do, the only releases that open it."""
     flaws = Flaws()
     framing = check_framing(log, flaws)
     if refuses_damage(log):

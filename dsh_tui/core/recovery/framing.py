@@ -18,7 +18,7 @@ class Framing(Struct):
 
 
 def check_framing(log: StoredLog, flaws: Flaws) -> Framing:
-    """For a log that has a header."""
+    """Note the flaws in the log's bytes, and say how many events the harness would keep."""
     assert log.header
     framing = Framing(log.rows[-1].end if log.rows else 0)
     damage, version = log.findings.damage, log.header.version
@@ -45,7 +45,7 @@ def check_framing(log: StoredLog, flaws: Flaws) -> Framing:
 
 
 def note_damage(log: StoredLog, flaws: Flaws) -> None:
-    """What is wrong with the numbering is for `rules.order` to say."""
+    """Note damaged bytes as a flaw. A gap in the numbering is left to `rules.order`."""
     damage = log.findings.damage
     if damage and damage.kind != "seq-gap":
         is_zeros = damage.byte and log.data and not log.data[damage.byte :].strip(b"\0")
@@ -53,13 +53,13 @@ def note_damage(log: StoredLog, flaws: Flaws) -> None:
 
 
 def refuses_damage(log: StoredLog) -> bool:
-    """Other damage is a torn tail, which a resume cuts off."""
+    """Whether the harness refuses the log for its damage, rather than cut off a torn tail."""
     damage = log.findings.damage
     return damage is not None and _is_fatal(damage, log, _is_strict(log))
 
 
 def _is_strict(log: StoredLog) -> bool:
-    """While it converts an older log, the harness is as lenient as with a plain one."""
+    """Whether one bad row makes the harness refuse the log. In plain or older ones it does not."""
     is_newest = log.header is not None and log.header.version == NEWEST_VERSION
     return is_newest and log.container in ("zstd", "segments")
 

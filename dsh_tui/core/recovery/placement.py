@@ -46,7 +46,7 @@ class Place(Struct, frozen=True, gc=False):
 
 
 def harness_path(header: Header, compressed: bool) -> str:
-    """Below the sessions root."""
+    """Where the harness expects the session's log, relative to the sessions root."""
     version = f".v{header.version}" if header.version else ""
     name = f"session{version}.jsonl.zstd" if compressed else f"session{version}.jsonl"
     return os.sep.join((_project_folder_name(header.cwd), session_folder_name(header.id), name))
@@ -80,7 +80,7 @@ def _is_at(path: str, right: str, root: str) -> bool:
 
 
 def is_same_file(first: str, second: str) -> bool:
-    """Through a link, or on a disk that ignores case, one file or folder has several paths."""
+    """Whether both paths lead to one file or folder, as through a link or in another case."""
     try:
         return os.path.samefile(first, second)
     except (OSError, ValueError):
@@ -96,12 +96,12 @@ def root_above_renamed(info: SessionInfo) -> str | None:
 
 
 def is_hidden_by_name(info: SessionInfo) -> bool:
-    """A renamed log is, unless it is a copy beside the real one."""
+    """Whether it is a renamed log that the harness misses, and no copy beside the real one."""
     return bool(root_above_renamed(info)) and not named_logs(os.path.dirname(info.entry.path))
 
 
 def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
-    """What the paths and headers of one root's sessions show."""
+    """The faults that the paths and headers of one root's sessions show."""
     compressed = is_compressed(logs)
     copies = defaultdict(list)
     for info, at in logs:
@@ -123,7 +123,7 @@ def listed_faults(logs: Sequence[tuple[SessionInfo, Place]]) -> Iterator[Fault]:
 
 
 def is_compressed(logs: Sequence[tuple[SessionInfo, Place]]) -> bool:
-    """The harness's setting is not stored, so most of the logs decide."""
+    """Whether a root's logs should be compressed. The setting is not stored, so most decide."""
     return 2 * sum(at.compressed for _, at in logs) >= len(logs)
 
 
@@ -135,7 +135,7 @@ def faults_beside(info: SessionInfo, root: str, compressed: bool) -> Iterator[Fa
 
 
 def flat_files(root: str) -> Iterator[Fault]:
-    """The harness goes by their names, so they need not be logs."""
+    """Files named like logs that lie directly in a project folder, whatever they hold."""
     for project in _names(root):
         for name in _names(folder := root + os.sep + project):
             if name.endswith(_SUFFIXES) and os.path.isfile(path := folder + os.sep + name):

@@ -22,7 +22,7 @@ _CLOSED_AS: dict[str, CallGroup] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "ne
 
 
 class Crash(Struct, frozen=True):
-    """One that a resume has repaired."""
+    """An earlier crash, whose turn a resume has closed."""
 
     turn: int
     end: Event
@@ -84,7 +84,7 @@ def earlier_crashes(now: Moment) -> Iterator[Crash]:
 
 
 def crashed_children(info: SessionInfo, listing: Listing) -> list[SessionInfo]:
-    """Subagents at any depth. Resuming a parent does not repair them."""
+    """The subagents, at any depth, that crashed too. Resuming a parent does not repair them."""
     keys = listing.families.descendants(info.key, subagents_only=True)
     family = filter(None, map(listing.everything.get, keys))
     return [child for child in family if child.state in NEEDS_ATTENTION]

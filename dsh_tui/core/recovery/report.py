@@ -87,11 +87,12 @@ class RecoveryReport(Struct, frozen=True, kw_only=True):
 
     @property
     def is_damaged(self) -> bool:
-        """Under a live writer, a torn tail is only a write in progress."""
+        """Whether the log has damage. Under a live writer, a torn tail is a write in progress."""
         return self.findings.damage is not None and not is_live(self.info)
 
 
 def is_live(info: SessionInfo) -> bool:
+    """Whether its lock shows that a harness is writing it."""
     return info.state == "running" and info.certain
 
 

@@ -27,7 +27,7 @@ class _AnyOrder(Scan):
 
 
 def salvage_rows(data: bytes) -> Generator[None, None, list[Event]]:
-    """In stored order. Works in short slices, and raises OverLimitError."""
+    """Every readable row, in stored order. Works in short slices, and raises OverLimitError."""
     reader, rows = LineReader(_AnyOrder(), header_due=False), []
     for text in _whole_lines(data):
         found = reader.rows(text, int)
@@ -42,7 +42,7 @@ def salvage_rows(data: bytes) -> Generator[None, None, list[Event]]:
 
 
 def _rows_in_line(line: bytes, reader: LineReader) -> list[Event]:
-    """Damage to a newline joins a whole row to its neighbour, or to what is left of it."""
+    """The whole rows in a line. It has several, or debris too, if a newline was damaged."""
     if rows := reader.rows(line + b"\n", int):
         return rows
     for stretch in filter(None, line.split(b"\0")):

@@ -31,7 +31,7 @@ class StoredLog(Struct):
 
     @property
     def container(self) -> Container:
-        """Where there is a choice, going by its bytes and not its name."""
+        """What it is stored in. A file is `zstd` or `plain` by its bytes, not by its name."""
         kind = self.entry.container
         if kind == "jsonl":
             return "zstd" if is_zstd(self.data[:4]) else "plain"
@@ -50,7 +50,7 @@ class StoredLog(Struct):
 
     @property
     def has_broken_frame(self) -> bool:
-        """Even beyond the first damage, but not beyond a torn frame, where the harness stops."""
+        """Whether the harness meets a frame that does not decompress. It stops at a torn one."""
         spans = Frames(self.data).spans() if self.container == "zstd" else ()
         return next((span.fault for span in spans if span.fault), None) == "bad-frame"
 
@@ -62,7 +62,7 @@ class StoredLog(Struct):
 def stored_log(
     entry: Entry, header: Header | None, rows: Sequence[Event], findings: Findings
 ) -> StoredLog:
-    """For a log that has been read already."""
+    """Add the file's bytes to a log whose rows have been read already."""
     log = StoredLog(entry, header, rows, findings)
     is_readable = not findings.damage or findings.damage.kind not in ("unreadable", "over-limit")
     if entry.container == "jsonl" and is_readable:
@@ -74,7 +74,7 @@ def stored_log(
 def read_stored(
     entry: Entry, batches: Iterable[Batch], data: bytes = b""
 ) -> Generator[None, None, StoredLog]:
-    """Works in short slices. `data` is for a log that is in no file yet."""
+    """Gather the batches, in short slices. `data` has the bytes of a log that is in no file."""
     header, findings = None, Findings()
     rows: list[Event] = []
     for batch in batches:

@@ -27,6 +27,8 @@ KnownFlaws = Callable[[str], list[Flaw] | None]
 
 
 class Survey(Struct):
+    """The flaws of a store's logs and folders, as far as they have been looked at."""
+
     faults: list[Fault] = field(default_factory=list)
     misplaced: dict[str, list[Flaw]] = field(default_factory=dict)
     """By key: what is wrong with a log's name or place."""
@@ -37,7 +39,7 @@ class Survey(Struct):
     damaged_databases: list[str] = field(default_factory=list)
 
     def flaws_around(self, info: SessionInfo) -> list[Flaw]:
-        """Those that are not in the log itself."""
+        """The flaws of the log's name, place or database, as opposed to its contents."""
         if info.entry.path in self.damaged_databases:
             return [Flaw("damaged-database")]
         return self.misplaced.get(info.key, [])
@@ -46,7 +48,7 @@ class Survey(Struct):
         return [*self.misplaced.get(key, ()), *self.contents.get(key, ())]
 
     def root_of(self, info: SessionInfo) -> str | None:
-        """None if the harness would not find it: in a database, a ZIP or a loose file."""
+        """The sessions root that it lies in. None for a database, a ZIP or a loose file."""
         if place := placement.place_of(info):
             return place.root if place.root in self.compressed_roots else None
         return placement.root_above_renamed(info) if info.key in self.misplaced else None
@@ -68,7 +70,7 @@ def survey_files(
     problems: Iterable[StoreProblem] = (),
     known: KnownFlaws = lambda key: None,
 ) -> Generator[None, None, Survey]:
-    """Looks into each folder, but into no log. Works in short slices."""
+    """Find misplaced logs, and files that break the harness's list. Works in short slices."""
     survey = Survey()
     survey.damaged_databases = [one.path for one in problems if one.kind == "damaged-database"]
     roots: dict[str, list[tuple[SessionInfo, placement.Place]]] = {}
@@ -110,7 +112,7 @@ def _survey_root(
 
 
 def survey_of(query: SessionQuery) -> Generator[None, None, Survey]:
-    """With the verdicts that the index has kept."""
+    """`survey_files` for all listed sessions, with the verdicts that the index has kept."""
 
     def known(key: str) -> list[Flaw] | None:
         verdict = query.verdict(key)

@@ -190,7 +190,7 @@ def _command(report: RecoveryReport, name: str, *options: str) -> list[str]:
 
 
 def store_option(*paths: str) -> list[str]:
-    """Nothing if these stores are opened by default."""
+    """The `--store` options for these paths, or none if they are opened by default."""
     defaults = set(resolved(default_locations()))
     if all(defaults & {path, os.path.dirname(path)} for path in paths):
         return []

@@ -50,7 +50,7 @@ class Case(Struct):
 def find_cases(
     store: Store, ids: Iterable[str], query: SessionQuery | None, *, with_subagents: bool = False
 ) -> list[Case]:
-    """Those with these ids or unique starts of ids. With none, all that need something."""
+    """The sessions with these ids, which may be short. With none, all that need a repair."""
     typed = [ids] if isinstance(ids, str) else list(ids)
     if query and not typed:
         everything = query.listing().everything.values()
@@ -119,7 +119,7 @@ def _gather(listed: list[tuple[Store, SessionInfo]], survey: Survey) -> list[Cas
 
 
 def _add_offender(case: Case, path: str) -> None:
-    """An unpacked copy beside the log may be the fuller one, unless its generation is older."""
+    """Mark a file that must go. If it is an unpacked copy of the log, it may be the fuller."""
     if path not in case.offenders:
         case.offenders.append(path)
     beside = [one for _, one in case.copies if one.folder == os.path.dirname(path)]

@@ -39,7 +39,7 @@ def copy_whole(source: str, path: str) -> None:
 
 
 def move(source: str, target: str) -> None:
-    """Between disks it goes file by file, so moving again, either way, completes a broken move."""
+    """Move a file or folder. If that is cut short, moving again, either way, completes it."""
     make_folder(os.path.dirname(target))
     if not os.path.lexists(target):
         try:
@@ -81,7 +81,7 @@ def would_overwrite(source: str, target: str) -> bool:
 
 
 def make_folder(path: str) -> None:
-    """With its parents. Only their owner can enter the new ones."""
+    """Create the folder and its parents. Only their owner can enter the new ones."""
     if not os.path.exists(path) and path != os.path.dirname(path):
         make_folder(os.path.dirname(path))
         make_private_folder(path)
@@ -102,7 +102,7 @@ def remove_staging(path: str) -> None:
 
 
 def digest_of(path: str) -> str | None:
-    """None if there is no such file."""
+    """The file's SHA-256 in hex. None if there is no such file."""
     try:
         return digest_of_pieces(file_pieces(path))
     except FileNotFoundError:

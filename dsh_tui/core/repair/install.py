@@ -28,7 +28,7 @@ class ContinuedError(DshError):
 
 
 def install(swap: Swap, *, harness_closed: bool) -> str:
-    """Returns the folder that keeps the originals."""
+    """Make the swap under the session's lock. Returns the folder that keeps the originals."""
     root, log = swap.root, swap.log
     folder = os.path.dirname(log) if log else None
     parents = (folder, os.path.dirname(folder)) if folder else ()
@@ -94,7 +94,7 @@ def uninstall(backup: Backup, *, harness_closed: bool) -> None:
 
 
 def _lost_original(backup: Backup) -> str | None:
-    """People delete old logs once the repaired one works."""
+    """The path of an original that an undo needs and that has been deleted or changed."""
     journal = backup.journal
     for path in filter(None, (journal.log, *journal.sources)):
         places = backup.in_root(path), backup.kept(path)
@@ -107,7 +107,7 @@ def _lost_original(backup: Backup) -> str | None:
 
 
 def _restore(backup: Backup) -> None:
-    """Also right for a repair, or an earlier undo, that stopped half-way."""
+    """Put the originals back, also after a repair or an undo that stopped half-way."""
     journal = backup.journal
     for path in reversed(journal.moved):
         if os.path.lexists(backup.kept(path)):

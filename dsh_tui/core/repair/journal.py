@@ -16,7 +16,7 @@ _IGNORE_NAME = ".gitignore"
 
 
 class Journal(Struct, frozen=True, rename="camel"):
-    """It is written before the store changes. Its paths are relative to the root."""
+    """What a repair is about to do, saved before it starts. Paths are relative to the root."""
 
     id: str
     log: str | None
@@ -33,6 +33,8 @@ class Journal(Struct, frozen=True, rename="camel"):
 
 
 class Backup(Struct, frozen=True):
+    """The folder that keeps one repair's originals and its journal."""
+
     root: str
     folder: str
     journal: Journal
@@ -50,7 +52,7 @@ class Backup(Struct, frozen=True):
         write_whole(os.path.join(self.folder, _RECORD_NAME), [jsontext.dumps(self.journal)])
 
     def discard(self) -> None:
-        """Only for when all that it keeps is back in the root."""
+        """Delete the backup. Call this only once all that it keeps is back in the root."""
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(self.folder, _RECORD_NAME))
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -62,12 +64,12 @@ class Backup(Struct, frozen=True):
 
 
 def backups_folder(root: str) -> str:
-    """Outside the root, where any copy of a session would break the harness's list."""
+    """Where a root's originals are kept. Inside it, they would break the harness's list."""
     return f"{os.path.realpath(root)}-before-repair"
 
 
 def new_backup(root: str, journal: Journal) -> Backup:
-    """Its folder's name sorts by time."""
+    """A backup that is not saved yet, in a folder whose name sorts by time."""
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}.{nanoseconds:09}Z"
     while os.path.lexists(folder := os.path.join(backups_folder(root), name)):
@@ -76,7 +78,7 @@ def new_backup(root: str, journal: Journal) -> Backup:
 
 
 def backups_of(root: str) -> list[Backup]:
-    """The newest first."""
+    """The backups of a root's repairs, the newest first."""
     shelf, found = backups_folder(root), []
     for name in sorted(os.listdir(shelf) if os.path.isdir(shelf) else (), reverse=True):
         folder = os.path.join(shelf, name)

@@ -22,6 +22,8 @@ _FRAME_BYTES = 2**18
 
 
 class MendedLog(Struct):
+    """One copy of a session: what was wrong with it, and its mended bytes."""
+
     entry: Entry
     """What it was made from."""
     stored_version: int

@@ -35,7 +35,7 @@ class NewRoot:
         self._written: dict[str, tuple[str, int]] = {}
 
     def add(self, repair: Repair, mended: MendedLog) -> None:
-        """Of two sessions with one id, only the fuller can be in a root."""
+        """Write a mended session. Of two with one id, only the fuller is kept."""
         assert mended.header
         log = os.path.join(self.folder, harness_path(mended.header, compressed=True))
         other, its_messages = self._written.get(repair.id, (log, -1))

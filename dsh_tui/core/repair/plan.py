@@ -93,7 +93,7 @@ class Swap(Struct):
 
 
 def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
-    """For a new sessions root, which takes a sound session too."""
+    """Plan the session's copy for a new sessions root. A sound session is copied too."""
     repair, best, _ = _choose(case, in_place=False)
     if best is None or _is_hopeless(repair, best):
         return repair, None
@@ -101,7 +101,7 @@ def plan_copy(case: Case) -> tuple[Repair, MendedLog | None]:
 
 
 def plan_swap(case: Case) -> tuple[Repair, Swap | None]:
-    """For the root that the session is in."""
+    """Plan a repair in place. The swap is None if nothing can or need be done."""
     logs = {entry.path for _, entry in case.copies} | case.nearby_logs
     stamps = {path: stamp(path) for path in logs}
     repair, best, copies = _choose(case, in_place=True)
@@ -146,7 +146,10 @@ def in_use(repair: Repair) -> Repair:
 
 
 def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, list[MendedLog]]:
-    """Of several copies the fullest wins, and then the one that needs no change."""
+    """Mend each copy in memory. Returns the plan, the copy to keep, and all copies.
+
+    The fullest is kept, and of equally full ones the one that needs no change.
+    """
     copies = [
         mend(store, entry, case.subagents, is_named=case.is_named) for store, entry in case.copies
     ]
@@ -184,7 +187,7 @@ def _choose(case: Case, *, in_place: bool) -> tuple[Repair, MendedLog | None, li
 
 
 def _placement_flaws(case: Case, best: MendedLog | None) -> list[Flaw]:
-    """As seen from the copy that is kept, which may be in its right place already."""
+    """What is wrong with the place of the copy that is kept, which may be right already."""
     if best is None or case.root is None:
         return case.misplaced
     own_folder = os.path.relpath(os.path.dirname(best.entry.path), case.root)
@@ -195,7 +198,10 @@ def _placement_flaws(case: Case, best: MendedLog | None) -> list[Flaw]:
 
 
 def _can_stay(case: Case, copy: MendedLog) -> bool:
-    """A torn log can, unless it is named or a resume would delete a prompt or a reply."""
+    """Whether this copy can be left as it is.
+
+    A torn one can, unless the user named it or a resume would delete a prompt or a reply.
+    """
     is_worth_saving = case.is_named or copy.has_stranded_speech
     needs_no_mend = copy.is_accepted or (copy.is_torn and not is_worth_saving)
     is_only_newer = bool(copy.flaws) and not is_refused(copy.flaws)
@@ -207,7 +213,7 @@ def _can_stay(case: Case, copy: MendedLog) -> bool:
 
 
 def _is_only_moved(case: Case, copy: MendedLog) -> bool:
-    """A misplaced log that a newer harness may have written goes to its place unchanged."""
+    """Whether it is moved and not rewritten: it is misplaced, and may be from a newer harness."""
     return (
         copy.entry.path in case.offenders
         and copy.entry.path.endswith(".zstd") == case.compressed
@@ -224,11 +230,12 @@ def _left_alone(repair: Repair, best: MendedLog) -> Repair:
 
 
 def _is_doubtful(copy: MendedLog) -> bool:
+    """Whether a newer harness, whose rules we do not know, may have written it."""
     return any(flaw.rule in (*NEWER, "unknown-event") for flaw in copy.flaws)
 
 
 def _may_be_newer(case: Case, repair: Repair, best: MendedLog) -> bool:
-    """Our rules may not be those of the release that wrote it, so the user must ask by name."""
+    """Decline a log that a newer harness may have written, unless the user named it."""
     if case.is_named or not _is_doubtful(best):
         return False
     note = tr(
@@ -241,6 +248,7 @@ def _may_be_newer(case: Case, repair: Repair, best: MendedLog) -> bool:
 
 
 def _is_hopeless(repair: Repair, best: MendedLog) -> bool:
+    """Decline the repair, and say so, if no log that the harness opens can be made."""
     if best.header is None:
         if any(flaw.rule == "newer-format" for flaw in best.flaws):
             repair.declined("newer", cause_of(best.flaws[0]).remedy)
@@ -263,7 +271,7 @@ def _is_hopeless(repair: Repair, best: MendedLog) -> bool:
 
 
 def _seems_in_use(case: Case, copies: list[MendedLog]) -> bool:
-    """Releases that write the oldest formats take no lock, so only the time tells."""
+    """Whether a harness has a copy open. Old formats take no lock, so recent events count too."""
     for (store, entry), copy in zip(case.copies, copies, strict=True):
         is_recent = abs(unix_ms() - copy.last_time) < QUIET_MS
         if is_recent and not writer_holds_a_lock(copy.stored_version):
@@ -290,6 +298,7 @@ def _has_gained_a_generation(case: Case, logs: set[str]) -> bool:
 def _swap(
     case: Case, root: str, best: MendedLog | None, stays: bool, stamps: dict[str, Stamp | None]
 ) -> Swap:
+    """Where the kept copy's log goes, and which files and folders leave the root."""
     log = best.entry.path if best and stays else None
     is_verbatim = best is not None and _is_only_moved(case, best)
     if best and best.header and not stays:

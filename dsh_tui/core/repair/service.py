@@ -124,7 +124,7 @@ def _repaired_roots(store: Store) -> list[str]:
 
 
 def _concerns(store: Store, backup: Backup) -> bool:
-    """A store may be only one project or session of the root."""
+    """Whether the backup is of a session in this store, which may be only part of the root."""
     paths = map(backup.in_root, filter(None, (backup.journal.log, *backup.journal.moved)))
     locations = tuple(one.location + os.sep for one in leaves(store))
     return any((path + os.sep).startswith(locations) for path in paths)

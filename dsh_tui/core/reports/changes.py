@@ -38,7 +38,10 @@ class NetChange(Struct, frozen=True):
 
 
 class Changes(Struct):
-    """What a fork inherited is its source's. What shell commands change is in no log."""
+    """What a session and its subagents did, without what a fork inherited.
+
+    What shell commands change is in no log, so only the commands themselves are here.
+    """
 
     session: SessionInfo
     subagents: list[SessionInfo]
@@ -138,7 +141,7 @@ def _note_plans(changes: Changes, item: Item) -> None:
 
 
 def _by_file(steps: Sequence[LoggedEdit]) -> Iterator[list[LoggedEdit]]:
-    """A file that moves takes its steps along, and deletes any file that had its new name."""
+    """The steps of each file. One that moves takes them along, and deletes any in its way."""
     files: dict[str, list[LoggedEdit]] = {}
     for step in steps:
         key = path_key(step.edit.path)

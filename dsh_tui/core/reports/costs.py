@@ -20,7 +20,7 @@ class TurnSpend(Struct, frozen=True, gc=False):
 
 
 def spend_by_turn(now: Moment, requests: Iterable[RequestFacts], prices: Prices) -> list[TurnSpend]:
-    """Of these requests of the session, in the order of the log."""
+    """What these requests of the session cost in each turn, in the order of the log."""
     turns: dict[int, TurnSpend] = {}
     for request in requests:
         if (index := turn_at(now, request.seq)) not in turns:

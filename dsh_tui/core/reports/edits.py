@@ -34,7 +34,7 @@ class LoggedEdit(Struct, frozen=True, gc=False):
 def changes_and_whole_reads(
     call: CallFacts, arguments: Any, output: p.ToolOutput
 ) -> Iterator[FileEdit]:
-    """A read has the `text` that it saw."""
+    """The call's edits, and its reads of a whole file, each with the `text` that it saw."""
     for edit in edits_of(call.tool, arguments, output, call.directory):
         if edit.change == "read" and edit.partial is None:
             edit.text = whole_text_read(output)

@@ -68,7 +68,10 @@ def comparison_of(
 
 
 def _parting_seq(fork: Moment, source: Moment) -> int:
-    """In the source. Formats number the same events differently, so messages are matched."""
+    """The source's first seq that the fork lacks.
+
+    Formats number the same events differently, so messages are matched, and not seqs.
+    """
     shared = {_identity(item) for item in fork.timeline.stored if item.seq < fork.inherited}
     last = max(
         (

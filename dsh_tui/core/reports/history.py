@@ -111,7 +111,10 @@ def history_in_slices(
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> Generator[None, None, FileHistory]:
-    """What is in the `earlier` answer is not read again. A `limit` keeps the oldest changes."""
+    """`find_history` in short slices.
+
+    What is in the `earlier` answer is not read again. A `limit` keeps the oldest changes.
+    """
     path, touches = _touches(query, file, scope, wait, cancel, prefer_changed=True)
     changed = [one for one in touches if one.file.change != "read"][:limit]
     changes = yield from _with_diffs(query, changed, earlier.changes if earlier else (), cancel)
@@ -139,7 +142,7 @@ def recovery_in_slices(
     wait: bool = True,
     cancel: Cancel | None = None,
 ) -> Generator[None, None, RecoveredText | None]:
-    """The `known` changes are not read again."""
+    """`recover_text` in short slices. The `known` changes are not read again."""
     path, touches = _touches(query, file, scope, wait, cancel, prefer_changed=False)
     if path is None:
         return None
@@ -237,7 +240,7 @@ def _lineage(path: str, touches: list[_Touch]) -> list[_Touch]:
 
 
 def _resolve(name: str, calls: list[FoundCall], prefer_changed: bool) -> str | None:
-    """A path from the current folder comes before one that only ends alike."""
+    """The path that `name` means. One from the current folder beats one that only ends alike."""
     paths: dict[str, str] = {}
     changes = Counter[str]()
     for touch in _newest_first(calls):
@@ -280,7 +283,7 @@ def _with_diffs(
 def _read_edits(
     query: SessionQuery, touches: list[_Touch]
 ) -> Generator[None, None, list[LoggedEdit]]:
-    """Of one session. Its log is read only as far as the last of them."""
+    """The edits behind one session's touches. Its log is read only as far as the last."""
     info, calls = touches[0].found.session, [touch.found.call for touch in touches]
     wanted = {seq for call in calls for seq in (call.seq, call.result_seq or 0)}
     events: dict[int, Event] = {}

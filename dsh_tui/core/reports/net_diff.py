@@ -75,7 +75,7 @@ def _are_fully_logged(edits: Iterable[FileEdit]) -> bool:
 
 
 def _without_outer_reads(steps: Sequence[FileEdit]) -> Sequence[FileEdit]:
-    """What happened to the file before the first edit or after the last does not matter."""
+    """The steps from the first edit to the last, with a read beside them that shows the text."""
     edits = [at for at, step in enumerate(steps) if step.change != "read"]
     start, stop = max(edits[0] - 1, 0), edits[-1] + 1
     has_text = any(step.text is not None for step in steps[start:stop])
@@ -83,7 +83,7 @@ def _without_outer_reads(steps: Sequence[FileEdit]) -> Sequence[FileEdit]:
 
 
 def _first_and_last(steps: Sequence[FileEdit]) -> tuple[Lines, Lines] | None:
-    """None if no step shows the whole file."""
+    """The whole file before and after the steps. None if no step shows all of it."""
     whole = (at for at, one in enumerate(steps) if one.text is not None or one.change == "deleted")
     if (known := next(whole, None)) is None:
         return None
@@ -102,7 +102,7 @@ def _first_and_last(steps: Sequence[FileEdit]) -> tuple[Lines, Lines] | None:
 
 
 def _text_before(step: FileEdit) -> Lines:
-    """Of a step that read, wrote or deleted the whole file."""
+    """The file as it was before a step that read, wrote or deleted all of it."""
     if step.change == "created":
         return []
     if step.change == "deleted" and step.hunks:
@@ -163,7 +163,7 @@ def _joined(edits: Sequence[FileEdit]) -> list[Hunk]:
 
 
 def _with_piece(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
-    """For text that may begin and end inside a line. What it replaces was in the file once."""
+    """Adds a hunk that may begin and end inside a line. Its old text was in the file once."""
     old, new = "\n".join(hunk.old), "\n".join(hunk.new)
     for at, earlier in enumerate(net):
         if (text := "\n".join(earlier.new)).count(old) == 1:
@@ -206,7 +206,7 @@ def _with_lines(net: list[Hunk], hunk: Hunk) -> list[Hunk]:
 
 
 def _distinctive_lines(lines: Lines) -> set[str]:
-    """An overlap that counts holds one of these. Most hunks share a blank line or a bracket."""
+    """The lines that can show a real overlap, unlike a lone blank line or bracket."""
     runs = (lines[at : at + _SURE_OVERLAP] for at in range(len(lines) - _SURE_OVERLAP + 1))
     wordless = {line for run in runs if not _has_words(run) for line in run}
     return wordless | {line for line in lines if _has_words([line])}

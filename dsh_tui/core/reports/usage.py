@@ -101,7 +101,7 @@ def total_spend(
 def _request_sums(
     query: SessionQuery, keys: Iterable[str], scope: Scope, prices: Prices, cancel: Cancel | None
 ) -> list[tuple[SessionInfo, RequestSum]]:
-    """Each lies within one local day, and has one price."""
+    """Requests in sums, each of which lies within one local day and has one price."""
     span_ms = math.gcd(QUARTER_HOUR_MS, prices.steady_ms)
     return query.read_facts(
         lambda facts: list(facts.request_sums(span_ms, scope.since, scope.until)),

@@ -60,6 +60,8 @@ class Quirk(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Findings(Struct, omit_defaults=True):
+    """What a read met besides the rows."""
+
     verdict: LogVerdict = "ok"
     damage: Damage | None = None
     quirks: list[Quirk] = field(default_factory=list)

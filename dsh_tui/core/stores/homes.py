@@ -25,7 +25,7 @@ def harness_roots() -> list[str]:
 
 
 def app_homes() -> list[str]:
-    """Those that exist."""
+    """The homes of the desktop apps that are on this machine."""
     data = _app_data()
     homes = [os.path.join(data, *parts) for parts in _APP_HOMES.values()]
     homes += homes_in(os.path.join(data, *_LAUNCHER_HOMES))

@@ -63,7 +63,7 @@ class _References(p.Payload):
 
 
 class Transcript:
-    """Only the thread that feeds it may read it. Other threads get a `Moment`."""
+    """A conversation that grows with its log, for one thread. Other threads get a `Moment`."""
 
     def __init__(self, header: Header | None = None) -> None:
         self._header = header
@@ -131,7 +131,7 @@ class Transcript:
             yield Item("stream", self._chunks[0].seq, tuple(self._chunks))
 
     def _seq_in_order(self, event: Event) -> int:
-        """For an item that began before the latest one. Items stay sorted by seq."""
+        """The seq for an item that is added late: never below the last, so items stay sorted."""
         return max(event.seq, self.items[-1].seq) if self.items else event.seq
 
     def _context_item(self) -> Item:
@@ -323,7 +323,7 @@ class Transcript:
             self._agent_names.setdefault(about.child_id, about.label or about.name)
 
     def _has_own_line(self, child_id: str) -> bool:
-        """Workflows and teams log their agents themselves."""
+        """Whether this subagent is shown already, by a workflow's or a team's own event."""
         in_workflow = any(awaited == "tool-workflow/run-start" for awaited, _ in self._awaiting)
         return in_workflow or child_id in self._agent_names
 

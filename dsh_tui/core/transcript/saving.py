@@ -58,7 +58,7 @@ def check_target(path: str, store: Store, *, overwrite: bool) -> str:
 
 
 def _holds_sessions(path: str, store: Store) -> bool:
-    """A loose log or a ZIP is no harness's store, but may be the only copy of a session."""
+    """Whether the file is a log, or an open ZIP. It may be the only copy of a session."""
     if not os.path.exists(path):
         return False
     if named_version(os.path.basename(path)) is not None:

@@ -16,7 +16,7 @@ _ROWS_PER_SLICE = 2_000
 def stranded_items(
     header: Header | None, rows: Sequence[Event]
 ) -> Generator[None, None, list[Item]]:
-    """Under their heading. Works in short slices."""
+    """The items of these rows, after one that is their heading. Works in short slices."""
     if not rows:
         return []
     # Their seqs may repeat, so they are read under their addresses.

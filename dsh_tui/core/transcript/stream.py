@@ -35,7 +35,7 @@ def _deltas(event: Event) -> Iterator[tuple[str, _Piece]]:
 
 
 def streamed_blocks(events: Iterable[Event]) -> list[p.Block]:
-    """From stream chunks, or from an `assistant/attempt`. Blank blocks are left out."""
+    """The blocks that stream chunks or an `assistant/attempt` spell out, without blank ones."""
     parts: dict[tuple[int, str], list[str]] = defaultdict(list)
     names: dict[int, str] = {}
     for event in events:

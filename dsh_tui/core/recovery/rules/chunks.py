@@ -18,7 +18,7 @@ class Chunks:
         self._rows: list[Event] = []
 
     def add(self, row: Event) -> Draft | None:
-        """A gap in a stream may hide the reply that ended it, and the start of the next."""
+        """Take a chunk. Returns the reply to put first, if a gap in the stream swallowed it."""
         lost = None
         if self._rows and self._rows[-1].end != row.seq:
             is_other_step = _position(self._rows[-1]) != _position(row)

@@ -30,7 +30,7 @@ _SETTINGS = (
 
 
 def mended_header(log: StoredLog, header: Header, flaws: Flaws) -> Header:
-    """As v4 has it, but for `isSeeded`, which the events decide."""
+    """The header as v4 requires it, with its flaws noted. The events decide `isSeeded` later."""
     odd = _odd_fields(log.findings.quirks)
     if retired := retired_fields(log.findings.quirks):
         flaws.note("retired-field", subject=retired[0])
@@ -68,12 +68,12 @@ def _odd_fields(quirks: list[Quirk]) -> list[str]:
 
 
 def retired_fields(quirks: list[Quirk]) -> list[str]:
-    """One of these in any header breaks the harness's entire list."""
+    """The header's retired fields. One in any header breaks the harness's entire list."""
     return [name for name in _odd_fields(quirks) if name in _RETIRED_FIELDS]
 
 
 def rebuilt_header(log: StoredLog, rows: Sequence[Event]) -> Header:
-    """From the names of the file and its folders, and from its first event."""
+    """A header for a log that lost its own, from its path and its first events."""
     version = named_version(os.path.basename(log.entry.path))
     if version is None:
         version = 0 if any(row.type == "assistant/chunk" for row in rows) else NEWEST_VERSION
@@ -84,7 +84,7 @@ def rebuilt_header(log: StoredLog, rows: Sequence[Event]) -> Header:
 
 
 def _project_of(log: StoredLog) -> str:
-    """A folder name cannot tell `/` from `-`, so a neighbour's header is asked first."""
+    """A guess at its `cwd`: a neighbouring log's, or else what its project folder's name says."""
     project = os.path.dirname(log.entry.folder or "")
     name = os.path.basename(project)
     if not is_project_folder(name) or name == "_no-cwd":
@@ -114,7 +114,7 @@ def current_preset(name: str, version: int) -> str:
 
 
 def missing_presets(log: StoredLog, header: Header, rows: Sequence[Event]) -> set[str]:
-    """Empty unless the preset in force is neither built in nor named in the home's settings."""
+    """The log's custom presets, if the one in force is not set up in its home. Otherwise none."""
     chosen = (row for row in rows if row.type == "agent-preset/selected")
     names = [header.agent_preset, *(as_object(row.data).get("agentPreset") for row in chosen)]
     own = [

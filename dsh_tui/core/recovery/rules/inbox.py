@@ -49,7 +49,7 @@ class Queues:
         self._taken, self._turn_has_input = [], False
 
     def deliver(self, message: Json) -> None:
-        """If its removal from the queue is lost, a resume would send it a second time."""
+        """Note a delivered message. If damage left it queued, take it out, or it is sent again."""
         self._turn_has_input = True
         self._taken = [one for one in self._taken if one["id"] != message["id"]]
         for target, queue in self._queues.items():

@@ -46,7 +46,7 @@ def in_order(rows: Sequence[Event], flaws: Flaws) -> list[Event]:
 
 
 def _with_plausible_seqs(rows: Sequence[Event], flaws: Flaws) -> Iterator[Event]:
-    """A row that exactly fills the gap between its neighbours has had its seq garbled."""
+    """Renumber each row with a garbled seq, known by exactly filling its neighbours' gap."""
     seqs = {row.seq for row in rows}
     for index, row in enumerate(rows):
         due = rows[index - 1].end if index else 0
@@ -82,7 +82,7 @@ def _runs(rows: Iterator[Event]) -> Iterator[list[Event]]:
 
 
 def _join(ordered: list[Event], branch: list[Event], flaws: Flaws) -> None:
-    """A writer that only closed the other's turn, taking it for crashed, leaves nothing."""
+    """Append a writer's rows, without the closers that one wrote for the other's open turn."""
     if ordered:
         flaws.note("two-writers", branch[0].seq)
         if all(map(_may_close, branch)):

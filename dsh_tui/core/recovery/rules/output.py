@@ -56,11 +56,11 @@ class Output:
         self._unsendable.append((rule, self.stored_seq, set(messages)))
 
     def new_seq(self, stored: object) -> int | None:
-        """Where a seq was used twice, a reference means the later event."""
+        """What a stored seq has become in the mended log. If it was used twice, the later one."""
         return self._new_seqs.get(stored) if type(stored) is int else None
 
     def new_seqs(self, stored: object) -> list[int]:
-        """Without the events that are gone, and without repeats."""
+        """`new_seq` for a list, without the events that are gone and without repeats."""
         seqs = map(self.new_seq, stored if isinstance(stored, list) else ())
         return [seq for seq in dict.fromkeys(seqs) if seq is not None]
 

@@ -63,7 +63,7 @@ class Records:
         return True
 
     def list_subagents(self, subagents: Iterable[Header]) -> None:
-        """The harness finds a v4 session's subagents through these events."""
+        """Add a `subagent/catalog` event, by which v4 finds it, for each child that has none."""
         for child in subagents:
             if child.id not in self._children:
                 self._children.add(child.id)

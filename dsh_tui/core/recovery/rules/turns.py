@@ -120,7 +120,7 @@ class Turns:
         draft.data |= position
 
     def finish(self) -> None:
-        """The harness closes an open turn, but would take a call lost to damage for unstarted."""
+        """End the log. After damage, open calls get a result, or a resume says they never ran."""
         if self._early_step_end:
             self._close_step()
         elif self._waiting or self._out.damaged:

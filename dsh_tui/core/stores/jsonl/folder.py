@@ -106,7 +106,7 @@ class FolderStore(Store):
         return self._relist(changed, may_trust=True)
 
     def _relist(self, changed: Set[str], *, may_trust: bool) -> Sequence[Entry]:
-        """When known logs merely grew, no other file is looked at."""
+        """Look again at these paths. The whole folder is listed only if one is no known log."""
         left = {path for path in changed if f"{path}{os.sep}".startswith(self.location + os.sep)}
         entries = self._entries.copy()
         for at in [at for at, entry in enumerate(entries) if entry.path in left]:
@@ -124,7 +124,10 @@ class FolderStore(Store):
         return self._rechecks.marked(self._entries)
 
     def relist_sessions(self, wanted: Sequence[Entry]) -> Sequence[Entry]:
-        """Without this, reading each session of a store in turn would take quadratic time."""
+        """Looks only at these logs and at the folders in which a new session could appear.
+
+        With a whole listing for each, reading all sessions in turn would take quadratic time.
+        """
         folders = self._folders
         if self._project_folders is None:
             self._project_folders = [

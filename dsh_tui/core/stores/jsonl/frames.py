@@ -42,7 +42,7 @@ class FrameSpan(Struct):
 
 
 def decompressor() -> zstandard.ZstdDecompressor:
-    """It takes `zstd --long` too. A window uses only as much memory as there is text."""
+    """One that also reads `zstd --long`. Its window takes only as much memory as the text."""
     return zstandard.ZstdDecompressor(max_window_size=2**zstandard.WINDOWLOG_MAX)
 
 

@@ -14,7 +14,7 @@ _FIRST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel
 
 
 def is_held(session_folder: str, version: int) -> bool | None:
-    """None if that cannot be known."""
+    """Whether a harness holds the session's lock. None if that cannot be known."""
     if not writer_holds_a_lock(version):
         return None
     try:
@@ -39,7 +39,10 @@ if sys.platform == "linux":
         return None if _is_contained() or _is_remote(stat.st_dev) else False
 
     def _has_open(pid: str, file: os.stat_result) -> bool:
-        """On btrfs and overlay mounts, the lock table names another device than `stat` does."""
+        """Whether that process has the file open.
+
+        On btrfs and overlay mounts, the lock table names another device than `stat` does.
+        """
         try:
             with os.scandir(f"/proc/{pid}/fd") as descriptors:
                 return any(os.path.samestat(one.stat(), file) for one in descriptors)
@@ -47,11 +50,11 @@ if sys.platform == "linux":
             return False
 
     def _is_contained() -> bool:
-        """In a container or a sandbox, holders outside it are missing from the lock table."""
+        """Whether we run in a container or sandbox, whose lock table lacks holders outside it."""
         return os.readlink("/proc/self/ns/pid") != _FIRST_PID_NAMESPACE
 
     def _is_remote(device: int) -> bool:
-        """Holders on other hosts are missing from the lock table."""
+        """Whether it is a network mount, whose holders on other hosts the lock table lacks."""
         if os.major(device):
             return False  # a local block device
         with open("/proc/self/mountinfo", encoding="utf-8", errors="replace") as mounts:

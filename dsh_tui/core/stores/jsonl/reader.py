@@ -127,7 +127,7 @@ class LogReader:
         return self.last_batch().header
 
     def fail(self, detail: str) -> None:
-        """The bytes that follow cannot be had."""
+        """Record that the rest of the log cannot be read."""
         self._scan.fail("unreadable", detail)
         self._drop_partial()
 
@@ -232,7 +232,7 @@ class LogReader:
 
 
 def _read_to_limit(file: IO[bytes]) -> bytes:
-    """In growing steps, because a read reserves all the memory that it asks for."""
+    """The file, up to MAX_LOG_BYTES. In steps, since a read reserves all that it asks for."""
     data, wanted = b"", PIECE_BYTES
     while len(data := data + file.read(wanted - len(data))) == wanted < MAX_LOG_BYTES:
         wanted = min(wanted * 16, MAX_LOG_BYTES)

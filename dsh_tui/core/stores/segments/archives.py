@@ -16,7 +16,7 @@ from ..protocol import Batch, Position
 
 
 def read_archive(path: str, sha256: str, header: Header | None) -> Iterator[Batch]:
-    """`header` is the database's. The archive's first line repeats it in another shape."""
+    """Read an archived session. `header` is the database's, and replaces the first line."""
     from hashlib import file_digest
 
     log, fresh = LogReader(path, Position(0, "", "")), True

@@ -42,7 +42,10 @@ class SingleLog(FileStore):
 
 
 class SessionsFolder(Store):
-    """The harness leaves a log behind when it imports the session, so the database's row wins."""
+    """A folder's logs, merged with the sessions of its root's segment database.
+
+    The harness leaves a log behind when it imports a session, so the database's row wins.
+    """
 
     transient = False
 
@@ -173,7 +176,7 @@ class SessionsFolder(Store):
         return [replace(log, superseded=is_imported(self._root, log.name)) for log in logs]
 
     def _set_aside(self) -> list[StoreProblem]:
-        """The harness moves a damaged database aside, and starts an empty one."""
+        """A problem for each damaged database that the harness has replaced with an empty one."""
         from glob import glob
 
         problems = []

@@ -87,7 +87,7 @@ _ARCHIVES = {"cold_segments": ("segment_id archive:text sha256", "segment_id")}
 
 
 def _rescue(old: apsw.Connection, new: apsw.Connection) -> None:
-    """Where a segment may have lost its end, an unreadable row follows."""
+    """Copy what is readable. A segment that may have lost its end gets a last, unreadable row."""
     old.execute("PRAGMA writable_schema = ON")
     names = _SCHEMAS.get(version := old.pragma("user_version"), _EVENTS)
     copy_tables(old, new, names.rescued | (_ARCHIVES if version == 3 else {}))
@@ -241,7 +241,7 @@ def _header_fields(stored: bytes | None) -> dict[str, Any]:
 
 
 def _chain(db: apsw.Connection, names: _Schema, segment: object) -> list[Stretch]:
-    """From the root to the head. What a missing segment or a loop loses shows as a gap in seqs."""
+    """A session's segments, the root first. A missing one or a loop shows as a gap in seqs."""
     sql = f"SELECT {names.parent}, base_seq FROM segments WHERE {names.segment} = ?"
     chain: dict[object, Stretch] = {}
     end = float("inf")

@@ -83,6 +83,7 @@ def is_lent(path: str) -> bool:
 
 
 def choose_access(stamps: Stamps, *, has_shm: bool, has_hot_journal: bool, now_ns: int) -> Access:
+    """How to read a database whose files are in this state, without changing any of them."""
     wal_bytes = stamps[1][1] if stamps[1] else None
     if wal_bytes == _WAL_HEADER_BYTES:
         wal_bytes = None  # it holds nothing, and read-only SQLite would retry it for ten seconds
@@ -96,6 +97,8 @@ def choose_access(stamps: Stamps, *, has_shm: bool, has_hot_journal: bool, now_n
 
 
 class Database:
+    """A database that is only read: in place where that is safe, or else from a private copy."""
+
     def __init__(self, path: str, rescue: Rescue | None = None) -> None:
         self._path, self._rescue = os.path.realpath(path), rescue
         self._copy: tuple[Stamps, PrivateFiles, apsw.Connection] | None = None
@@ -204,7 +207,7 @@ class Database:
 
 
 def database_uri(path: str, options: str) -> str:
-    """By its bytes, so that it also names a file whose path is not UTF-8."""
+    """A `file:` URI for SQLite. It escapes bytes, so the path need not be UTF-8."""
     raw = os.fsencode(path.replace(os.sep, "/"))
     path = re.sub(rb"[%?#\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], raw).decode()
     return f"file://{'' if path.startswith('/') else '/'}{path}?{options}"

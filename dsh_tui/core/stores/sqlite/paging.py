@@ -68,6 +68,8 @@ class StoredSession(Struct):
 
 
 class RowPage(Struct):
+    """The rows of a session that one short transaction reads."""
+
     session: StoredSession
     stretch: Stretch
     next_start: int | None
@@ -80,7 +82,7 @@ class RowPage(Struct):
 
 
 class DatabaseStore(Store):
-    """A subclass knows the tables."""
+    """Lists and reads the sessions of one database. A subclass supplies the SQL for its tables."""
 
     transient = False
     _RESCUE: ClassVar[Rescue]
@@ -239,7 +241,7 @@ def _checksums(texts: list[bytes], before: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def id_text(stored: bytes | None) -> str:
-    """A damaged id must not fail a listing. `id_bytes` gives its bytes back."""
+    """A stored id as text, even if it is not UTF-8. `id_bytes` gives its bytes back."""
     return (stored or b"").decode(errors="surrogateescape")
 
 

@@ -15,7 +15,7 @@ from ..opener import allowing_deletion
 
 
 class PrivateFiles(apsw.VFS):
-    """For one connection to each database, so there are no locks."""
+    """A SQLite file system of nameless files. It has no locks: connect once to each database."""
 
     def __init__(self) -> None:
         self._name = f"dsh-tui-{id(self)}"

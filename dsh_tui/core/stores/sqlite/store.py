@@ -104,7 +104,7 @@ def schema_of(connection: apsw.Connection, path: str) -> int:
 
 
 def _rescue(old: apsw.Connection, new: apsw.Connection) -> None:
-    """Where a session may have lost its end, a row without data follows."""
+    """Copy what is readable. A session that may have lost its end gets a last, empty row."""
     copy_tables(old, new, _RESCUED_TABLES)
     last_row = "SELECT max(seq) FROM events WHERE session_id = ?"
     lost = lost_ends(old, new, "SELECT id FROM sessions", last_row)
