@@ -1,6 +1,7 @@
 """Imports point downwards, and each door loads only what it needs."""
 
 import ast
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -106,7 +107,16 @@ def test_a_command_with_a_current_index_loads_nothing_that_reads_logs(tmp_path, 
     assert {*readers, "inspect"} & modules_after(code, tmp_path) == set()
 
 
+def type_names(path):
+    """Of the classes and the aliases that a module defines."""
+    for statement in ast.parse(path.read_bytes()).body:
+        match statement:
+            case ast.ClassDef(name=name):
+                yield name
+            case ast.Assign(targets=[ast.Name(id=name)]) if re.match("_?[A-Z][a-z]", name):
+                yield name
+
+
 def test_no_type_name_has_two_meanings():
-    modules = (ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py"))
-    names = Counter(one.name for it in modules for one in it.body if isinstance(one, ast.ClassDef))
+    names = Counter(name for path in PACKAGE.rglob("*.py") for name in type_names(path))
     assert [name for name, count in names.items() if count > 1] == []

@@ -258,3 +258,10 @@ def test_only_the_start_of_a_data_set_beside_the_logs_is_parsed(tmp_path, monkey
     monkeypatch.setattr(LineReader, "rows", lambda *given: parsed.append(given[1]) or parse(*given))
     assert [entry.name for entry in open_store(tmp_path).entries()] == ["session-a"]
     assert 0 < sum(map(len, parsed)) < 2**20
+
+
+@needs_links
+def test_subagents_folders_that_link_back_are_followed_once(tmp_path):
+    for id in "ab":
+        (Session(id).turn("hi").save(tmp_path).parent / "subagents").symlink_to("..")
+    assert sorted(names(open_store(tmp_path))) == [*"aaabbb"]

@@ -54,13 +54,12 @@ class Records:
     def has_rule(self, event_type: str) -> bool:
         return event_type in self._rules
 
-    def write(self, draft: Draft) -> bool:
+    def write(self, draft: Draft) -> None:
         rule = self._rules.get(draft.type)
         if rule and not rule(draft.data):
             self._out.park(draft, "out-of-place")
-            return False
-        self._out.write(draft)
-        return True
+        else:
+            self._out.write(draft)
 
     def list_subagents(self, subagents: Iterable[Header]) -> None:
         """Add a `subagent/catalog` event, by which v4 finds it, for each child that has none."""

@@ -176,7 +176,16 @@ class FolderStore(Store):
     def close(self) -> None:
         self._folders, self._project_folders = {}, None
 
-    def _walk(self, path: str, depth: int, found: list[Entry], seen: dict[str, _Folder]) -> None:
+    def _walk(
+        self,
+        path: str,
+        depth: int,
+        found: list[Entry],
+        seen: dict[str, _Folder],
+        *,
+        in_export: bool = False,
+    ) -> None:
+        """An export's `subagents` folder is entered at any depth, but none inside it."""
         now = stamp(path)
         if now is None or (path == self.location and not os.path.isdir(path)):
             return
@@ -189,12 +198,12 @@ class FolderStore(Store):
         for log in folder.renamed:
             found += self._renamed_entry(log)
         for subfolder in folder.subfolders:
-            exported = folder.newest and os.path.basename(subfolder) == _EXPORTED_CHILDREN
-            left = 1 if exported else depth - 1
+            exported = bool(folder.newest) and os.path.basename(subfolder) == _EXPORTED_CHILDREN
+            left = 1 if exported and not in_export else depth - 1
             if left < 0:
                 continue
             try:
-                self._walk(subfolder, left, found, seen)
+                self._walk(subfolder, left, found, seen, in_export=in_export or exported)
             except FileNotFoundError:
                 pass
             except OSError:
