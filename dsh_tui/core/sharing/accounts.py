@@ -11,7 +11,10 @@ _MODE = "[-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]?"
 _NAME = r"[^\W\d][\w.-]{0,31}+"
 _DECLARED = re.compile(
     rf"""(?x) (?<=[-dlcbsp]) {_MODE} [ ]{{1,8}}+ (?P<links>\d{{1,8}}+[ ]{{1,8}}+)?
-              (?P<owner>{_NAME}) (?(links)[ ]|/\w)  # `ls -l` or `tar -tv`
+              (?:[\w-]{{1,32}}+[+\\])?  # a Windows domain; there a name can have a space
+              (?P<owner> {_NAME}
+                         (?:[ ][A-Z][a-z]{{1,31}}+(?=[ ]++(?:\d{{4,}}+|None)[ ]++\d++[ ]))? )
+              (?(links)[ ]|/\w)  # `ls -l` or `tar -tv`
             | uid=\d{{1,10}}+\( (?P<id>{_NAME}) \) | LOGNAME= (?P<login>{_NAME})"""
 )
 _BEFORE = re.compile(

@@ -21,16 +21,18 @@ _TABLE_ROWS = re.compile(r"(?:[ ]*+\|[^\n]{1,400}+\n?){1,100}+")
 _LOOK_BACK = 200
 _BEFORE_A_TRIGGER = re.compile(
     r"""(?x) (?P<before>\b\w{1,32}:) (?P<go>[^\s"'`]{1,128}) @tcp\($
-    | echo[ ]["']? (?:\w++:)? (?P<piped>[^\n"'|]{2,128}[^\s"'|]) ["']?[ ]?\|[ ]?
+    | echo[ ](?P<quote>["'])? (?:\w++:)?
+      (?P<piped>(?(quote)[^\n"']{3,128}+|[^\s"'|]{3,128}+)) ["']?[ ]?\|[ ]?
       (?:sudo[ ]-S|(?:sudo[ ])?chpasswd)$
     | (?<![!-~]) ["'`]? (?P<spoken>[!#-&(-_a-~]{6,64}+) ["'`]?[ ](?:as|is)[ ]\w++[ ]password$"""
 )
 _ENDINGS = re.compile(r"@tcp\(|sudo -S|chpasswd| \w+ password")
 _PGPASS_LINE = re.compile(
-    r"""(?mx) (?: ^[ ]*+ (?:\d++[:→\t][ ]?|[+>-][ ]?)? | ["'] )
-    (?P<before> (?:[\w./-]{1,128}+|\*) : (?:\d{4,5}+|\*)
+    r"""(?mx) (?: ^[ ]*+ (?:\d++[:→\t][ ]?|[+>-][ ]?)? | (?P<quote>["']) )
+    (?P<before> (?:[\w./-]{1,128}+|\*) : (?:\d{4,5}+|\*) (?!:(?:DEBUG|INFO|WARN|ERROR))
                 (?: :(?:[A-Za-z_][\w.@$-]{0,63}+|\*) ){2} : )
-    (?P<secret> (?:\\[:\\]|[^\s:\\"']|[ ](?=\w)){1,128}+ ) (?=[ \r]*+$|["']|\\n)"""
+    (?P<secret> (?:\\[:\\]|(?!(?P=quote))[^\s:\\]|[ ](?=\w)){1,128}+ )
+    (?=[ \r]*+$|(?P=quote)|\\n)"""
 )
 """`host:port:database:user:password`, in a file, a numbered listing, a diff or a command."""
 _PGPASS_SIGN = re.compile(r"(?i)pgpass|(?::(?:\\.|[^\s:\\]){1,128}+){2,4}+(?!:)")

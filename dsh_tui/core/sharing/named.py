@@ -100,6 +100,7 @@ _NOT_A_VALUE = re.compile(
     r"|inherit|include|omit|unknown|insecure|hidden|public|private|secret|present|value|pass|self|this|[a-z]+(?:ed|ing|ble|ect|ent|lid|ary|al))"
 )
 _TEST_RESULT = re.compile(r"(?i)\b(?:pass(?:ed|es|ing)?|fail\w*|tests?|checks?|ok)\b|[%{]")
+_LONG_FIRST_WORD = re.compile(r"[!-~]{6,}+ ")
 _BEFORE_KEY = ("api ", "secret ", "access ", "my ")
 _TYPE_ENDINGS = ("Str", "String", "Field", "Type", "Input", "Password")
 _LONGEST_NAME = 48
@@ -148,7 +149,9 @@ def named_secrets(text: str, at: int) -> Iterator[Secret]:
     """`at` is the place of one of `NAME_TRIGGERS`."""
     if phrase := phrase_after(text, at):
         yield phrase
-        return
+        # In `PASSWORD=swordfish deploy now` the first word may be all of it.
+        if not (phrase.before.endswith("=") and _LONG_FIRST_WORD.match(phrase.value)):
+            return
     if not text[at].isascii():
         yield from _after_chinese_name(text, at)
         return

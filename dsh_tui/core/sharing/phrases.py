@@ -29,12 +29,17 @@ _DESCRIBES = re.compile(
 )
 """Words of a sentence about a password, or of a command that follows it."""
 _WORDS = r"(?P<phrase> \w[\w!?,.'@-]{0,31}+ (?:[ ][\w!?&][\w!?,.'@-]{0,31}+){1,23}+ )"
-_IN_XML = re.compile(rf"(?x) > {_WORDS} </")
+_IN_XML = re.compile(rf"(?x) > {_WORDS} </[\w:-]{{0,40}}?(?i:pass)")
 _IN_QUOTES = re.compile(rf"""(?x) [ ]?[:：=是为]{{1,2}}+[ ]? ["`“「] {_WORDS} ["`”」]""")
 _BEFORE_A_FIELD = re.compile(rf"(?x) = {_WORDS} ;[\w ]{{1,30}}+=")
 _AFTER_A_FIELD = re.compile(rf"""(?x) = {_WORDS} (?:$|[\r\n";])""")
 """These two are of a connection string."""
-_ENV_LINE = re.compile(rf"(?x) (?<=[A-Z]) (?:=|(?P<colon>:[ ])) {_WORDS} [ ]*+ (?:$|[\r\n])")
+_ENV_LINE = re.compile(
+    rf"(?x) (?<=[A-Z]) (?:=|(?<!\w[ ]PASSWORD)(?P<colon>:[ ])) {_WORDS} [ ]*+ (?:$|[\r\n])"
+)
+_YAML_LINE = re.compile(rf"(?x) :[ ] {_WORDS} (?<!,) [ ]*+ (?:$|[\r\n])")
+_LOGIN_LINE = re.compile(r"(?m)^[ -]*+\w*?(?:user|username|login|email|host): [\w.@-]++\r?$")
+_NEIGHBOURHOOD = 120
 _COMMAND = re.compile(
     r"""(?x) \S+[ ] (?: (?:npm|npx|pnpm|yarn|node|python3?|pytest|psql|mysql|docker|make|go|cargo
                          |java|bash|sh|sudo|uv|in|to|and|or|for|as|is|was) \b | \S*[_.]\w )"""
@@ -80,7 +85,7 @@ def _delimited(text: str, at: int, end: int) -> re.Match[str] | None:
         found = _AFTER_A_FIELD.match(text, end)
     else:
         found = _IN_XML.match(text, end) or _BEFORE_A_FIELD.match(text, end)
-        found = found or _rest_of_a_setting(text, end)
+        found = found or _rest_of_a_setting(text, end) or _beside_a_login(text, at, end)
     is_text = found and not (is_label(found["phrase"]) or is_stand_in(found["phrase"]))
     return found if is_text else None
 
@@ -94,3 +99,13 @@ def _rest_of_a_setting(text: str, end: int) -> re.Match[str] | None:
         return None  # a manual's list of variables
     # Such a first word is a password by itself, and what follows is a command or a remark.
     return None if is_like_a_password(line["phrase"].partition(" ")[0]) else line
+
+
+def _beside_a_login(text: str, at: int, end: int) -> re.Match[str] | None:
+    """A line such as `user: bob` nearby tells YAML from a docstring's list of arguments."""
+    if not text[at].islower() or not (line := _YAML_LINE.match(text, end)):
+        return None
+    nearby = text[max(0, at - _NEIGHBOURHOOD) : line.end() + _NEIGHBOURHOOD]
+    whole_lines = nearby if line.end() + _NEIGHBOURHOOD >= len(text) else nearby.rpartition("\n")[0]
+    is_phrase = not is_like_a_password(line["phrase"].partition(" ")[0])
+    return line if is_phrase and _LOGIN_LINE.search(whole_lines) else None

@@ -94,6 +94,9 @@ def test_passwords_that_people_choose(text, password):
         '{"password": "Enter your password"}',
         "the password is required, and the token is invalid",
         "PASS: 127.0.0.1:8000",
+        "Args:\n  user: who logs in\n  password: what they typed in",
+        "<a href=/reset_password>Click this link</a>\nERROR PASSWORD: connection refused",
+        "app.log:5432:ERROR:root:failed to connect",
         "DB_PASSWORD: used to reach our database",
         "{pass: 'all tests passed', password: 'New password', secret: 'Client secret'}",
         'the password is "too short"\nprint("password: ", len(x), "long")',
@@ -213,6 +216,7 @@ def test_the_name_of_a_home_is_masked_where_it_names_an_account(output):
         "  POSTGRES_PASSWORD: {}\n",
         '{{"pwd": "{}"}}',
         '"pw": "{}"',
+        "db:\n  user: bob\n  password: {}\n  port: 1",
         "pass: '{}'",
         "session({{ secret: '{}' }})",
         "SECRET_KEY = '{}'",
@@ -295,6 +299,10 @@ def test_a_secret_that_is_known_is_masked_in_any_disguise(name, disguise):
         assert json.loads(second)
 
 
+def test_a_password_before_an_unknown_command_is_known_by_itself_too():
+    assert "swordfish" not in str(masked(["PGPASSWORD=swordfish dropdb shop", "try swordfish"]))
+
+
 def test_an_everyday_password_does_not_hide_a_longer_one():
     assert masked(["password: admin", "password: admin!26x"]) == [
         "password: ‹masked-password-1›",
@@ -333,6 +341,10 @@ def test_a_chosen_word_goes_in_any_case_but_leaves_the_log_readable():
         ("密码：{}", "Blue.Horse42"),
         ("my mail password is {} I think", "iqdllxxgqkinjwpl"),
         ("PASSWORD={}", "open sesame"),
+        ("echo hi && echo {} | sudo -S ls", "hunter22"),
+        ("db:5432:shop:bob:{}", "it's\"mine"),
+        ("-rw-r--r-- 1 {} 197121 0 Jan  1 10:00 a", "John Smith"),
+        ("-rw-r--r-- 1 DESKTOP-1+{} 197121 0 Jan  1 10:00 a", "bob"),
         ("密码：{}，别外传", "芝麻开门"),
         ("DB_PASSWORD={}", "pässwörd9"),
         ("maps_key = '{}'", SAMPLES["bearer"][1]),
