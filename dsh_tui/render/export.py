@@ -118,7 +118,7 @@ def masked_counts(bundle: "Bundle") -> str:
         ),
         "webhook": lambda n: tr_count("{count:,} webhook", "{count:,} webhooks", n),
         "secret": lambda n: tr_count("{count:,} other secret", "{count:,} other secrets", n),
-        "user": lambda n: tr_count("{count:,} home folder name", "{count:,} home folder names", n),
+        "user": lambda n: tr_count("{count:,} user name", "{count:,} user names", n),
         "word": lambda n: tr_count("{count:,} chosen word", "{count:,} chosen words", n),
     }
     counts = {str(kind): count for kind, count in bundle.counts.items()}

@@ -118,7 +118,7 @@ def test_it_masks_and_says_how_much_unless_exact(tmp_path):
     log = Session().begin(text).tool("bash", {"command": "cat .env"}, f"{env} Acme").save(tmp_path)
     done = export(log, "--mask", "acme")
     # On Windows, the test's own folder lies in a home too.
-    homes = "2 home folder names" if os.name == "nt" else "1 home folder name"
+    homes = "2 user names" if os.name == "nt" else "1 user name"
     assert f"Masked 1 key, 1 password, {homes}, 1 chosen word. No scan" in done.stderr
     assert [word for word in (key, password, "Acme", "/home/dev") if word in done.stdout] == []
     exact = export(log, "--exact")

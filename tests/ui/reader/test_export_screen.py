@@ -19,7 +19,7 @@ async def test_it_shows_what_it_masks_and_takes_a_word(tmp_path, monkeypatch):
     async with reading(tmp_path / "store", session) as (pilot, _):
         await press(pilot, "e")
         homes = 2 if os.name == "nt" else 1  # there, the test's own folder lies in a home too
-        await shows(pilot, f"Will mask 1 key, {homes} home folder name")
+        await shows(pilot, f"Will mask 1 key, {homes} user name")
         assert f"‹masked-key-1›  {KEY}" in screen_text(pilot.app)
         await press(pilot, *["down"] * 4, *"acme", "enter")
         await shows(pilot, "1 chosen word")
