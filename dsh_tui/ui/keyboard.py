@@ -4,6 +4,7 @@
   then lose text, and none of our keys needs it.
 - It gives up on a sequence of over 32 characters, which is five characters from an input method.
 - It decodes strictly, so one byte that is not UTF-8 would end the app.
+- Each SIGCONT starts a reader of keys, even if the last one still runs or the app has ended.
 """
 
 import codecs
@@ -33,5 +34,14 @@ def terminal_driver() -> type[Driver] | None:
         def write(self, data: str) -> None:
             if not _KITTY_MODE_ON.fullmatch(data):
                 super().write(data)
+
+        def _sigcont_application(self, *_: object) -> None:
+            reader = self._key_thread
+            if reader and reader.is_alive() and not self.exit_event.is_set():
+                self.suspend_application_mode()  # a SIGSTOP gave no chance to
+                self._must_signal_resume = True
+            if self._must_signal_resume:
+                self.resume_application_mode()
+                self._loop.call_soon_threadsafe(self._app.refresh)
 
     return PlainTypingDriver

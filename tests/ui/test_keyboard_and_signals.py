@@ -82,6 +82,21 @@ def test_ctrl_z_returns_to_the_shell_and_fg_comes_back(store):
         terminal.wait_for("ended with 0")
 
 
+def test_after_a_stop_from_outside_it_goes_on_and_gives_the_terminal_back(store):
+    termios = pytest.importorskip("termios", reason="needs a pseudo-terminal")
+    with opened(store) as terminal:
+        terminal.send("")
+        terminal.process.send_signal(signal.SIGSTOP)
+        terminal.process.send_signal(signal.SIGCONT)
+        while (new_screen := b"\x1b[?1049h") not in terminal.output:
+            assert terminal.read(0.1)
+        terminal.output = terminal.output.partition(new_screen)[2]
+        terminal.wait_for("the reply")
+        terminal.send("q")
+        assert terminal.wait_for_exit() == 0
+        assert termios.tcgetattr(terminal._fd)[3] & termios.ECHO
+
+
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
 def test_a_signal_leaves_neither_the_pager_nor_its_file(store, tmp_path, name):
     pager = install(tmp_path / "bin", "pager", "print('paging', flush=True); sys.stdin.read()")
