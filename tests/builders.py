@@ -148,7 +148,7 @@ class Session:
         return lines([{"type": "session", **self.header}, *self.events])
 
     def path_in(self, root, compressed=True):
-        project = "--" + self.header.get("cwd", "/").strip("/").replace("/", "-") + "--"
+        project = "--" + re.sub(r":?[/\\]", "-", self.header.get("cwd", "/").strip("/")) + "--"
         version = f".v{self.version}" if self.version else ""
         folders = [project, self.id]
         if os.name == "nt":  # escaped as the harness does, where the system would refuse them

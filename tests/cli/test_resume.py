@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,11 +13,10 @@ from dsh_tui.core.config import config_path
 from dsh_tui.core.sharing.shells import command_line
 from tests.builders import Session
 from tests.cli.running import dsh_tui, records
+from tests.ui.test_programs import install
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX paths and shells")
-
-WITNESS = """#!{python}
-import json, os, sys
+WITNESS = """
+import json, os
 print(json.dumps([os.getcwd(), os.environ.get("DSH_HOME"), sys.argv[1:]]))
 """
 
@@ -39,35 +40,37 @@ def refusal(*options):
 
 def test_the_usual_home_needs_no_variable(root, project, monkeypatch):
     Session(cwd=project).turn("Go").save(root)
-    start = f"cd -- {project} && "
+    start = f"cd -- {shlex.quote(project)} && "
     command = "dsh --profile headless --session-id session-a "
     assert dsh_tui("resume", "last", "--shell=sh").stdout == f"{start}{command}\n"
     monkeypatch.setenv("DSH_HOME", "/elsewhere")
     printed = dsh_tui("resume", "a", "--shell=sh", "--store", root).stdout
-    assert printed == f"{start}DSH_HOME={root.parent} {command}\n"
+    assert printed == f"{start}DSH_HOME={shlex.quote(str(root.parent))} {command}\n"
 
 
 @pytest.mark.parametrize(
     ("program", "shell"),
-    [("sh", "sh"), ("bash", "sh"), ("zsh", "sh"), ("fish", "fish"), ("pwsh", "powershell")],
+    [("cmd", "cmd")]
+    if os.name == "nt"
+    else [("sh", "sh"), ("bash", "sh"), ("zsh", "sh"), ("fish", "fish"), ("pwsh", "powershell")],
 )
 def test_the_command_reaches_the_harness_unchanged(tmp_path, program, shell):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
     odd = "it's $HOME ‘中’ [a];b"
     (folder := tmp_path / odd).mkdir()
-    (witness := tmp_path / "dsh").write_text(WITNESS.format(python=sys.executable))
-    witness.chmod(0o755)
+    install(tmp_path, "dsh", WITNESS)
     escaped = "".join(
         one if one.isascii() and (one.isalnum() or one in "._-") else f"~{ord(one):04X}"
-        for one in str(folder).strip("/").replace("/", "-")
+        for one in re.sub(r"[/\\:]+", "-", str(folder)).lstrip("-")
     )
     log = Session(cwd=str(folder)).turn("Go").save(tmp_path / f"home {odd}/sessions")
     log.parents[1].rename(log.parents[2] / f"--{escaped}--")
     task = "Fix `it` \\ now! $(x)"
     command = dsh_tui("resume", "a", task, "--store", log.parents[3], "--shell", shell).stdout
     path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    seen = subprocess.check_output([program, "-c", command], env=os.environ | path)
+    run = command.strip() if program == "cmd" else [program, "-c", command]
+    seen = subprocess.check_output(run, shell=program == "cmd", env=os.environ | path)
     arguments = ["--profile", "headless", "--session-id", "session-a", task]
     assert json.loads(seen) == [str(folder), str(log.parents[3]), arguments]
 
@@ -139,7 +142,7 @@ def test_a_session_that_a_harness_has_loaded(root, project):
 
 
 @pytest.mark.parametrize(
-    "setting", ["\"client --resume={id} 'a b'\"", '["client", "--resume={id}", "a b"]']
+    "setting", ["""'client --resume={id} "a b"'""", '["client", "--resume={id}", "a b"]']
 )
 def test_a_client_gets_the_id_as_one_argument(root, project, setting):
     log = Session("a;b", cwd=project, agentPreset="standard").turn("Go").save(root)

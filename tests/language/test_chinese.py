@@ -60,6 +60,7 @@ def test_no_english_is_left(tmp_path):
             prose = re.sub(
                 r'dsh-tui [ -~]*|\S*[/\\]\S*|\w+:\S*|```\w+|"\w+"', "", line, flags=re.ASCII
             )
+            prose = re.sub(r"‹user› +\w+", "", prose)  # on Windows, the store lies in a home
             for word in {*re.findall(r"[A-Za-z]\w+", prose, re.ASCII)} - {*NOT_ENGLISH.split()}:
                 left.setdefault(word, (place[:30], " ".join(line.split())))
     assert not left, "\n".join(f"{word}: {place}" for word, place in left.items())
