@@ -204,7 +204,7 @@ class Engine:
         if not self._busy or time.monotonic() - self._posted_at > _BACKLOG_POST_SECONDS:
             self._publish()
         if not (self._busy or self._loading or self._requests or self._stopping):
-            self._rest(aim=polled)
+            self._rest(polled=polled)
 
     def _read_newest(self) -> None:
         """Until the first batch is in, so that the first screen has titles."""
@@ -213,12 +213,12 @@ class Engine:
             if not self._query.work(_SHORT_SLICE_SECONDS):
                 return
 
-    def _rest(self, *, aim: bool) -> None:
+    def _rest(self, *, polled: bool) -> None:
         if (early := self._started_at + _WATCH_AFTER_SECONDS - time.monotonic()) > 0:
             self._wake.wait(min(self._watcher.seconds_left(), early))
             return
-        if aim or not self._watcher.aimed:
-            self._watcher.aim(len(self.snapshot.sessions))
+        if polled or not self._watcher.has_watches:
+            self._watcher.update_watches(len(self.snapshot.sessions))
         if self._check.is_due and (pause := self._checks_resume_at - time.monotonic()) > 0:
             self._wake.wait(min(self._watcher.seconds_left(), pause))
         elif self._check.is_due:

@@ -42,7 +42,7 @@ class FileEvents:
         self._observer = Observer()
         self._observer.start()
 
-    def aim(self, sessions: int) -> None:
+    def update_watches(self, sessions: int) -> None:
         """Watch each store or, while it is missing, the nearest folder above it."""
         wanted = self._targets(sessions)
         for target in self._watches.keys() - wanted:

@@ -35,7 +35,7 @@ def follow(store: Store, entry: Entry) -> Generator[OpenSession]:
                 if seen != (seen := (entry.revision, session.info.state)):
                     yield session
                 if everything:
-                    watcher.aim(1 if entry.folder else len(listed))
+                    watcher.update_watches(1 if entry.folder else len(listed))
             wake.wait(watcher.seconds_left(running=session.info.state == "running"))
 
 

@@ -38,17 +38,17 @@ class Watcher:
         self._recheck_paths: set[str] = set()
         self._recheck_times: list[float] = []
         self._next_poll = 0.0
-        self._last_aim: Future[None] | None = None
+        self._last_update: Future[None] | None = None
         self._events: FileEvents | None = None
         # The watches for 10,000 sessions take a quarter of a second, too long for a request.
-        self._aiming = ThreadPoolExecutor(1, "dsh-tui watches")
+        self._watch_thread = ThreadPoolExecutor(1, "dsh-tui watches")
         self._exits = ExitStack()
         for source in filter(None, [*stores, *(one.live_sessions() for one in stores)]):
             self._exits.callback(source.subscribe(self.hint))
 
     @property
-    def aimed(self) -> bool:
-        return self._last_aim is not None
+    def has_watches(self) -> bool:
+        return self._last_update is not None
 
     def hint(self, path: str | None = None) -> None:
         """Something changed at `path`, or anywhere. Any thread may call this."""
@@ -87,21 +87,21 @@ class Watcher:
         pause = min(max(cost_seconds / _POLL_SHARE, shortest), longest)
         self._next_poll = time.monotonic() + pause
 
-    def aim(self, sessions: int) -> None:
+    def update_watches(self, sessions: int) -> None:
         """Begin to take file events, or follow the stores to where they are now."""
-        if self._last_aim:
-            if not self._last_aim.done():
+        if self._last_update:
+            if not self._last_update.done():
                 return
-            self._last_aim.result()  # its error must not be lost with its thread
-        self._last_aim = self._aiming.submit(self._aim, sessions)
+            self._last_update.result()  # its error must not be lost with its thread
+        self._last_update = self._watch_thread.submit(self._update_watches_now, sessions)
 
     def close(self) -> None:
-        self._aiming.shutdown(cancel_futures=True)
+        self._watch_thread.shutdown(cancel_futures=True)
         self._exits.close()
 
-    def _aim(self, sessions: int) -> None:
+    def _update_watches_now(self, sessions: int) -> None:
         if self._events is None:
             from .file_events import FileEvents
 
             self._events = self._exits.enter_context(closing(FileEvents(self._paths, self.hint)))
-        self._events.aim(sessions)
+        self._events.update_watches(sessions)

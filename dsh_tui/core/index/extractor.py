@@ -109,7 +109,7 @@ class Extractor(Struct, omit_defaults=True):
         """Documents that the next append may make untrue, so that each update replaces them."""
         queued = log.inbox.undelivered_prompts()
         self.queued_at = {one.seq: self.queued_at[one.seq] for one in queued}
-        closers = Extractor(self.turn, dict(self.tools)).documents(log.closer_steps())
+        closers = Extractor(self.turn, dict(self.tools)).documents(log.folded_closers())
         for closer in closers:
             closer.layer = CLOSER
         prompts = [_queued_prompt(one, self.queued_at[one.seq]) for one in queued]

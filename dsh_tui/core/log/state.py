@@ -82,8 +82,8 @@ class LogState(Struct, omit_defaults=True):
         """What a resume would append to close the open turn."""
         return self.open_turn.closers(self.version, self.next_seq, self.last_time)
 
-    def closer_steps(self) -> list[FoldedEvent]:
-        """The closers as steps. The state does not take them in: the log may still go on."""
+    def folded_closers(self) -> list[FoldedEvent]:
+        """The closers as `advance` would give them, but not taken in: the log may still go on."""
         return [
             FoldedEvent(event, interpret(event), [] if event.surface_op else None)
             for event in self.closers()

@@ -123,7 +123,9 @@ def test_a_killed_harness_is_noticed_though_no_file_changes(tmp_path, monkeypatc
 
 def test_requests_are_answered_while_the_watches_are_set_up(tmp_path, monkeypatch):
     began, answered = threading.Event(), threading.Event()
-    monkeypatch.setattr(FileEvents, "aim", lambda *_: began.set() or answered.wait(2 * PATIENCE))
+    monkeypatch.setattr(
+        FileEvents, "update_watches", lambda *_: began.set() or answered.wait(2 * PATIENCE)
+    )
     Session("a").turn("alpha").save(tmp_path)
     with engine_on(tmp_path) as (engine, _):
         assert began.wait(PATIENCE)
@@ -142,14 +144,14 @@ def test_a_store_is_not_watched_again_after_the_watches_ran_out(tmp_path, monkey
 
     monkeypatch.setattr("watchdog.observers.api.BaseObserver.schedule", schedule)
     with closing(FileEvents([str(tmp_path)], print)) as events:
-        events.aim(1)
-        events.aim(1)
+        events.update_watches(1)
+        events.update_watches(1)
     assert tries == [1]
 
 
 def test_an_error_in_setting_up_the_watches_is_posted(tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "_POLL_SECONDS", (0.02, 0.02))
-    monkeypatch.setattr(FileEvents, "aim", lambda *_: 1 / 0)
+    monkeypatch.setattr(FileEvents, "update_watches", lambda *_: 1 / 0)
     with engine_on(tmp_path) as (_, until), pytest.raises(AssertionError, match="division"):
         until(lambda: False)
 
