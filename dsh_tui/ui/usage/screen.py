@@ -103,9 +103,6 @@ class UsageScreen(Page):
         self._refresher.cancel()
         self._session = None
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show_headings)
-
     def _changed(self, what: object) -> None:
         if self.is_active and (what is self._session or not isinstance(what, OpenSession)):
             self._refresher.request()
@@ -174,7 +171,7 @@ class UsageScreen(Page):
         self._totals.update(totals(report))
         self._box.border_subtitle = Content(self._footnote(report))
         self._follow_cursor()
-        self.call_after_refresh(self._show_headings)
+        self._show_headings()
         self.refresh_bindings()
 
     def _show_failure(self, message: str) -> None:
@@ -207,6 +204,7 @@ class UsageScreen(Page):
         self._box.border_title = Content.styled(safe_line(" › ".join(titles)), "bold")
         self._groupings.update(grouping_tabs(self._levels[-1].by))
 
+    @on(UsageTable.Resized)
     def _show_headings(self) -> None:
         self._headings.update(self.table.headings() if self.table.rows else "")
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.message import Message
 
 from ...core.language import tr
 from ...render.safe import safe_line
@@ -19,6 +20,9 @@ _PERIODS_CELLS = 76
 
 
 class UsageTable(RowList[UsageRow]):
+    class Resized(Message):
+        """The columns have moved, as they do when the chart comes or goes."""
+
     def __init__(self) -> None:
         super().__init__()
         self._currency = ""
@@ -32,6 +36,9 @@ class UsageTable(RowList[UsageRow]):
         self._largest = max((size_of(row.spend, by_cost=by_cost) for row in rows), default=0) or 1
         self.set_rows(rows, from_top=from_top)
         self.redraw()
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
 
     def row_key(self, row: UsageRow) -> Hashable:
         return row.key
