@@ -120,9 +120,9 @@ def phrases_in(path, chance):
     return found
 
 
-def elapsed_ms(work):
+def elapsed_ms(work, *arguments, **options):
     start = time.perf_counter()
-    work()
+    work(*arguments, **options)
     return (time.perf_counter() - start) * 1000
 
 
