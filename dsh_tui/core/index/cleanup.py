@@ -3,16 +3,17 @@
 import time
 from collections.abc import Callable, Container, Generator
 from contextlib import suppress
+from functools import partial
 
 import apsw
 
 from ..stores.protocol import Position
-from .database import IndexDatabase, path_text
+from .database import IndexDatabase, path_bytes, path_text
 
 _RETRY_SECONDS = 2.0
 _FREE_SECONDS, _CHECKING_SHARE = 0.002, 0.003
-"""A check of the stores that are not open is repeated freely if it is this quick. Otherwise it may
-take this share of a core."""
+"""A check of the stores is repeated freely if it is this quick. Otherwise it may take this share of
+a core."""
 
 
 class Cleanup:
@@ -41,10 +42,18 @@ class Cleanup:
         is_done, keys = False, []
         try:
             with suppress(apsw.BusyError):
-                if keys := self._outdated_keys(database):
+                started = time.thread_time()
+                keys = self._outdated_keys(database)
+                edited, compared = yield from _edited_by_hand(database)
+                keys = [key for key in dict.fromkeys(keys + edited) if key in database.rows]
+                excess = time.thread_time() - started - _FREE_SECONDS
+                self._next_check = time.monotonic() + excess / _CHECKING_SHARE
+                if keys or compared:
                     with database.transaction():
                         for key in keys:
                             yield from database.remove(key, database.rows[key])
+                        for path, revision in compared.items():
+                            database.note_compared(path, revision)
                 for _ in database.scrub() if database.needs_scrub() else ():
                     yield
                     if should_pause():
@@ -62,20 +71,43 @@ class Cleanup:
             return untracked
         from ..stores.outdated import outdated_keys
 
-        def position_of(key: str) -> Position | None:
-            from .updater import Checkpoint
-
-            return Checkpoint.load(database.checkpoint(database.rows[key])).position
-
-        started, by_store = time.thread_time(), dict[bytes, list[tuple[str, str, str]]]()
+        position_of = partial(_position, database)
+        by_store = dict[bytes, list[tuple[str, str, str]]]()
         for key in untracked:
             row = database.rows[key]
             by_store.setdefault(row.store, []).append((key, path_text(row.path), row.revision))
-        keys = [
+        return [
             key
             for store, sessions in by_store.items()
             for key in outdated_keys(path_text(store), sessions, position_of)
         ]
-        excess = time.thread_time() - started - _FREE_SECONDS
-        self._next_check = time.monotonic() + excess / _CHECKING_SHARE
-        return keys
+
+
+def _edited_by_hand(
+    database: IndexDatabase,
+) -> Generator[None, None, tuple[list[str], dict[str, str]]]:
+    """The keys of such sessions, and by path the revisions of the databases that were compared.
+
+    An UPDATE in the sqlite3 shell changes a store's file, but not the revision of any session.
+    """
+    keys, compared = [], {}
+    for path, revision in database.changed_databases().items():
+        from ..stores.outdated import edited_keys
+
+        stored = path_bytes(path)
+        sessions = {key: row.revision for key, row in database.rows.items() if row.path == stored}
+        found = (
+            (yield from edited_keys(path, sessions, partial(_position, database)))
+            if sessions
+            else []
+        )
+        if found is not None:
+            keys += found
+            compared[path] = revision
+    return keys, compared
+
+
+def _position(database: IndexDatabase, key: str) -> Position | None:
+    from .updater import Checkpoint
+
+    return Checkpoint.load(database.checkpoint(database.rows[key])).position

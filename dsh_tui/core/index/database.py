@@ -10,11 +10,13 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
+from ..clock import unix_ms
 from ..errors import UnusableIndexError
 from ..language import tr_later
 from ..private import create_privately
 from ..stores.protocol import Entry
 from ..stores.sqlite.access import MEMORY, database_uri
+from ..stores.stamps import database_revision
 from .documents import SHADOWED, DocumentRow
 from .location import file_id, refuse_foreign
 from .packing import LazyText, Unpacking
@@ -28,6 +30,8 @@ _READERS_WAIT_MS = 100
 _MAPPED_BYTES = 2**30
 _MERGE_PAGES = 32
 _BLOCKS_PER_SLICE = 4
+_EXCUSED_MS = 24 * 3_600_000
+"""For so long after its rows were compared, a harness's write explains that a database changed."""
 
 DAMAGE = (
     apsw.CorruptError,
@@ -84,6 +88,8 @@ class IndexDatabase:
         self.rows: dict[str, SessionRow] = {}
         """By key, as last committed or reloaded."""
         self._uncommitted: dict[str, SessionRow | None] = {}
+        self._databases_read: set[str] = set()
+        """The stores' SQLite files that the open transaction has taken sessions from."""
         self._data_version: int | None = None
 
     def _set_up(self, journal_mode: str) -> None:
@@ -149,6 +155,8 @@ class IndexDatabase:
         self._waiting(_WRITING_WAIT_MS, lambda: self.db.execute("BEGIN IMMEDIATE"))
         try:
             yield
+            for path in self._databases_read:
+                self._note_read(path)
             self.db.execute("COMMIT")
             for key, row in self._uncommitted.items():
                 if row:
@@ -156,7 +164,7 @@ class IndexDatabase:
                 else:
                     self.rows.pop(key, None)
         finally:
-            self._uncommitted = {}
+            self._uncommitted, self._databases_read = {}, set()
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
 
@@ -174,6 +182,8 @@ class IndexDatabase:
         """Record the session's new state. None if another process has moved on from `old`."""
         if not self._still_has(entry.key, old):
             return None
+        if entry.container in ("sqlite", "segments") and not self.is_in_memory:
+            self._databases_read.add(entry.path)
         place = path_bytes(store), path_bytes(entry.path)
         values = (
             old.writes + 1 if old else 0,
@@ -190,6 +200,26 @@ class IndexDatabase:
         row = self._uncommitted[entry.key] = SessionRow(self.db.last_insert_rowid(), *values)
         self.db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (row.number, update.checkpoint))
         return row
+
+    def _note_read(self, path: str) -> None:
+        sql = f"""INSERT INTO databases VALUES (?1, ?2, ?3) ON CONFLICT
+            DO UPDATE SET revision = ?2 WHERE ?3 - compared_at < {_EXCUSED_MS}"""
+        self.db.execute(sql, (path_bytes(path), database_revision(path), unix_ms()))
+
+    def changed_databases(self) -> dict[str, str]:
+        """By path, the revisions of those that have changed in a way that no read explains."""
+        known = {
+            path_text(path): old
+            for path, old in self.select("SELECT path, revision FROM databases")
+        }
+        return {path: new for path in known if (new := database_revision(path)) != known[path]}
+
+    def note_compared(self, path: str, revision: str) -> None:
+        """A database that no session is left of is forgotten."""
+        sql = """INSERT INTO databases SELECT ?1, ?2, ?3
+            WHERE EXISTS (SELECT 1 FROM sessions WHERE path = ?1)"""
+        self.db.execute("DELETE FROM databases WHERE path = ?", (path_bytes(path),))
+        self.db.execute(sql, (path_bytes(path), revision, unix_ms()))
 
     def keep_verdict(self, key: str, row: SessionRow) -> None:
         if self._still_has(key, row):

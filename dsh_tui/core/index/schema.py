@@ -7,7 +7,7 @@ from .facts import CallRow, RequestRow
 from .tokens import MARKS
 
 APPLICATION_ID = 0x44535449
-VERSION = 7
+VERSION = 8
 """Raise it with any change to the tables, tokens, documents, summaries or dictionary."""
 PAGE_BYTES = 4096
 """A page holds one of FTS's leaves, whose size is `pgsz`."""
@@ -18,7 +18,16 @@ COLUMNS = {
 }
 """What these tables have after their `session` column."""
 
-_TABLES = ("sessions", "checkpoints", "documents", "blocks", "calls", "requests", "chores")
+_TABLES = (
+    "sessions",
+    "checkpoints",
+    "documents",
+    "blocks",
+    "calls",
+    "requests",
+    "databases",
+    "chores",
+)
 _TEXT_TABLES = ("words",)
 ALL_TABLES = {
     *_TABLES,
@@ -40,6 +49,8 @@ CREATE TABLE blocks (
     first INTEGER PRIMARY KEY, last INTEGER, session INTEGER, provisional INTEGER, edges BLOB,
     text BLOB);
 CREATE INDEX blocks_by_session ON blocks (session, provisional, last);
+-- The stores' SQLite files: how each was when last read, and when all its rows were last compared.
+CREATE TABLE databases (path BLOB UNIQUE, revision TEXT, compared_at INTEGER);
 -- How many removals the file's bytes may still hold words of.
 CREATE TABLE chores (scrubs INTEGER);
 INSERT INTO chores VALUES (0);

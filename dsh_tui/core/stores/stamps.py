@@ -25,6 +25,11 @@ def file_revision(stat: os.stat_result) -> str:
     return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 
+def database_revision(path: str) -> str:
+    """Differs after each write to a SQLite database. Change times are left out: reads move them."""
+    return str([taken and taken[:3] for taken in (stamp(path), stamp(f"{path}-wal"))])
+
+
 def is_settled(taken: Stamp | None) -> bool:
     """Whether a further write must change the stamp: file times move in ticks."""
     if taken is None:
