@@ -126,7 +126,6 @@ def test_it_masks_and_says_how_much_unless_exact(tmp_path):
     assert exact.stderr == ""
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sets the time zone")
 @pytest.mark.parametrize("format", ["md", "html"])
 def test_documents_name_their_time_zone_once(home, format):
     text = export(home, "--format", format, env=os.environ | {"TZ": "CST-8"}).stdout
