@@ -1,6 +1,6 @@
 """Follows each tool call from the reply that asks for it to the event that settles it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec import Struct, field
@@ -10,6 +10,7 @@ from . import outcomes
 from . import payloads as p
 from .files import FileFacts, edits_of
 from .model import Event, Header
+from .open_calls import OpenCall, OpenCalls
 from .outcomes import NEVER_STARTED, RUNNING, UNKNOWN, Ending, Outcome
 from .state import FoldedEvent
 from .tools import Wait, as_text, parse_arguments, summarise_call, tool_kind, user_wait
@@ -53,28 +54,6 @@ class CallFacts(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fal
         return self.ending.exit_code
 
 
-class _OpenCall(Struct, omit_defaults=True, gc=False):
-    """A call without a result so far."""
-
-    seq: int
-    part: int
-    time: int
-    tool: str
-    arguments: str
-    started: bool = False
-    nested: bool = False
-    job_ending: Ending | None = None
-    """Its job can settle before its result is logged."""
-    approval_id: str | None = None
-    """Of the approval that it has asked for, until that is decided."""
-
-    @property
-    def waits_for(self) -> Wait:
-        if self.approval_id is not None:
-            return "approval"
-        return user_wait(self.tool) if self.started else "start"
-
-
 class _Workflow(Struct, omit_defaults=True):
     call_seq: int
     labels: dict[int, str] = field(default_factory=dict)
@@ -87,15 +66,18 @@ class CallTracker(Struct, omit_defaults=True):
 
     directory: str | None = None
     turn: int = 0
-    open: dict[str, list[_OpenCall]] = field(default_factory=dict)
-    """By call id. Some providers give several calls one id; their results come in order."""
+    open: OpenCalls = field(default_factory=OpenCalls)
+    approvals: dict[str, str] = field(default_factory=dict)
+    """By the id of each undecided approval, that of its call."""
+    job_endings: dict[str, Ending] = field(default_factory=dict)
+    """By the id of an open call. Its job can settle before its result is logged."""
     background: dict[str, CallFacts] = field(default_factory=dict)
     """By the id of the job or subagent that carries on."""
     children: dict[str, str] = field(default_factory=dict)
     """The ids of the subagents that this step started, by id and by name."""
     workflows: dict[str, _Workflow] = field(default_factory=dict)
     settled: list[CallFacts] = field(default_factory=list)
-    """Empty, except during `feed`."""
+    """Those that `take_settled` has not yet returned."""
 
     @classmethod
     def start(cls, header: Header | None) -> "CallTracker":
@@ -104,29 +86,39 @@ class CallTracker(Struct, omit_defaults=True):
     def feed(self, events: Iterable[FoldedEvent]) -> list[CallFacts]:
         """The calls that these events settle. Each is returned once, in its final state."""
         for folded in events:
-            # A replacement is a shortened copy for the model, not something that happened.
-            if (handle := _HANDLERS.get(type(folded.payload))) and not folded.shadows:
-                handle(self, folded.event, folded.payload)
+            self.take_in(folded)
+        return self.take_settled()
+
+    def take_in(self, folded: FoldedEvent) -> None:
+        # A replacement is a shortened copy for the model, not something that happened.
+        if (handle := _HANDLERS.get(type(folded.payload))) and not folded.shadows:
+            handle(self, folded.event, folded.payload)
+
+    def take_settled(self) -> list[CallFacts]:
         settled, self.settled = self.settled, []
         return settled
 
-    def unsettled(self, *, running: bool) -> list[CallFacts]:
+    def unsettled(self, *, running: bool, hidden: bool = False) -> list[CallFacts]:
         """The other calls, if the log ends here. They replace those of an earlier answer.
 
         With `running`, each is `running`, even if it waits. Otherwise it is `unknown` or
-        `never-started`.
+        `never-started`, but never the latter if damage may have `hidden` its start.
         """
         calls = [
-            replace(self._unanswered(call_id, call), waits_for=call.waits_for)
-            for call_id, call in self._open_calls()
+            replace(self._unanswered(call, hidden=hidden), waits_for=self._wait_of(call))
+            for call in self.open
         ]
         calls += self.background.values()
         return [call.as_running() for call in calls] if running else calls
 
+    def _wait_of(self, call: OpenCall) -> Wait:
+        if call.id in self.approvals.values() and call is self.open.oldest(call.id):
+            return "approval"
+        return user_wait(call.tool) if call.started else "start"
+
     def _facts(
         self,
-        call_id: str,
-        call: _OpenCall,
+        call: OpenCall,
         arguments: Any,
         ending: Ending,
         result_seq: int | None = None,
@@ -135,7 +127,7 @@ class CallTracker(Struct, omit_defaults=True):
         return CallFacts(
             call.seq,
             call.part,
-            call_id,
+            call.id,
             call.time,
             self.turn,
             call.tool,
@@ -147,92 +139,66 @@ class CallTracker(Struct, omit_defaults=True):
             call.nested,
         )
 
-    def _unanswered(self, call_id: str, call: _OpenCall) -> CallFacts:
-        ending = call.job_ending or (UNKNOWN if call.started else NEVER_STARTED)
-        return self._facts(call_id, call, call.arguments, ending)
-
-    def _open_calls(self) -> Iterator[tuple[str, _OpenCall]]:
-        return ((call_id, call) for call_id, calls in self.open.items() for call in calls)
+    def _unanswered(self, call: OpenCall, *, hidden: bool = False) -> CallFacts:
+        ending = UNKNOWN if call.started or hidden else NEVER_STARTED
+        return self._facts(call, call.arguments, self.job_endings.get(call.id, ending))
 
     def _reply(self, event: Event, reply: p.Reply) -> None:
-        for part, block in enumerate(reply.message.content):
-            if block.type == "tool-call":
-                call = _OpenCall(event.seq, part, event.time, block.name, block.arguments)
-                self.open.setdefault(block.id, []).append(call)
+        self.open.announce(event, reply)
 
     def _call(self, event: Event, call: p.ToolCall) -> None:
-        started = _OpenCall(event.seq, 0, event.time, call.name, call.arguments, started=True)
-        same_id = self.open.setdefault(call.call_id, [])
-        for at, announced in enumerate(same_id):
-            if not announced.started:
-                same_id[at] = started
-                return
-        same_id.append(started)
+        self.open.start(event, call)
 
     def _approval_asked(self, _: Event, asked: p.ApprovalAsked) -> None:
-        if same_id := self.open.get(asked.call_id):
-            same_id[0].approval_id = asked.id
+        self.approvals[asked.id] = asked.call_id
 
     def _approval_decided(self, _: Event, decided: p.ApprovalDecided) -> None:
-        for _id, call in self._open_calls():
-            if call.approval_id == decided.id:
-                call.approval_id = None
-
-    def _take(self, event: Event, call_id: str) -> _OpenCall:
-        """The call that this result answers, or a nameless one if the log has none."""
-        if not (same_id := self.open.get(call_id)):
-            return _OpenCall(event.seq, 0, event.time, "", "")
-        if len(same_id) == 1:
-            del self.open[call_id]
-        return same_id.pop(0)
+        self.approvals.pop(decided.id, None)
 
     def _result(self, event: Event, result: p.ToolResult) -> None:
-        self._answer(event, result.message.source.call_id, result.output)
+        self._answer(event, self.open.answer(event, result.message.source.call_id), result.output)
 
     def _nested(self, event: Event, nested: p.NestedCall) -> None:
-        starts = event.type.endswith("-start")
-        if starts or nested.sub_call_id not in self.open:
-            arguments = as_text(nested.arguments)
-            call = _OpenCall(event.seq, 0, event.time, nested.name, arguments, True, True)
-            self.open.setdefault(nested.sub_call_id, []).append(call)
-        if not starts:
-            self._answer(event, nested.sub_call_id, nested.output)
+        if call := self.open.start_or_answer(event, nested):
+            self._answer(event, call, nested.output)
 
-    def _answer(self, event: Event, call_id: str, output: p.ToolOutput) -> None:
-        call = self._take(event, call_id)
+    def _answer(self, event: Event, call: OpenCall, output: p.ToolOutput) -> None:
+        job_ending = self.job_endings.pop(call.id, None)
         kind, arguments = tool_kind(call.tool), parse_arguments(call.arguments)
-        ending, worker = self._ending(call, output)
+        ending, worker = self._ending(call, output, job_ending)
         if not call.tool and ending.outcome == "ok":  # each tool words its failures its own way
             ending = UNKNOWN
         files: tuple[FileFacts, ...] = ()
         if kind != "shell":
             edits = edits_of(call.tool, arguments, output, self.directory)
             files = tuple(edit.facts() for edit in edits)
-        facts = self._facts(call_id, call, arguments, ending, event.seq, files)
+        facts = self._facts(call, arguments, ending, event.seq, files)
         if worker is None:
             self.settled.append(facts)
-        elif call.job_ending:
-            self.settled.append(replace(facts, ending=call.job_ending, background=True))
+        elif job_ending:
+            self.settled.append(replace(facts, ending=job_ending, background=True))
         else:
             self._settle(worker, UNKNOWN)  # before v4, job ids start over with each process
             self.background[worker] = replace(facts, ending=UNKNOWN, background=True)
         if kind == "job-output" and isinstance(arguments, dict):
             self._settle(as_text(arguments.get("job_id")), outcomes.reported_job_ending(output))
 
-    def _ending(self, call: _OpenCall, output: p.ToolOutput) -> tuple[Ending, str | None]:
+    def _ending(
+        self, call: OpenCall, output: p.ToolOutput, job_ending: Ending | None
+    ) -> tuple[Ending, str | None]:
         """How the call ended, and the id of any job or subagent that carries on with it."""
         ending = outcomes.ending_of(call.tool, output)
-        if not (ending is RUNNING or call.job_ending or self.children or self.workflows):
+        if not (ending is RUNNING or job_ending or self.children or self.workflows):
             return ending, None
         agent = outcomes.started_agent(output)
         if agent and (ending is RUNNING or agent in self.children):
             return ending, self.children.get(agent.rpartition("/")[2], agent)
-        if call.job_ending and call.job_ending.exit_code == 0 and ending.failure == "exit":
-            return call.job_ending, None  # the marker was the command's own last line
+        if job_ending and job_ending.exit_code == 0 and ending.failure == "exit":
+            return job_ending, None  # the marker was the command's own last line
         if ending is RUNNING:
             return ending, outcomes.started_job(output)
-        if call.job_ending and ending.outcome == "ok":
-            return call.job_ending, None
+        if job_ending and ending.outcome == "ok":
+            return job_ending, None
         return self._with_workflow(call.seq, ending), None
 
     def _with_workflow(self, call_seq: int, ending: Ending) -> Ending:
@@ -252,8 +218,8 @@ class CallTracker(Struct, omit_defaults=True):
         ending = outcomes.job_ending(job.status, job.detail)
         if job.job_id in self.background:
             self._settle(job.job_id, ending)
-        elif job.tool_call and len(calls := self.open.get(job.tool_call.call_id, [])) == 1:
-            calls[0].job_ending = ending
+        elif ending and (call := job.tool_call) and len(self.open.by_id.get(call.call_id, ())) == 1:
+            self.job_endings[call.call_id] = ending
 
     def _message(self, _: Event, message: p.Message) -> None:
         if message.source.kind == "subagent-settled":
@@ -285,15 +251,14 @@ class CallTracker(Struct, omit_defaults=True):
     def _start_workflow(self, run_id: str) -> None:
         """A run does not name its call, so it is paired with the oldest one that has none yet."""
         taken = {workflow.call_seq for workflow in self.workflows.values()}
-        calls = [call for _, call in self._open_calls() if call.started and call.seq not in taken]
+        calls = [call for call in self.open if call.started and call.seq not in taken]
         seqs = [call.seq for call in calls if tool_kind(call.tool) == "workflow"]
         if seqs:
             self.workflows[run_id] = _Workflow(min(seqs))
 
     def _close_step(self, *_: object) -> None:
-        if self.open or self.children:
-            self.settled += [self._unanswered(id, call) for id, call in self._open_calls()]
-            self.open, self.children = {}, {}
+        self.settled += map(self._unanswered, self.open)
+        self.open, self.approvals, self.job_endings, self.children = OpenCalls(), {}, {}, {}
 
     def _turn_start(self, _: Event, start: p.TurnStart) -> None:
         self._close_step()

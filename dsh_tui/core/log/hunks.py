@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from ..sequences import shared_start
+
 HUNK_BREAK = "@@"
 _MAX_COMPARED_LINES = 1_000
 """Matching lines can take quadratic time. A longer stretch shows as all removed, then all added."""
@@ -23,8 +25,8 @@ class Hunk(Struct, gc=False):
 
     def margins(self) -> tuple[int, int]:
         """How many lines at its start, and how many more at its end, stay as they are."""
-        head = _shared_length(self.old, self.new)
-        return head, _shared_length(self.old[head:][::-1], self.new[head:][::-1])
+        head = shared_start(self.old, self.new)
+        return head, shared_start(self.old[head:][::-1], self.new[head:][::-1])
 
     def diff(self) -> Iterator[str]:
         """Lines that start with `+`, `-` or a space."""
@@ -48,11 +50,6 @@ def diff_lines(hunks: Iterable[Hunk]) -> list[str]:
         if telling := [at for at, line in enumerate(diff) if line != " "]:
             lines += [HUNK_BREAK, *diff[telling[0] : telling[-1] + 1]]
     return lines[1:]
-
-
-def _shared_length(old: list[str], new: list[str]) -> int:
-    differing = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(old), len(new)))
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from . import payloads as p
+from .model import Event
+from .open_calls import OpenCall, OpenCalls
 from .tools import parse_arguments, summarise_call, tool_kind, user_wait
 
 _FAILED_TURNS = ("error", "max-tokens", "blocked")
@@ -22,8 +24,7 @@ class Doing(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class TurnProgress(Struct, omit_defaults=True):
-    calls: dict[str, p.ToolCall] = field(default_factory=dict)
-    """Those that have started and have no result, by call id."""
+    started: OpenCalls = field(default_factory=OpenCalls)
     approvals: dict[str, p.ApprovalAsked] = field(default_factory=dict)
     late_questions: dict[str, str] = field(default_factory=dict)
     """By call id, questions that the agent no longer waits for, but that can still be answered."""
@@ -34,39 +35,41 @@ class TurnProgress(Struct, omit_defaults=True):
     failure: str | None = None
     """Set if the latest turn failed: the error's message, which may be empty."""
 
-    def feed(self, payload: p.Payload) -> None:
-        if handle := _HANDLERS.get(type(payload)):
+    def feed(self, event: Event, payload: p.Payload) -> None:
+        if type(payload) is p.ToolCall:
+            self.started.start(event, payload)
+        elif type(payload) is p.ToolResult:
+            self._result(self.started.answer(event, payload.message.source.call_id), payload)
+        elif type(payload) is p.NestedCall:
+            self.started.start_or_answer(event, payload)
+        elif handle := _HANDLERS.get(type(payload)):
             handle(self, payload)
 
     def doing(self, *, turn_open: bool) -> Doing | None:
         """What the log ends in the middle of. Whatever waits for the user comes first."""
         for asked in self.approvals.values():
-            call = self.calls.get(asked.call_id)
+            call = self.started.oldest(asked.call_id)
             return Doing("approval", asked.tool_name, _summary(call) if call else "")
-        for call in self.calls.values():
-            if wait := user_wait(call.name):
+        for call in self.started:
+            if wait := user_wait(call.tool):
                 return Doing(
-                    "question" if wait == "answer" else "approval", call.name, _summary(call)
+                    "question" if wait == "answer" else "approval", call.tool, _summary(call)
                 )
         if not turn_open:
             return next((Doing("question", summary=s) for s in self.late_questions.values()), None)
-        for call in self.calls.values():
-            return Doing("call", call.name, _summary(call))
+        for call in self.started:
+            return Doing("call", call.tool, _summary(call))
         return self.pause or Doing("thinking")
 
     def start_afresh(self) -> None:
         """Forget the failure and the open questions that a fork inherited from its source."""
         self.failure, self.late_questions = None, {}
 
-    def _result(self, result: p.ToolResult) -> None:
-        call = self.calls.pop(result.message.source.call_id, None)
-        if call and tool_kind(call.name) == "question":
+    def _result(self, call: OpenCall, result: p.ToolResult) -> None:
+        if tool_kind(call.tool) == "question":
             match parse_arguments(result.message.text()):
                 case {"pending": True}:
-                    self.late_questions[call.call_id] = _summary(call)
-
-    def _call(self, call: p.ToolCall) -> None:
-        self.calls[call.call_id] = call
+                    self.late_questions[call.id] = _summary(call)
 
     def _asked(self, asked: p.ApprovalAsked) -> None:
         self.approvals[asked.id] = asked
@@ -89,7 +92,7 @@ class TurnProgress(Struct, omit_defaults=True):
         self.late_questions.pop(message.source.call_id, None)
 
     def _clear(self, _: p.Payload) -> None:
-        self.calls, self.approvals, self.pause, self.failure = {}, {}, None, None
+        self.started, self.approvals, self.pause, self.failure = OpenCalls(), {}, None, None
 
     def _turn_end(self, end: p.TurnEnd) -> None:
         self._clear(end)
@@ -99,8 +102,6 @@ class TurnProgress(Struct, omit_defaults=True):
 
 
 _HANDLERS: dict[type, Callable[[TurnProgress, Any], None]] = {
-    p.ToolCall: TurnProgress._call,
-    p.ToolResult: TurnProgress._result,
     p.ApprovalAsked: TurnProgress._asked,
     p.ApprovalDecided: TurnProgress._decided,
     p.RetryPlanned: TurnProgress._retry,
@@ -114,8 +115,8 @@ _HANDLERS: dict[type, Callable[[TurnProgress, Any], None]] = {
 }
 
 
-def _summary(call: p.ToolCall) -> str:
-    return summarise_call(call.name, call.arguments)
+def _summary(call: OpenCall) -> str:
+    return summarise_call(call.tool, call.arguments)
 
 
 def _message_of(failure: p.Failure | None) -> str:

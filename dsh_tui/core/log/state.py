@@ -66,11 +66,12 @@ class LogState(Struct, omit_defaults=True):
                 events.append(FoldedEvent(row, None))
                 continue
             self.open_turn.feed(row, payload, self.version)
-            self.progress.feed(payload)
             events.append(folded := FoldedEvent(row, payload))
             if row.type in on_surface:
                 folded.shadows = fold(self.surface, row)
                 self.active_at = row.time
+            if not folded.shadows:  # a replacement is a copy, not something that happened
+                self.progress.feed(row, payload)
             if handle := _HANDLERS.get(type(payload)):
                 handle(self, folded, payload)
         if row is not None:

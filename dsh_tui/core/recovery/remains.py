@@ -9,16 +9,12 @@ from msgspec import Struct
 from ..catalog.listing import Listing
 from ..catalog.summary import NEEDS_ATTENTION, SessionInfo
 from ..log import payloads as p
-from ..log.closers import NOT_STARTED, OUTCOME_UNKNOWN
 from ..log.model import Event
 from ..log.versions import current_type, decode_as
-from ..transcript.calls import output_of
 from ..transcript.items import Call, Turn
 from ..transcript.session import Moment
 
 CallGroup = Literal["unknown", "never-started", "finished"]
-
-_CLOSED_AS: dict[str, CallGroup] = {OUTCOME_UNKNOWN: "unknown", NOT_STARTED: "never-started"}
 
 
 class Crash(Struct, frozen=True):
@@ -31,23 +27,24 @@ class Crash(Struct, frozen=True):
 
 
 def _group_of(call: Call) -> CallGroup:
-    """Whether the call has a real result. One that a resume wrote in its place does not count."""
-    if (output := output_of(call)) is None:
-        return "unknown" if call.started else "never-started"
-    return _CLOSED_AS.get(output.error.code if output.error else "", "finished")
+    """By the ending that the transcript shows. One still running goes where a crash puts it."""
+    match call.ending.outcome:
+        case "ok" | "failed":
+            return "finished"
+        case "running":
+            return "unknown" if call.started or call.result else "never-started"
+        case outcome:
+            return outcome
 
 
 def open_calls(now: Moment) -> dict[CallGroup, list[Call]]:
     groups: dict[CallGroup, list[Call]] = {"unknown": [], "never-started": [], "finished": []}
     if now.open_turn is None:
         return groups
-    damage = now.findings.damage
-    # A call is logged before it runs, so a torn write hides no start. Other damage may.
-    hidden = now.findings.stranded or (damage and not damage.kind.startswith("torn-"))
     backwards = (now.timeline[index] for index in reversed(range(now.timeline.settled)))
     for item in reversed(list(takewhile(lambda item: item.kind != "turn", backwards))):
         if isinstance(item, Call):
-            groups["unknown" if hidden and not item.result else _group_of(item)].append(item)
+            groups[_group_of(item)].append(item)
     return groups
 
 

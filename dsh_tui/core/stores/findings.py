@@ -73,6 +73,14 @@ class Findings(Struct, omit_defaults=True):
     def garbling(self) -> Quirk | None:
         return next((quirk for quirk in self.quirks if quirk.kind == "not-utf8"), None)
 
+    @property
+    def hides_events(self) -> bool:
+        """Whether more may have happened than can be read.
+
+        An event is logged before it takes effect, so a torn write alone hides nothing.
+        """
+        return bool(self.stranded or (self.damage and not self.damage.kind.startswith("torn-")))
+
 
 class OverLimitError(ValueError):
     """The log passes one of the limits."""

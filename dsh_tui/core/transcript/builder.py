@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from itertools import chain
 from typing import Any
 
 from ..log import payloads as p
 from ..log.calls import CallTracker
 from ..log.model import CHUNK, Event, Header
+from ..log.open_calls import OpenCall
 from ..log.speakers import may_be_a_task, speaker_of
 from ..log.state import FoldedEvent
 from ..log.tools import ToolKind, summarise_call, tool_kind
@@ -74,8 +74,6 @@ class Transcript:
         """A later record replaces an earlier one with its `seq`."""
         self.headers: list[Event] = []
         """Each `request/header`."""
-        self.open_calls: dict[str, list[Call]] = {}
-        """Those of this step that have no result, by id. A provider may repeat an id."""
         self._chunks: list[Event] = []
         """Of the reply that is being streamed."""
         self._context: list[Event] = []
@@ -84,6 +82,7 @@ class Transcript:
         self._asked_at = 0
         self._last_sample: RequestFacts | None = None
         self._tracker = CallTracker.start(header)
+        """It takes in each event last, so a handler finds the calls that were open before it."""
         self._unsettled: dict[tuple[int, int], tuple[Call, Turn]] = {}
         """By the `seq` and `part` that their `CallFacts` will have."""
         self._awaiting: dict[tuple[str, tuple[str, int]], Item] = {}
@@ -107,21 +106,26 @@ class Transcript:
                 self._context.append(event)
             elif event_type not in _QUIET:
                 self._note(event, event_type)
-        for facts in self._tracker.feed(events):
+            self._tracker.take_in(folded)
+        for facts in self._tracker.take_settled():
             if owners := self._unsettled.pop((facts.seq, facts.part), None):
                 call, turn = owners
                 call.settle(facts)
                 turn.failures += call.failed
 
-    def copies(self, running: bool) -> dict[Any, Any]:
+    def copies(self, *, running: bool, hidden: bool = False) -> dict[Any, Any]:
         """A copy of each item that later events may change, as it stands if the log ends here."""
         unsettled = (item for owners in self._unsettled.values() for item in owners)
         changing = (self._turn, *unsettled, *self._awaiting.values(), *self.items[-1:])
-        copies: dict[Any, Any] = {item: copy(item) for item in (*changing, *self._all_open_calls())}
-        for facts in self._tracker.unsettled(running=running):
+        copies: dict[Any, Any] = {item: copy(item) for item in changing}
+        for facts in self._tracker.unsettled(running=running, hidden=hidden):
             if owners := self._unsettled.get((facts.seq, facts.part)):
                 copies[owners[0]].settle(facts)
         return copies
+
+    def open_calls(self) -> dict[str, Call]:
+        """By id, the oldest call of this step that has no result."""
+        return {id: self._item_of(same_id[0]) for id, same_id in self._tracker.open.by_id.items()}
 
     def unplaced(self) -> Iterator[Item]:
         """What would follow `items` if the log ended here."""
@@ -179,7 +183,6 @@ class Transcript:
         self._asked_at = self._turn.last_time = event.time
 
     def _step_end(self, _event: Event, _: p.Payload) -> None:
-        self.open_calls.clear()
         if self._chunks:
             self._abandon_stream()
 
@@ -243,7 +246,6 @@ class Transcript:
         for part, block in enumerate(reply.message.content):
             if block.type == "tool-call":
                 calls.append(call := Call("call", event.seq, events, False, part, block.name))
-                self.open_calls.setdefault(block.id, []).append(call)
                 self._unsettled[event.seq, part] = call, turn
             elif block.type == "reasoning":
                 thought = thought or block.text.lstrip() != ""
@@ -264,13 +266,11 @@ class Transcript:
         return call
 
     def _call(self, event: Event, started: p.ToolCall) -> None:
-        same_id = self.open_calls.setdefault(started.call_id, [])
-        for call in same_id:
-            if not call.started:
-                self._unsettled[event.seq, 0] = self._unsettled.pop((call.seq, call.part))
-                break
+        if announced := self._tracker.open.next_to_start(started.call_id):
+            call = self._item_of(announced)
+            self._unsettled[event.seq, 0] = self._unsettled.pop((announced.seq, announced.part))
         else:
-            same_id.append(call := self._add_unannounced_call(event, started.name))
+            call = self._add_unannounced_call(event, started.name)
         call.started = event
         call.events += (event,)
 
@@ -281,27 +281,24 @@ class Transcript:
         if event.type.endswith("-start"):
             call = self._add_unannounced_call(event, nested.name, nested=True)
             call.started, call.events = event, (event,)
-            self.open_calls.setdefault(nested.sub_call_id, []).append(call)
         else:
             self._finish(event, nested.sub_call_id, nested.name, nested=True)
 
     def _finish(self, event: Event, call_id: str, name: str = "", nested: bool = False) -> None:
-        same_id = self.open_calls.pop(call_id, None) or [
-            self._add_unannounced_call(event, name, nested)
-        ]
-        call = same_id.pop(0)
-        if same_id:
-            self.open_calls[call_id] = same_id
+        call = self._oldest_open(call_id) or self._add_unannounced_call(event, name, nested)
         call.result = event
         call.events += (event,)
         self._turn.last_time = event.time
 
-    def _all_open_calls(self) -> Iterator[Call]:
-        return chain.from_iterable(self.open_calls.values())
+    def _item_of(self, call: OpenCall) -> Call:
+        return self._unsettled[call.seq, call.part][0]
+
+    def _oldest_open(self, call_id: str) -> Call | None:
+        return self._item_of(call) if (call := self._tracker.open.oldest(call_id)) else None
 
     def _running_calls(self, kind: ToolKind, without: str) -> list[Call]:
         """Those that have had no event of the type `without`, the oldest first."""
-        calls = (call for call in self._all_open_calls() if tool_kind(call.name) == kind)
+        calls = (self._item_of(call) for call in self._tracker.open if tool_kind(call.tool) == kind)
         return [call for call in calls if call.started and not call.of_type(without)]
 
     def _note(self, event: Event, event_type: str) -> None:
@@ -332,7 +329,7 @@ class Transcript:
             return self._awaiting.pop((_OUTCOMES[event_type], about.subject), None)
         match event_type:
             case "approval/asked":
-                return next(iter(self.open_calls.get(about.call_id, ())), None)
+                return self._oldest_open(about.call_id)
             case "todo/write":
                 return next(iter(self._running_calls("todos", event_type)), None)
             case "tool-workflow/run-start":

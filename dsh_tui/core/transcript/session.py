@@ -2,8 +2,6 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from ..catalog.loaded import LoadedLog, SessionLog
 from ..catalog.prefix import Prefix
 from ..catalog.summary import SessionInfo, is_idle, judge
@@ -11,7 +9,6 @@ from ..errors import StoreBusyError
 from ..language import tr_later
 from ..log import payloads as p
 from ..log.model import Event, Json
-from ..log.outcomes import UNKNOWN
 from ..log.usage import RequestFacts
 from ..log.versions import interpret
 from ..slices import finish
@@ -36,18 +33,16 @@ class Moment(LoadedLog):
         super().__init__(log, with_closers=not (loading or self.running))
         self.context_window = log.state.usage.context_window
         # Jobs and subagents go on between turns, while the harness has the session loaded.
-        copies = transcript.copies(running=self.running or info.idle)
+        copies = transcript.copies(
+            running=self.running or info.idle, hidden=self.findings.hides_events
+        )
         self.turns = Prefix(transcript.turns, copies)
         self.requests, self.headers = Prefix(transcript.requests), Prefix(transcript.headers)
         self._spending = Prefix(transcript.spending)
         self.open_calls: dict[str, Call] = {
-            call_id: copies[calls[0]] for call_id, calls in transcript.open_calls.items()
+            call_id: copies[call] for call_id, call in transcript.open_calls().items()
         }
         """The calls of the open step that have no result, by id."""
-        if self.findings.stranded:
-            for call in self.open_calls.values():
-                if call.facts and not call.started:  # it may have started beyond the damage
-                    call.settle(replace(call.facts, ending=UNKNOWN))
         tail = () if loading else (*transcript.unplaced(), *self._ending(log), *stranded)
         stored = Prefix(transcript.items, copies)
         self.timeline = Timeline(stored, tail, self.findings.stranded)

@@ -95,6 +95,17 @@ def test_a_queued_prompt_is_undelivered_until_it_is_logged():
     assert state_of(session).inbox.undelivered_prompts() == []
 
 
+def test_a_delivery_leaves_cancelled_prompts_in_their_order():
+    session, splice = Session(), {"target": "next-turn", "start": 0}
+    prompts = []
+    for text in "abc":
+        prompts.append(session.message("user", [text_block(text)], {"kind": "user"}))
+        session.add("agent/inbox/spliced", splice | {"inserted": prompts[-1:]})
+    session.add("agent/inbox/spliced", splice | {"inserted": [], "removedCount": 3})
+    inbox = state_of(session.add("user/message", prompts[1], surfaceOp="append")).inbox
+    assert [one.message.text() for one in inbox.undelivered_prompts()] == ["a", "c"]
+
+
 def test_the_last_inherited_marker_is_the_cut():
     session = Session(isSeeded=True).turn("a").add("subagent/descriptor", {"label": "parent's"})
     session.add("session/end-seed", {"inherited": True}).add("session/end-seed", {})

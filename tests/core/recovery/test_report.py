@@ -36,7 +36,9 @@ def test_what_a_crash_left(tmp_path, version):
 def test_damage_can_hide_that_a_call_started(tmp_path):
     with crashed().save(tmp_path).open("ab") as log:
         log.write(bytes(100))
-    assert outcomes(report_on(tmp_path))["unknown"] == ["bash", "edit"]
+    report = report_on(tmp_path)
+    assert outcomes(report)["unknown"] == ["bash", "edit"]
+    assert [call.ending.outcome for call in report.calls["unknown"]] == ["unknown"] * 2
 
 
 def test_a_partial_reply_is_rebuilt(tmp_path):
@@ -102,3 +104,25 @@ def test_no_session_of_a_truncated_database_is_said_to_resume(tmp_path):
     for report in reports(cases.damaged_database(tmp_path, "truncated")).values():
         assert [cause.kind for _, cause in report.refusals] == ["damaged-database"]
         assert "--output" in verdict_of(report).command
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "status", "group"),
+    [
+        ("bash", "started background job job-1", None, "unknown"),
+        ("bash", "started background job job-1", "completed", "finished"),
+        ("bash", "started background job job-1", "failed", "finished"),
+        ("subagent", "started subagent helper", None, "unknown"),
+        ("bash", "[shell exited]\nThe persistent bash shell was reset.", None, "unknown"),
+    ],
+)
+def test_a_stored_result_that_tells_no_outcome_is_not_finished(
+    tmp_path, tool, output, status, group
+):
+    session = Session().begin("go").tool(tool, {"command": "make"}, output)
+    if status:
+        session.add("job/settled", {"jobId": "job-1", "status": status}, ignorable=True)
+    session.save(tmp_path)
+    report = report_on(tmp_path)
+    assert outcomes(report)[group] == [tool]
+    assert (report.calls[group][0].ending.outcome == "unknown") == (group == "unknown")

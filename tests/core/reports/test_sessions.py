@@ -80,6 +80,27 @@ def stops_waiting(s):
             "needs-approval",
             "exit_plan_mode A",
         ),
+        (
+            lambda s: (
+                s.call("c", "bash", {"command": "a"})
+                .call("c", "bash", {"command": "b"})
+                .result("c", "")
+            ),
+            "working",
+            "bash b",
+        ),
+        (
+            lambda s: (
+                s.call("c", "run_code", {})
+                .add(
+                    "tool/code-dispatch-start",
+                    {"subCallId": "n", "name": "bash", "arguments": {"command": "ls"}},
+                )
+                .add("approval/asked", {"id": "1", "callId": "n", "toolName": "bash"})
+            ),
+            "needs-approval",
+            "bash ls",
+        ),
         (asks_question, "needs-answer", "Which?"),
         (lambda s: asks_question(s).result("q", "{}"), "working", "thinking"),
         (stops_waiting, "needs-answer", "Which?"),
