@@ -1,10 +1,11 @@
 """Which sessions exist, and what state each is in: those of the mounted stores, and live ones."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Hashable, Iterable, Sequence, Set
 from contextlib import suppress
 
 from msgspec import Struct
 
+from ..cancel import Cancel
 from ..clock import unix_ms
 from ..errors import StoreBusyError, StoreError
 from ..log.model import Header
@@ -12,6 +13,7 @@ from ..stores.discovery import leaves
 from ..stores.homes import workspace_path
 from ..stores.protocol import Entry, Store, StoreProblem
 from ..stores.stamps import is_settled, stamp
+from .copies import fingerprint
 from .listing import Listing
 from .summary import SessionInfo, Summary, has_stopped_for_good, is_idle, judge
 from .workspace import Marks, read_marks
@@ -54,9 +56,24 @@ class ListedSession(Struct, eq=False):
     """When a call about this session alone last listed it, in Unix ms."""
     cached_header: tuple[str, Header | None] = ("", None)
     """With the revision that it was read from."""
+    cached_fingerprint: tuple[str, Hashable] = ("", None)
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether `facts` are of the log as it is now."""
+        return self.facts is not None and self.facts.revision == self.entry.revision
+
+    def fingerprint(self, cancel: Cancel) -> Hashable:
+        if self.cached_fingerprint[0] != self.entry.revision:
+            try:
+                read = fingerprint(self.store, self.entry, cancel)
+            except StoreBusyError:
+                return self.entry.key  # equal to no other, until it can be read
+            self.cached_fingerprint = self.entry.revision, read
+        return self.cached_fingerprint[1]
 
     def header(self) -> Header | None:
-        if self.facts and self.facts.revision == self.entry.revision:
+        if self.facts and self.is_indexed:
             return self.facts.summary.header
         if self.cached_header[0] != self.entry.revision:
             self.cached_header = self.entry.revision, self.store.header(self.entry)
@@ -140,7 +157,9 @@ class Catalog:
         """The same object for as long as nothing changes."""
         if self._listing is None:
             infos = {key: session.info for key, session in self.sessions.items()}
-            self._listing = Listing(infos, self._identical_copies())
+            has_several_stores = sum(map(bool, self._entries.values())) > 1
+            copies = repeated_keys(self.sessions.values() if has_several_stores else ())
+            self._listing = Listing(infos, copies)
         return self._listing
 
     def errors(self) -> list[StoreError]:
@@ -253,22 +272,31 @@ class Catalog:
                 return True
         return False
 
-    def _identical_copies(self) -> frozenset[str]:
-        """The keys of sessions that repeat one in another store, and so are not listed.
 
-        Two copies in one store are both listed: they break the harness, and the user must know.
-        """
-        if sum(map(bool, self._entries.values())) < 2:
-            return frozenset()
-        first: dict[tuple[Header, int], ListedSession] = {}
-        copies = set()
+def repeated_keys(sessions: Iterable[ListedSession], *, read: Cancel | None = None) -> set[str]:
+    """The keys of those that are identical copies of one in another store, and so are not listed.
+
+    Two copies in one store are both listed: they break the harness, and the user must know.
+    Indexed logs are compared by their facts. Others are read only if `read` is given.
+    """
+    by_header: dict[Header, list[ListedSession]] = {}
+    for one in sessions:
+        if header := one.header() if read else one.info.header:
+            by_header.setdefault(header, []).append(one)
+    keys = set()
+    for alike in by_header.values():
+        if all(one.store is alike[0].store for one in alike):
+            continue
+        reading = None if all(one.is_indexed for one in alike) else read
+        seen: list[tuple[object, Store]] = []
         # Of a running session and its backup, the running one is shown.
-        for one in sorted(self.sessions.values(), key=lambda one: one.info.state != "running"):
-            if one.facts and (header := one.facts.summary.header):
-                shown = first.setdefault((header, one.facts.digest), one)
-                if shown.store is not one.store and shown.info.summary == one.info.summary:
-                    copies.add(one.entry.key)
-        return frozenset(copies)
+        for one in sorted(alike, key=lambda one: one.info.state != "running"):
+            known = one.facts and (one.facts.digest, one.facts.summary)
+            content = one.fingerprint(reading) if reading else known
+            seen.append((content, one.store))
+            if next(store for other, store in seen if other == content) is not one.store:
+                keys.add(one.entry.key)
+    return keys
 
 
 def _identity(header: Header | None) -> object:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..log.model import Header
-from .lookup import shared_start
+from ..sequences import shared_start
 from .summary import SessionInfo
 
 

@@ -1,6 +1,6 @@
 """The sessions of the catalog at one moment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import cached_property
 
 from .family import Families
@@ -10,7 +10,7 @@ from .summary import SessionInfo
 class Listing:
     """It never changes, so any thread may keep one."""
 
-    def __init__(self, everything: dict[str, SessionInfo], copies: frozenset[str]) -> None:
+    def __init__(self, everything: dict[str, SessionInfo], copies: Set[str]) -> None:
         self.everything = everything
         """By key."""
         self.sessions = (
@@ -37,7 +37,7 @@ class Listing:
 
 
 def fullest_copies(sessions: Iterable[SessionInfo]) -> list[SessionInfo]:
-    """One session for each id, so that a total does not count a backup again."""
+    """Each session once, so that a total does not count a backup again, even an outdated one."""
 
     def events(info: SessionInfo) -> tuple[int, int]:
         """A newer format drops stream chunks, so the time of the last event counts first."""

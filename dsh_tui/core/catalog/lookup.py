@@ -6,8 +6,10 @@ from math import inf
 
 from ..errors import DshError
 from ..language import tr
+from ..sequences import shared_start as shared_start
 from ..stores.discovery import list_each
 from ..stores.protocol import Entry, Store
+from .copies import fingerprint
 
 LAST = "last"
 _PREFIX = "session-"
@@ -45,14 +47,6 @@ def _no_such_id(typed: str) -> str:
     return tr("No session has the id {id!r}. `{program} list` shows the ids.", id=typed)
 
 
-def shared_start(first: str, second: str) -> int:
-    """How many leading characters are equal."""
-    differing = (
-        at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]
-    )
-    return next(differing, min(len(first), len(second)))
-
-
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """For each id, a short form that still finds it. One that a person chose stays whole."""
     short = {id: id for id in ids}
@@ -84,7 +78,7 @@ def find_session(store: Store, typed: str) -> tuple[Store, Entry]:
     if not found:
         causes = [*map(str, failures), *(problem.message for problem in store.problems())]
         raise SessionLookupError("\n".join([_no_such_id(typed), *causes]))
-    if len(found) > 1 and not are_copies(found):
+    if len(found) > 1 and not _are_copies(found):
         message = tr(
             "{count} sessions match {id!r}. Type more of the id, or pick one with --store PATH:",
             count=len(found),
@@ -130,10 +124,6 @@ def _matching(places: list[tuple[Store, Entry]], typed: str) -> list[tuple[str, 
     return [one for one in found if one[0] in ids]
 
 
-def are_copies(found: list[tuple[str, Store, Entry]]) -> bool:
-    """Whether these sessions, each with its id, all have the same id and the same events."""
-    if len({id for id, _, _ in found}) > 1:
-        return False
-    logs = ([row for batch in store.read(one) for row in batch.rows] for _, store, one in found)
-    first = next(logs)
-    return all(log == first for log in logs)
+def _are_copies(found: list[tuple[str, Store, Entry]]) -> bool:
+    has_one_id = len({id for id, _, _ in found}) == 1
+    return has_one_id and len({fingerprint(store, entry) for _, store, entry in found}) == 1

@@ -12,8 +12,8 @@ from msgspec import field
 from msgspec.structs import asdict
 
 from ..cancel import Cancel
-from ..catalog.catalog import Catalog, ListedSession, SessionRecord
-from ..catalog.lookup import LAST, are_copies, id_starts_with, last_active
+from ..catalog.catalog import Catalog, ListedSession, SessionRecord, repeated_keys
+from ..catalog.lookup import LAST, id_starts_with, last_active
 from ..catalog.summary import SessionInfo, judge
 from ..errors import QueryError, StoreError, failing
 from ..index.tokens import flatten, fold_case
@@ -53,10 +53,14 @@ class ExactReads:
         """With its key and revision. Calls about one session tend to come in a row."""
 
     def list_sessions(self, *, cancel: Cancel | None = None) -> list[SessionRecord]:
-        """The newest first."""
+        """The newest first, and identical copies in several stores once."""
         with self._reading(cancel) as stop:
             self._observe()
-            return list(self._all_records(stop).by_key.values())
+            records = self._all_records(stop)
+            if not records.repeats_an_id:
+                return list(records.by_key.values())
+            copies = repeated_keys(self._catalog.sessions.values(), read=stop)
+            return [record for key, record in records.by_key.items() if key not in copies]
 
     def filter_sessions(
         self, filters: Filters, *, cancel: Cancel | None = None
@@ -226,9 +230,10 @@ class ExactReads:
         self._check_listed()
         if not (id and isinstance(id, str) and (found := self._with_id(id))):
             raise QueryError("SESSION_NOT_FOUND", f"no session has the id {id!r}")
-        shown = [one for one in found if one.entry.key in self._catalog.listing().sessions]
-        found = [one for one in found if one.entry.live] or shown or found
-        if len(found) > 1 and not _is_one_session_in_several_stores(found):
+        found = [one for one in found if one.entry.live] or found
+        copies = repeated_keys(found, read=Cancel()) if len(found) > 1 else ()
+        found = [one for one in found if one.entry.key not in copies]
+        if len(found) > 1:
             keys = ", ".join(one.entry.key for one in found)
             message = f"{len(found)} sessions have the id {id!r}; give one of their keys: {keys}"
             raise QueryError("SOURCE_CONFLICT", message)
@@ -247,15 +252,6 @@ class ExactReads:
             keys = [entry.key for _, _, entry in last_active(places)]
         keys = keys or [key for key, other in ids.items() if id_starts_with(other, id)]
         return [sessions[key] for key in keys]
-
-
-def _is_one_session_in_several_stores(found: list[ListedSession]) -> bool:
-    """The listing shows such copies once, but only after their logs have been indexed."""
-    if len({one.store for one in found}) < len(found):
-        return False
-    headers = [one.record(one.header()).header for one in found]
-    places = [(headers[0].id, one.store, one.entry) for one in found]
-    return all(header == headers[0] for header in headers) and are_copies(places)
 
 
 def _header(log: LoadedLog) -> Header:

@@ -1,6 +1,7 @@
 """Sessions as the library lists and traces them, with no need for an index."""
 
 from functools import cached_property
+from itertools import pairwise
 
 from ..cancel import Cancel
 from ..catalog.catalog import Catalog
@@ -23,6 +24,10 @@ class SessionRecords:
                 self.headless.append(key)
         records.sort(key=lambda one: (-one.header.created_at, one.header.id, one.key))
         self.by_key = {record.key: record for record in records}
+        # Copies have one time and one id, so they are neighbours.
+        self.repeats_an_id = len(catalog.stores) > 1 and any(
+            one.header.id == following.header.id for one, following in pairwise(records)
+        )
 
     @cached_property
     def families(self) -> Families:

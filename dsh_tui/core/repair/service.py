@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TypedDict, Unpack
 
-from ..catalog.lookup import whole_id
+from ..catalog.lookup import LAST, find_session, whole_id
 from ..errors import DshError
 from ..language import tr
 from ..query.service import SessionQuery
@@ -88,6 +88,9 @@ def undo_repairs(
             by_session.setdefault((root, backup.journal.id), []).append(backup)
     wanted = set()
     for typed in [ids] if isinstance(ids, str) else ids:
+        if typed == LAST:
+            holder, entry = find_session(store, typed)
+            typed = header.id if (header := holder.header(entry)) else entry.name
         try:
             wanted.add(whole_id((id for _, id in by_session), typed))
         except DshError as error:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..cancel import Cancel
 from ..catalog.listing import fullest_copies
-from ..catalog.lookup import whole_id
+from ..catalog.lookup import LAST, last_active, whole_id
 from ..catalog.scope import EVERYTHING, Scope, path_spellings
 from ..catalog.summary import SessionInfo
 from ..errors import DshError
@@ -37,7 +37,7 @@ def find_calls(
 ) -> list[FoundCall]:
     """The newest first. The calls that a fork inherited count as its source's.
 
-    `session` is an id or a key. Each of `files` is a whole path or its last parts. Without
+    `session` is an id, a key or "last". Each of `files` is a whole path or its last parts. Without
     `wait`, the answer comes from the index as it stands.
     """
     if limit is not None and limit < 0:
@@ -103,9 +103,13 @@ def _as_list(values: Collection[str]) -> list[str]:
 
 
 def sessions_named(query: SessionQuery, name: str) -> list[SessionInfo]:
-    """The one with this key, or all with this id, which may be short."""
+    """The one with this key, the `last` one, or all with this id, which may be short."""
     listed = query.listing().everything
     if name in listed:
         return [listed[name]]
+    if name == LAST and all(info.id != LAST for info in listed.values()):
+        places = [(query.store_of(key), info.entry) for key, info in listed.items()]
+        for _, _, entry in last_active(places):
+            return [listed[entry.key]]
     id = whole_id((info.id for info in listed.values()), name)
     return [info for info in listed.values() if info.id == id]

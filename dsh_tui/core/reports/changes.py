@@ -56,7 +56,7 @@ class Changes(Struct):
 
 
 def find_changes(query: SessionQuery, session: str, *, wait: bool = True) -> Changes:
-    """`session` is an id or a key. Without `wait`, subagents are those that the index knows."""
+    """`session` is an id, a key or "last". Without `wait`, only indexed subagents count."""
     now = read_named(query, session, wait=wait)
     keys = query.families().descendants(now.info.key, subagents_only=True)
     by_key = query.listing().everything

@@ -9,6 +9,7 @@ import pytest
 
 from dsh_tui.core import SessionQuery, open_store
 from dsh_tui.core.index.extractor import Extractor
+from dsh_tui.core.stores.discovery import leaves
 from tests.cli.running import COMMAND
 from tests.core.query.support import bytes_at, fails, ids, query_on, record_reads, saying
 
@@ -115,6 +116,36 @@ def test_identical_copies_show_once_until_they_differ(tmp_path):
         assert query.read_session("a").events
         session.say("more").save(home)
         assert ids(query, "word") == ["a", "a"]
+
+
+@pytest.mark.parametrize("open_at", ["never", "startup"])
+def test_the_library_lists_identical_copies_once_with_or_without_an_index(tmp_path, open_at):
+    homes = home, backup = tmp_path / "home", tmp_path / "backup"
+    same = saying("same", "word")
+    same.save(home), same.save(backup, compressed=False)
+    saying("other", "word one").save(home), saying("other", "word two").save(backup)
+    with SessionQuery(open_store(*homes), ":memory:", open_at=open_at) as query:
+        if open_at == "startup":
+            query.wait_for_index()
+        records = query.list_sessions()
+        assert [one.header.id for one in records] == ["other", "other", "same"]
+        assert records[2].path.startswith(str(home))
+        assert query.read_session("same").events
+        same.say("more").save(backup, compressed=False)
+        assert len(query.list_sessions()) == 4
+        with fails("SOURCE_CONFLICT"):
+            query.read_session("same")
+
+
+def test_listing_reads_only_logs_that_may_be_copies_and_each_once(tmp_path, monkeypatch):
+    for home, names in (("home", "ab"), ("backup", "bc")):
+        for name in names:
+            saying(name, "word").save(tmp_path / home)
+    store = open_store(tmp_path / "home", tmp_path / "backup")
+    reads = [record_reads(monkeypatch, one) for one in leaves(store)]
+    with SessionQuery(store, open_at="never") as query:
+        assert [len(query.list_sessions()) for _ in range(2)] == [3, 3]
+    assert reads == [[("b", 0)], [("b", 0)]]
 
 
 def test_copies_that_differ_only_in_their_text_both_show(tmp_path):

@@ -352,6 +352,13 @@ def test_under_sudo_the_files_stay_the_user_s(root):
     assert {path.stat().st_uid for path in root.parent.rglob("*")} == {1234}
 
 
+def test_undo_takes_last_as_repair_does(root):
+    with_zero_tail(Session("old", time=1_000).turn("hi"), root)
+    with_zero_tail(Session("new").turn("hi"), root)
+    apply(root)
+    assert statuses(undo(root, "last")) == {"new": "undone"}
+
+
 def test_undo_restores_the_mode_and_time(root):
     log = with_zero_tail(Session().turn("hi"), root)
     log.chmod(0o640)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_tui.core import SessionQuery, SqlitePersistence, find_changes, open_store
+from dsh_tui.core import SessionQuery, SqlitePersistence, find_calls, find_changes, open_store
 from dsh_tui.core.catalog.lookup import SessionLookupError, find_session, id_starts_with, short_ids
 from tests.builders import START, Session
 
@@ -43,6 +43,21 @@ def test_identical_copies_are_one_session_and_different_ones_are_two(tmp_path):
     assert find_session(open_store(tmp_path / "a", tmp_path / "b"), "x")[1].name == "x"
     with pytest.raises(SessionLookupError, match="--store"):
         find_session(open_store(tmp_path / "a", tmp_path / "c"), "x")
+
+
+def test_equal_events_under_different_headers_are_no_copies(tmp_path):
+    for root in "ab":
+        Session("x", cwd=f"/{root}").turn("same").save(tmp_path / root)
+    with pytest.raises(SessionLookupError, match="--store"):
+        find_session(open_store(tmp_path / "a", tmp_path / "b"), "x")
+
+
+def test_reports_take_last_as_the_commands_do(tmp_path):
+    for id, time in (("last-but-one", 1_000), ("new", 9_000_000)):
+        Session(id, time=time).begin("go").tool("bash", {"command": id}, "").end().save(tmp_path)
+    with SessionQuery(open_store(tmp_path), ":memory:") as query:
+        assert [one.call.summary for one in find_calls(query, session="last")] == ["new"]
+        assert find_changes(query, "last").session.id == "new"
 
 
 def test_a_renamed_folder_is_found_by_the_id_in_its_header(tmp_path):

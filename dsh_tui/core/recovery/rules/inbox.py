@@ -11,8 +11,8 @@ class Queues:
     def __init__(self, out: Output) -> None:
         self._out = out
         self._queues: dict[str, list[Json]] = {"next-turn": [], "next-step": []}
-        self._taken: list[Json] = []
-        """Left a queue in this turn, and not yet logged as a message."""
+        self._taken: dict[str, Json] = {}
+        """By id, what left a queue in this turn and is not yet logged as a message."""
         self._turn_has_input = False
 
     def splice(self, draft: Draft, *, has_surrogates: bool) -> None:
@@ -41,17 +41,17 @@ class Queues:
             out.park(draft, "inbox")
             return
         if "outcome" not in data and not inserted:
-            self._taken += leaving
+            self._taken |= {one["id"]: one for one in leaving}
         queue[start : start + removed] = inserted
         out.write(draft)
 
     def start_turn(self) -> None:
-        self._taken, self._turn_has_input = [], False
+        self._taken, self._turn_has_input = {}, False
 
     def deliver(self, message: Json) -> None:
         """Note a delivered message. If damage left it queued, take it out, or it is sent again."""
         self._turn_has_input = True
-        self._taken = [one for one in self._taken if one["id"] != message["id"]]
+        self._taken.pop(message["id"], None)
         for target, queue in self._queues.items():
             for index, queued in enumerate(queue):
                 if queued["id"] == message["id"] and self._out.damaged:
@@ -63,9 +63,10 @@ class Queues:
         if not self._out.damaged:
             return
         if not (self._turn_has_input or self._taken) and self._queues["next-turn"]:
-            self._taken.append(self._remove("next-turn", 0))
-        taken, self._taken, self._turn_has_input = self._taken, [], True
-        for message in taken:
+            first = self._remove("next-turn", 0)
+            self._taken[first["id"]] = first
+        taken, self._taken, self._turn_has_input = self._taken, {}, True
+        for message in taken.values():
             yield Draft("user/message", message | MADE_UP, op="append")
 
     def _waiting(self) -> Iterator[Json]:
