@@ -26,8 +26,7 @@ def main():
     # As an installer would: an editable install may have no bytecode.
     compileall.compile_dir(Path(__file__).parents[1] / "dsh_tui", quiet=1)
     for name in args.suites or SUITES:
-        print(f"\n### {name}\n\n| Work | dsh-tui | Baseline | Ratio | Target |", flush=True)
-        print("|---|--:|--:|--:|---|")
+        print(f"\n### {name}\n", flush=True)
         started = time.monotonic()
         with Bench(args.seed, args.sessions, args.stores, args.release) as bench:
             import_module(f"benchmarks.suites.{name}").run(bench)

@@ -60,11 +60,13 @@ def compare_start(pair, first_row, limit):
     pair.bench.report("`dsh-tui list`", *pair.command_ms("list", runs=START_RUNS), at_most=limit)
 
 
-def compare_keystrokes(pair, queries_by_kind, limit):
+def compare_keystrokes(pair, queries_by_kind, limit, fields=""):
+    """`fields` are typed first, in this checkout alone."""
     for kind, queries in queries_by_kind.items():
 
         def measure(install, index, queries=queries):
-            typed = install.headless("keystrokes", pair.store, index, "", *queries)
+            first = fields if install is CURRENT else ""
+            typed = install.headless("keystrokes", pair.store, index, first, *queries)
             return [ms for query in typed for ms in query]
 
         sides = [[ms for run in side for ms in run] for side in pair.in_turns(measure, TYPING_RUNS)]

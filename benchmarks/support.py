@@ -30,6 +30,7 @@ class Bench:
         self._stores = stores or CACHE / "dsh-tui-benchmarks"
         self._release = release or self._stores / f"release-{RELEASE_COMMIT}"
         self._scratch = tempfile.TemporaryDirectory(prefix="dsh-tui-bench-")
+        self._has_heading = False
         self.scratch = Path(self._scratch.name)
         os.environ["XDG_CONFIG_HOME"] = self._scratch.name  # the app remembers choices
 
@@ -83,11 +84,17 @@ class Bench:
             "" if one is None else f"{one:,.{0 if one >= 100 else 1 if one >= 10 else 2}f} {unit}"
             for one in (ours, baseline)
         )
-        print(f"| {work} | {' | '.join(figures)} | {ratio} | {target} |", flush=True)
+        self._print_row(work, *figures, ratio, target)
 
     def report_ratio(self, work, ratio, at_least):
         verdict = "met" if ratio >= at_least else "MISSED"
-        print(f"| {work} | | | {ratio:.1f}x | ≥ {at_least}x: {verdict} |", flush=True)
+        self._print_row(work, "", "", f"{ratio:.1f}x", f"≥ {at_least}x: {verdict}")
+
+    def _print_row(self, *cells):
+        if not self._has_heading:
+            print("| Work | dsh-tui | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|")
+            self._has_heading = True
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 @contextmanager

@@ -27,7 +27,9 @@ def run(bench):
     pair = Pair(bench, store)
     compare_first_index(pair, LIMIT)
     compare_start(pair, f"app{(bench.sessions - 1) % 17} ", LIMIT)
-    compare_keystrokes(pair, {"words": typed_queries(store, bench.seed, 8)}, LIMIT)
+    queries = typed_queries(store, bench.seed, 8)
+    compare_keystrokes(pair, {"each in its default mode": queries}, LIMIT)
+    compare_keystrokes(pair, {"both in the mode `words`": queries}, LIMIT, "mode:words ")
 
     chance = random.Random(bench.seed)
 

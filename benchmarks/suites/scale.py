@@ -77,7 +77,7 @@ def run(bench):
         for work, ms in home.measure():
             samples[work][name].append(ms)
         shutil.rmtree(home.folder)
-    print(f"\n| ms | {' | '.join(homes)} | Growth |\n|---|{'--:|' * (len(homes) + 1)}")
+    print(f"| ms | {' | '.join(homes)} | Growth |\n|---|{'--:|' * (len(homes) + 1)}")
     for work, by_home in samples.items():
         figures = [statistics.median(times) for times in by_home.values()]
         cells = " | ".join(f"{ms:,.{1 if ms < 10 else 0}f}" for ms in figures)
