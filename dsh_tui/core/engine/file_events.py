@@ -2,6 +2,7 @@
 
 import errno
 import os
+import queue
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +14,8 @@ from ..stores.stamps import stamp
 
 _WATCH_LIMIT_FILE = "/proc/sys/fs/inotify/max_user_watches"
 _WATCH_LIMIT_SHARE = 4
+_BATCH_SECONDS = 0.05 if os.name == "nt" else 1.0
+"""On Windows, watchdog holds back each event for this long. Elsewhere it delays nothing."""
 _KINDS: list[type[events.FileSystemEvent]] = [
     events.FileModifiedEvent,
     events.FileCreatedEvent,
@@ -39,7 +42,7 @@ class FileEvents:
         self._watches: dict[WatchedFolder, ObservedWatch] = {}
         self._too_large: set[WatchedFolder] = set()
         """The system ran out of watches for these. Each new try would drain its pool again."""
-        self._observer = Observer()
+        self._observer = Observer(timeout=_BATCH_SECONDS)
         self._observer.start()
 
     def update_watches(self, sessions: int) -> None:
@@ -55,6 +58,8 @@ class FileEvents:
                 self._watches[target] = self._observer.schedule(
                     handler, target[0], recursive=target[1], event_filter=_KINDS
                 )
+            except queue.Empty:  # on Windows, watchdog could not open the folder in time
+                continue
             except OSError as error:  # the poll still finds every change
                 if error.errno == errno.ENOSPC:
                     self._too_large.add(target)

@@ -71,16 +71,24 @@ def between_steps(engine, change, *paths):
 
 @pytest.fixture(params=["events", "poll"])
 def only(request, monkeypatch):
-    """Changes must be noticed by file events alone, and by the poll alone."""
+    """Changes must be noticed by file events alone, and by the poll alone.
+
+    The event is set once the watches are. What changed earlier is found without a file event, and
+    Wine would never watch a folder that is already there.
+    """
+    watching, update = threading.Event(), FileEvents.update_watches
+    monkeypatch.setattr(FileEvents, "update_watches", lambda *args: update(*args) or watching.set())
     if request.param == "events":
         monkeypatch.setattr(watch, "_POLL_SECONDS", (3600, 3600))
     else:
         monkeypatch.setattr(watch, "_POLL_SECONDS", (0.02, 0.02))
         monkeypatch.setattr(FileEvents, "_targets", lambda *_: set())
+    return watching
 
 
 def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_path, only):
     with engine_on(tmp_path) as (engine, until):
+        assert only.wait(PATIENCE)
         session = Session("a", version=0).turn("alpha")
         session.save(tmp_path)
         until(lambda: found(engine, "alpha") == ["a"])
@@ -101,6 +109,7 @@ def test_new_growing_migrated_moved_and_deleted_sessions_show_by_themselves(tmp_
 def test_a_database_that_appears_and_grows_under_an_open_writer_shows(tmp_path, only):
     (tmp_path / "sessions").mkdir()
     with engine_on(tmp_path) as (engine, until):
+        assert only.wait(PATIENCE)
         session = Session("a", version=0)
         for word in ("alpha", "beta"):
             session.turn(word).save_sqlite(tmp_path / "sessions.db")
@@ -147,6 +156,17 @@ def test_a_store_is_not_watched_again_after_the_watches_ran_out(tmp_path, monkey
         events.update_watches(1)
         events.update_watches(1)
     assert tries == [1]
+
+
+def test_a_folder_that_windows_does_not_open_in_time_is_tried_again(tmp_path, monkeypatch):
+    hints = []
+    with closing(FileEvents([str(tmp_path)], hints.append)) as events:
+        with monkeypatch.context() as patch:
+            patch.setattr(events._observer, "schedule", lambda *_, **__: queue.Queue().get_nowait())
+            events.update_watches(1)
+        assert hints == []
+        events.update_watches(1)
+        assert None in hints
 
 
 def test_an_error_in_setting_up_the_watches_is_posted(tmp_path, monkeypatch):
