@@ -63,7 +63,7 @@ def _print_groups(report: UsageReport, ids: dict[str, str]) -> None:
         name, end = ends(group)
         rows.append([(name or tr("unknown"), NAME), *_numbers(group.spend, currency, ""), end])
     rows.append([(tr("total"), BOLD), *_numbers(report.total, currency, BOLD), ("", "")])
-    numbers = tr("REQUESTS"), tr("INPUT"), tr("CACHED"), tr("OUTPUT"), tr("EST. COST")
+    numbers = tr("REQUESTS"), tr("UNCACHED"), tr("CACHED"), tr("OUTPUT"), tr("EST. COST")
     print_table([first, *numbers, last], rows, right=_NUMBER_COLUMNS)
 
 

@@ -30,10 +30,10 @@ LinkedCard = tuple[Card, int | None]
 
 _PLOT_ROWS = 5
 _WIDEST_BAR = 3
-_TOKEN_WIDTHS = (-8, -5, -5, -6, -13)
-_REQUEST_WIDTHS = (-4, -4, -5, -5, -6)
+_TOKEN_WIDTHS = (-8, -6, -5, -6, -13)
+_REQUEST_WIDTHS = (-4, -4, -6, -5, -6)
 _REQUESTS_SHOWN = 10
-_TURN_WIDTHS = (-4, -11, -5, -5, -6, -5)
+_TURN_WIDTHS = (-4, -11, -6, -5, -6, -5)
 
 
 class CostRows(Struct, frozen=True):
@@ -135,7 +135,7 @@ def _tokens(
     if not (overview.requests or subagents or unreported):
         return
     yield heading(tr("Tokens"))
-    heads = (tr("requests"), tr("in"), tr("out"), tr("cached"), tr("total"))
+    heads = (tr("requests"), tr("all in"), tr("out"), tr("cached"), tr("total"))
     yield _token_row("", heads, "faint")
     models, own = overview.spending_by("model"), now.summary.usage
     for model, spent in models.items():
@@ -187,7 +187,7 @@ def _requests(requests: list[RequestFacts]) -> Iterator[LinkedCard]:
         count=len(requests),
     )
     yield heading(tr("Requests"), choice if len(costliest) < len(requests) else "")
-    heads = (tr("turn"), tr("step"), tr("in"), tr("out"), tr("cached"))
+    heads = (tr("turn"), tr("step"), tr("all in"), tr("out"), tr("cached"))
     yield row(*_columns(heads, _REQUEST_WIDTHS, "faint"), (tr("model"), "faint"))
     kinds = {"reply": "", "attempt": tr("failed"), "compaction": tr("compaction")}
     for request in sorted(costliest, key=lambda one: one.seq):
@@ -274,7 +274,7 @@ def _plot(sizes: list[int], marks: dict[str, list[int]], width: int) -> Iterator
 
 
 def turn_heads() -> Card:
-    names = (tr("turn"), tr("time"), tr("in"), tr("out"), tr("cached"), tr("calls"))
+    names = (tr("turn"), tr("time"), tr("all in"), tr("out"), tr("cached"), tr("calls"))
     heads = _columns(names, _TURN_WIDTHS, "faint")
     return Card("row", cells=[*heads, (tr("prompt"), "faint")])
 

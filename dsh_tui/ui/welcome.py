@@ -26,8 +26,7 @@ def _advice() -> Content:
         (tr("If yours are elsewhere") + "\n", "bold"),
         command(tr("{program} PATH")),
         "    " + tr("a harness home, a sessions folder, a log, a SQLite store or a ZIP") + "\n",
-        command(tr("DSH_HOME=PATH {program}")),
-        "    " + tr("the home that the harness was given") + "\n\n",
+        "  " + tr("Or set the environment variable DSH_HOME to the harness's home.") + "\n\n",
         Content(tr("Press d to look around a demo.")).highlight_regex(
             r"\bd\b", style="bold $text-accent"
         ),

@@ -106,7 +106,7 @@ def _add_calls(sheet: Sheet, report: RecoveryReport) -> None:
     groups: dict[CallGroup, tuple[str, str, str]] = {
         "unknown": (tr("Outcome unknown"), tr("may have had effects"), "warn"),
         "never-started": (tr("Never started"), tr("had no effect"), "bold"),
-        "finished": (tr("Finished"), tr("result is stored"), "bold"),
+        "finished": (tr("Finished"), tr("outcome is stored"), "bold"),
     }
     # Beyond the damage, the turn may well have ended.
     if report.is_refused and report.findings.stranded:

@@ -11,7 +11,6 @@ from textual.containers import Vertical
 
 from ...core.errors import DshError
 from ...core.language import tr
-from ...core.log.model import expand
 from ...core.query.service import SessionQuery
 from ...core.recovery.report import RecoveryReport, build_report
 from ...core.recovery.survey import survey_of
@@ -167,12 +166,12 @@ class InspectorScreen(Page):
 
     def action_json(self) -> None:
         if (entry := self.view.entry) and entry.events:
-            first, values = entry.events[0], [event.to_dict() for event in expand(entry.events)]
+            first = entry.events[0]
             is_closer = self.report is not None and first in self.report.closers
             title = f"#{first.seq} {first.type}"
             if is_closer:
                 title = tr("{event} · not on disk", event=title)
-            self.app.push_screen(JsonScreen(title, values if len(values) > 1 else values[0]))
+            self.app.push_screen(JsonScreen(title, entry.events))
 
     def action_history(self) -> None:
         entry, now = self.view.entry, self.report.now if self.report else None

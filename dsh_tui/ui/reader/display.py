@@ -1,9 +1,11 @@
 """Keeps the latest moment of a session on screen, in the view that the navigation asks for."""
 
+import asyncio
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
@@ -27,6 +29,8 @@ from .sources import Events, event_detail
 from .views import VIEWS, ReaderView, ViewInput
 
 _LOADING_REDRAW_SECONDS = 0.5
+_LARGE_EVENT_BYTES = 100_000
+"""Formatting more JSON than this would hold up the screen."""
 
 
 class SessionDisplay(Widget):
@@ -179,8 +183,18 @@ class SessionDisplay(Widget):
         shown = rows and now and (rows[0], len(rows), now.replaced_by(rows[0].seq))
         if (shown, self.main.marks) != (self._detail_of, self.detail.marks):
             self._detail_of, self.detail.marks = shown, self.main.marks
-            width = self.main.text_width
-            self.detail.reset(event_detail(rows, now, width) if rows and now else CardSource())
+            self.workers.cancel_group(self, "detail")
+            self.detail.reset(CardSource())
+            if rows and now:
+                build = partial(event_detail, rows, now, self.main.text_width)
+                if sum(len(row.raw) for row in rows) < _LARGE_EVENT_BYTES:
+                    self.detail.reset(build())
+                else:
+                    self._show_large_detail(build)
+
+    @work(group="detail")
+    async def _show_large_detail(self, build: Callable[[], CardSource]) -> None:
+        self.detail.reset(await asyncio.to_thread(build))
 
     def _label_border(self) -> None:
         width, now = self.outer_size.width, self.session.now if self.session else None

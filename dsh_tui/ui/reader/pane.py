@@ -11,7 +11,6 @@ from textual.message import Message
 
 from ...core.errors import DshError
 from ...core.language import tr
-from ...core.log.model import expand
 from ...core.log.surface import SURFACES
 from ...core.transcript import lineage
 from ...core.transcript.context import request_at
@@ -272,9 +271,9 @@ class ReaderPane(SessionDisplay):
         item, seq = self.main.item, self.main.seq
         event = None if seq is None else self.now.event(seq)
         events = item.events if item else [event] if event else []
-        if records := [self.now.record(one) for one in expand(events)]:
+        if events:
             title = ", ".join(dict.fromkeys(one.type for one in events))
-            self.app.push_screen(JsonScreen(title, records if len(records) > 1 else records[0]))
+            self.app.push_screen(JsonScreen(title, events, self.now.record))
 
     def action_history(self) -> None:
         from ..history.opening import open_history

@@ -41,8 +41,8 @@ def totals(report: UsageReport) -> Content:
         return Content()
     uncached, cached, output = words.token_texts(total.usage)
     counts = tr_count(
-        "{count:,} request · {input} input · {cached} cached · {output} output",
-        "{count:,} requests · {input} input · {cached} cached · {output} output",
+        "{count:,} request · {input} uncached · {cached} cached · {output} output",
+        "{count:,} requests · {input} uncached · {cached} cached · {output} output",
         total.requests,
         input=uncached,
         cached=cached,

@@ -12,7 +12,7 @@ from ...render.usage import bar, cost_text, size_of, token_texts
 from ..widgets.row_list import RowList, left_and_right
 from .rows import UsageRow
 
-_COLUMN_CELLS = (9, 7, 8, 8, 11)
+_COLUMN_CELLS = (9, 9, 8, 8, 11)
 _REQUESTS_FROM_CELLS = 90
 """A narrower table leaves out the count of requests, if it has bars."""
 _PERIODS_CELLS = 76
@@ -49,7 +49,7 @@ class UsageTable(RowList[UsageRow]):
     def headings(self) -> Text:
         """A line to stand above the rows."""
         width = self._used(self.scrollable_content_region.width - 2)
-        names = tr("requests"), tr("input"), tr("cached"), tr("output"), tr("est. cost")
+        names = tr("requests"), tr("uncached"), tr("cached"), tr("output"), tr("est. cost")
         return Text(" ") + left_and_right(Text(), Text("".join(self._columns(names, width))), width)
 
     def draw(self, row: UsageRow, width: int) -> list[Text]:
