@@ -29,7 +29,7 @@ _BEFORE_A_TRIGGER = re.compile(
 _ENDINGS = re.compile(r"@tcp\(|sudo -S|chpasswd| \w+ password")
 _PGPASS_LINE = re.compile(
     r"""(?mx) (?: ^[ ]*+ (?:\d++[:→\t][ ]?|[+>-][ ]?)? | (?P<quote>["']) )
-    (?P<before> (?:[\w./-]{1,128}+|\*) : (?:\d{4,5}+|\*) (?!:(?:DEBUG|INFO|WARN|ERROR))
+    (?P<before> (?P<host>[\w./-]{1,128}+|\*) : (?:\d{2,5}+|\*) (?!:(?:DEBUG|INFO|WARN|ERROR))
                 (?: :(?:[A-Za-z_][\w.@$-]{0,63}+|\*) ){2} : )
     (?P<secret> (?:\\[:\\]|(?!(?P=quote))[^\s:\\]|[ ](?=\w)){1,128}+ )
     (?=[ \r]*+$|(?P=quote)|\\n)"""
@@ -37,6 +37,15 @@ _PGPASS_LINE = re.compile(
 """`host:port:database:user:password`, in a file, a numbered listing, a diff or a command."""
 _PGPASS_SIGN = re.compile(r"(?i)pgpass|(?::(?:\\.|[^\s:\\]){1,128}+){2,4}+(?!:)")
 _PGPASS_REACH = 1000
+PGPASS_MIDDLE = r":[0-9]{2,5}+:[A-Za-z_*][\w.@$-]{0,63}+:[A-Za-z_*][\w.@$-]{0,63}+:"
+"""Port, database and user. No trigger word can stand for every port."""
+_PGPASS_MIDDLE = re.compile(PGPASS_MIDDLE)
+_HOST = re.compile(
+    r"""(?x) (?! .*\.(?: py[ix]?|[cm]?[jt]sx?|java|kt|go|rs|rb|php|[ch](?:pp)?|cs|sh|sql|md|rst|txt
+                      |log|out|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|lock|xml|html?|s?css|po )$ )
+    [a-z0-9][a-z0-9._-]* | /[\w./-]*(?:postgresql|/tmp)"""
+)
+"""A host or a socket's folder, and not the file that starts a line of `grep -n`."""
 
 
 def _pair(text: str, at: int) -> Iterator[Secret]:
@@ -75,9 +84,21 @@ def _pgpass(text: str, at: int) -> Iterator[Secret]:
     start, end = max(0, at - _PGPASS_REACH), at + _PGPASS_REACH
     for line in _PGPASS_LINE.finditer(text, start, end):
         if line.end() < end and not is_stand_in(line["secret"]):  # else the reach has cut it
-            yield Secret("password", line["secret"], line["before"])
-            if "\\" in line["secret"]:
-                yield Secret("password", re.sub(r"\\(.)", r"\1", line["secret"]), line["before"])
+            yield from _pgpass_password(line)
+
+
+def lone_pgpass_lines(text: str) -> Iterator[Secret]:
+    """With nothing nearby to say what it is, a line needs a likely host and a single word."""
+    for line in _PGPASS_LINE.finditer(text) if _PGPASS_MIDDLE.search(text) else ():
+        secret = line["secret"]
+        if _HOST.fullmatch(line["host"]) and " " not in secret and not is_stand_in(secret):
+            yield from _pgpass_password(line)
+
+
+def _pgpass_password(line: re.Match[str]) -> Iterator[Secret]:
+    yield Secret("password", line["secret"], line["before"])
+    if "\\" in line["secret"]:
+        yield Secret("password", re.sub(r"\\(.)", r"\1", line["secret"]), line["before"])
 
 
 LOGIN_RULES = (

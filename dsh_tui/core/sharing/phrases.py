@@ -40,6 +40,19 @@ _ENV_LINE = re.compile(
 _YAML_LINE = re.compile(rf"(?x) :[ ] {_WORDS} (?<!,) [ ]*+ (?:$|[\r\n])")
 _LOGIN_LINE = re.compile(r"(?m)^[ -]*+\w*?(?:user|username|login|email|host): [\w.@-]++\r?$")
 _NEIGHBOURHOOD = 120
+_LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:: ?|[→\t])")
+_LEAD = re.compile(r"(?P<indent>[ ]*+)(?:- )?(?P<words>(?:[\w-]++ ){0,3}+)(?:[a-z]++[_.-])*+")
+"""What may stand before `password:` in its line: `- `, `wifi ` or `db_`, but no code."""
+_SECTION = re.compile(r"[a-z][\w.-]*+:\s*")
+_ABOUT_A_FIELD = re.compile(
+    r"""(?ix) \b(?: enter|type[ds]?|please|confirm\w*|repeat|forgot\w*|reset|change[ds]?|choose|set
+                  |invalid|incorrect|wrong|bad|required|missing|empty|blank|optional|must|should
+                  |cannot|least|too|your|users?|use[ds]|same|see|ask|default|none|null|str|string
+                  |characters|fail\w*|error|denied|refused|expired|unchanged|not|no|if|whatever
+                  |hash\w*|stored|sent|generated|provided|authenticat\w*|log[ ]?in|param )\b
+    | \b(?:the|an?|this|that)(?:[ ]\w+){0,2}[ ]password | ^password"""
+)
+"""Words of a prompt, an error or a manual."""
 _COMMAND = re.compile(
     r"""(?x) \S+[ ] (?: (?:npm|npx|pnpm|yarn|node|python3?|pytest|psql|mysql|docker|make|go|cargo
                          |java|bash|sh|sudo|uv|in|to|and|or|for|as|is|was) \b | \S*[_.]\w )"""
@@ -85,7 +98,7 @@ def _delimited(text: str, at: int, end: int) -> re.Match[str] | None:
         found = _AFTER_A_FIELD.match(text, end)
     else:
         found = _IN_XML.match(text, end) or _BEFORE_A_FIELD.match(text, end)
-        found = found or _rest_of_a_setting(text, end) or _beside_a_login(text, at, end)
+        found = found or _rest_of_a_setting(text, end) or _rest_of_a_line(text, at, end)
     is_text = found and not (is_label(found["phrase"]) or is_stand_in(found["phrase"]))
     return found if is_text else None
 
@@ -101,11 +114,27 @@ def _rest_of_a_setting(text: str, end: int) -> re.Match[str] | None:
     return None if is_like_a_password(line["phrase"].partition(" ")[0]) else line
 
 
-def _beside_a_login(text: str, at: int, end: int) -> re.Match[str] | None:
-    """A line such as `user: bob` nearby tells YAML from a docstring's list of arguments."""
+def _rest_of_a_line(text: str, at: int, end: int) -> re.Match[str] | None:
+    """After a lower-case `password:`, unless it may be a docstring's list of arguments."""
     if not text[at].islower() or not (line := _YAML_LINE.match(text, end)):
         return None
-    nearby = text[max(0, at - _NEIGHBOURHOOD) : line.end() + _NEIGHBOURHOOD]
+    if is_like_a_password(line["phrase"].partition(" ")[0]):
+        return None
+    start = max(0, at - _NEIGHBOURHOOD)
+    nearby = text[start : line.end() + _NEIGHBOURHOOD]
     whole_lines = nearby if line.end() + _NEIGHBOURHOOD >= len(text) else nearby.rpartition("\n")[0]
-    is_phrase = not is_like_a_password(line["phrase"].partition(" ")[0])
-    return line if is_phrase and _LOGIN_LINE.search(whole_lines) else None
+    if _LOGIN_LINE.search(whole_lines):  # such as `user: bob`, which no docstring has
+        return line
+    is_given = _starts_a_setting(text[start:at]) and not _ABOUT_A_FIELD.search(line["phrase"])
+    return line if is_given else None
+
+
+def _starts_a_setting(before: str) -> bool:
+    """Whether the line that `before` ends in is not indented, or is under a key such as `db:`."""
+    *above, own = _LINE_NUMBER.sub("", before).split("\n")
+    if not (lead := _LEAD.fullmatch(own)) or _ABOUT_A_FIELD.search(lead["words"]):
+        return False
+    outer = (
+        line for line in reversed(above) if line.strip() and not line.startswith(lead["indent"])
+    )
+    return not lead["indent"] or bool(_SECTION.fullmatch(next(outer, "").lstrip(" -")))

@@ -14,7 +14,7 @@ from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchK
 
 from .accounts import ACCOUNT_TRIGGERS, account_names
 from .home_names import HOME_TRIGGERS, home_names
-from .logins import LOGIN_RULES
+from .logins import LOGIN_RULES, PGPASS_MIDDLE, lone_pgpass_lines
 from .named import NAME_TRIGGERS, named_secrets
 from .secret import OBSCURING, Secret, SecretKind, is_generated, is_stand_in, looks_random
 
@@ -260,7 +260,8 @@ def _stored_triggers() -> BytesAhoCorasick:
 def may_hold_a_secret(stored: bytes) -> bool:
     """A quick test on undecoded JSON, which spares most events a closer look."""
     found = _stored_triggers().find_matches_as_indexes(stored.lower())
-    return bool(found) and max(found)[0] >= len(_HARMLESS)
+    has_trigger = bool(found) and max(found)[0] >= len(_HARMLESS)
+    return has_trigger or re.search(PGPASS_MIDDLE.encode(), stored) is not None
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
@@ -273,3 +274,4 @@ def secrets_in(text: str) -> Iterator[Secret]:
                     if not secret.lines and text.startswith(secret.before, at):
                         done[recognise] = at + len(secret.before) + len(secret.value)
                     yield secret
+    yield from lone_pgpass_lines(text)

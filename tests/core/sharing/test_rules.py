@@ -4,7 +4,10 @@ from urllib.parse import quote
 
 import pytest
 
+from dsh_tui.core import Event
 from dsh_tui.core.sharing.masking import EventMasker, SecretFinder
+from dsh_tui.core.slices import finish
+from tests.builders import Session
 from tests.core.sharing.made_up import made_up, pieces_in
 
 SAMPLES = made_up(0)
@@ -97,6 +100,10 @@ def test_passwords_that_people_choose(text, password):
         "Args:\n  user: who logs in\n  password: what they typed in",
         "<a href=/reset_password>Click this link</a>\nERROR PASSWORD: connection refused",
         "app.log:5432:ERROR:root:failed to connect",
+        "notes.txt:1204:alpha:beta:gamma\nsrc/groups:77:alpha:beta:gamma\nweb:8080:a:b:not a word",
+        "password: must have at least eight characters\nEnter password: access was denied",
+        "password: the password of the account\ndef f(password: str or bytes",
+        "    Args:\n        password: what opens the vault\n",
         "DB_PASSWORD: used to reach our database",
         "{pass: 'all tests passed', password: 'New password', secret: 'Client secret'}",
         'the password is "too short"\nprint("password: ", len(x), "long")',
@@ -217,6 +224,10 @@ def test_the_name_of_a_home_is_masked_where_it_names_an_account(output):
         '{{"pwd": "{}"}}',
         '"pw": "{}"',
         "db:\n  user: bob\n  password: {}\n  port: 1",
+        "password: {}",
+        "Here it is.\nwifi password: {}\nThanks",
+        "mail:\n  port: 25\n  smtp_password: {}\n",
+        "7: mail:\n8:   password: {}\n",
         "pass: '{}'",
         "session({{ secret: '{}' }})",
         "SECRET_KEY = '{}'",
@@ -255,6 +266,9 @@ def test_a_password_that_reads_like_a_sentence(text, phrase):
         "<path>~/.pgpass</path>\n1: 10.0.0.7:7001:shop:bob:{}\n",
         "     2\tlocalhost:5433:*:bob@corp:{}",
         "+localhost:6432:shop:bob:{}",
+        "10.0.0.7:7001:shop:bob:{}",
+        "try this\npg-main.corp.example:443:shop:bob:{}\n",
+        "3: /run/postgresql:31544:shop:bob:{}",
         'echo "db:7001:shop:bob:{}" >> ~/.pgpass',
         "machine git.example login bob password {}",
         "machine git.example\n  login bob\n  password {}\n",
@@ -265,6 +279,13 @@ def test_the_lines_of_password_files(text, password):
     if text.startswith("machine"):
         password = "swordfish"
     assert masked(text.format(password)) == text.format("‹masked-password-1›")
+
+
+def test_a_pgpass_line_is_found_in_an_event_that_holds_no_trigger_word():
+    (event,) = map(Event.from_dict, Session().say("db.example:7001:shop:bob:swordfish").events)
+    finder = SecretFinder(())
+    finish(finder.read_rows([event]))
+    assert [secret.value for secret in finder.secrets] == ["swordfish"]
 
 
 def test_an_everyday_word_is_masked_only_where_it_is_a_password():
