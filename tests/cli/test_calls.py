@@ -114,3 +114,10 @@ def test_a_pipe_gets_the_newest_calls_and_is_told_of_the_rest(tmp_path):
     done = dsh_tui("calls", "--json", "--store", tmp_path)
     assert (len(done.stdout.splitlines()), "--limit 0" in done.stderr) == (2_000, True)
     assert len(records("calls", "--limit", "0", "--store", tmp_path)) == 2_001
+
+
+def test_a_call_whose_start_may_lie_beyond_damage_is_unknown(tmp_path):
+    session = Session().begin("go").reply(calls=[("c", "bash", {"command": "make"})])
+    with session.save(tmp_path).open("ab") as log:
+        log.write(bytes(100))
+    assert [call["outcome"] for call in records("calls", "--store", tmp_path)] == ["unknown"]

@@ -6,7 +6,7 @@ from math import inf
 
 from ..errors import DshError
 from ..language import tr
-from ..sequences import shared_start as shared_start
+from ..sequences import shared_start
 from ..stores.discovery import list_each
 from ..stores.protocol import Entry, Store
 from .copies import fingerprint

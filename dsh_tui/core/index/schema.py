@@ -7,7 +7,7 @@ from .facts import CallRow, RequestRow
 from .tokens import MARKS
 
 APPLICATION_ID = 0x44535449
-VERSION = 8
+VERSION = 9
 """Raise it with any change to the tables, tokens, documents, summaries or dictionary."""
 PAGE_BYTES = 4096
 """A page holds one of FTS's leaves, whose size is `pgsz`."""

@@ -114,7 +114,7 @@ class _Draft:
             document.traits = traits_of(document, inherited)
             if document.seq in self._shadowed and document.stranded is None:
                 document.surface = SHADOWED
-        unsettled = at.calls.unsettled(running=False)
+        unsettled = at.calls.unsettled(running=False, hidden=findings.hides_events)
         calls = [CallRow.of(call, inherited, provisional=False) for call in self._calls]
         calls += [CallRow.of(call, inherited, provisional=True) for call in unsettled]
         may_pass = findings.damage and findings.damage.kind == "unreadable"

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import Stemmer
 
-from ..catalog.lookup import shared_start
 from ..index.database import IndexDatabase
 from ..log import jsontext
+from ..sequences import shared_start
 
 _MOST_FORMS = 12
 _SHORTEST_TO_CORRECT = 4
