@@ -100,6 +100,7 @@ async def handle_messages(pilot):
                 any(node.message_queue_size or node._next_callbacks for node in nodes)
                 or any(one.group == "keys" and not one.is_finished for one in app.workers)
                 or app.screen._callbacks
+                or app._resize_timer
             )
             quiet = 0 if busy else quiet + 1
 
