@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -305,21 +304,20 @@ def test_processes_build_one_index_together(root, index):
     assert [one.communicate()[0].count(b'"hits":1') for one in searches] == [80] * 4
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no SIGKILL")
 def test_a_killed_build_resumes(root, index, monkeypatch):
     many_sessions(root, 200)
     script = """if True:
-        import os, signal, sys
+        import os, sys
         from dsh_tui.core import SessionQuery, open_store
         query = SessionQuery(open_store(sys.argv[1]), sys.argv[2])
         query.refresh()
         while query.progress.done == 0:
             query.work(0)
         query.work(0), query.work(0)
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)  # SIGKILL; Windows ends the process with this status
     """
     done = subprocess.run([sys.executable, "-c", script, root, index], check=False)
-    assert done.returncode == -signal.SIGKILL
+    assert abs(done.returncode) == 9
     with query_on(root, index=index) as query:
         query.refresh()
         assert 0 < query.progress.done < 200

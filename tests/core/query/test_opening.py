@@ -135,8 +135,8 @@ DAMAGE = {
     ),
     "no edges": lambda path: run_sql(path, "UPDATE blocks SET edges = NULL"),
     "no text": lambda path: run_sql(path, "UPDATE blocks SET text = NULL"),
-    "a frame that claims 64 TB": lambda path: run_sql(
-        path, "UPDATE blocks SET text = x'28b52ffde4000000000040000001000000000000'"
+    "a frame that claims an exabyte": lambda path: run_sql(
+        path, "UPDATE blocks SET text = x'28b52ffde4000000000000001001000000000000'"
     ),
     "lost text": lambda path: run_sql(path, "DELETE FROM blocks"),
     "bad summaries": lambda path: run_sql(path, "UPDATE sessions SET summary = x'00'"),

@@ -21,7 +21,7 @@ from tests.core.repair import damage
 from tests.core.repair.stores import apply, contents, plan, undo
 from tests.core.repair.test_mending import story
 
-needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and flock")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, flock or symbolic links")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 
 from dsh_tui.core import Scope, SessionQuery, open_store
 from dsh_tui.core.clock import unix_ms
+from dsh_tui.core.repair.locking import session_lock
 from dsh_tui.core.reports.sessions import session_record, session_rows
 from dsh_tui.render.states import detail_of
 from tests.builders import Session
@@ -35,14 +36,10 @@ def recent(id="a", days=0, **header):
 @pytest.fixture
 def hold():
     """Take a log's lock, as the harness does."""
-    if sys.platform != "linux":
-        pytest.skip("a lock of this process shows only on Linux")
-    import fcntl
-
-    with ExitStack() as files:
-        yield lambda log: fcntl.flock(
-            files.enter_context(log.with_name("session.lock").open("w")), fcntl.LOCK_EX
-        )
+    if sys.platform not in ("linux", "win32"):
+        pytest.skip("a lock of this process shows only on Linux and Windows")
+    with ExitStack() as locks:
+        yield lambda log: locks.enter_context(session_lock(str(log.parent), create=True))
 
 
 def asks_approval(s):
