@@ -257,8 +257,9 @@ class CallTracker(Struct, omit_defaults=True):
             self.workflows[run_id] = _Workflow(min(seqs))
 
     def _close_step(self, *_: object) -> None:
-        self.settled += map(self._unanswered, self.open)
-        self.open, self.approvals, self.job_endings, self.children = OpenCalls(), {}, {}, {}
+        if self.open.by_id or self.approvals or self.children:
+            self.settled += map(self._unanswered, self.open)
+            self.open, self.approvals, self.job_endings, self.children = OpenCalls(), {}, {}, {}
 
     def _turn_start(self, _: Event, start: p.TurnStart) -> None:
         self._close_step()

@@ -39,35 +39,38 @@ class OpenCalls(Struct, omit_defaults=True):
 
     def next_to_start(self, call_id: str) -> OpenCall | None:
         """The call that a `tool/call` with this id is about."""
-        return next((call for call in self.by_id.get(call_id, ()) if not call.started), None)
+        for call in self.by_id.get(call_id, ()):
+            if not call.started:
+                return call
+        return None
 
     def announce(self, event: Event, reply: p.Reply) -> None:
         for part, block in enumerate(reply.message.content):
             if block.type == "tool-call":
-                self._add(event, block.id, block.name, block.arguments).part = part
+                call = OpenCall(block.id, event.seq, part, event.time, block.name, block.arguments)
+                self.by_id.setdefault(call.id, []).append(call)
 
-    def start(self, event: Event, started: p.ToolCall) -> None:
-        call = self.next_to_start(started.call_id) or self._add(event, started.call_id)
-        call.seq, call.part, call.time, call.started = event.seq, 0, event.time, True
-        call.tool, call.arguments = started.name, started.arguments
+    def start(self, event: Event, begun: p.ToolCall) -> None:
+        call = OpenCall(begun.call_id, event.seq, 0, event.time, begun.name, begun.arguments, True)
+        same_id = self.by_id.setdefault(call.id, [])
+        if same_id and (announced := self.next_to_start(call.id)):
+            same_id[same_id.index(announced)] = call
+        else:
+            same_id.append(call)
 
     def answer(self, event: Event, call_id: str) -> OpenCall:
         """Take out the call that this result answers. It is nameless if the log has none."""
-        call = self.oldest(call_id) or self._add(event, call_id)
-        del self.by_id[call_id][0]
-        if not self.by_id[call_id]:
+        if not (same_id := self.by_id.get(call_id)):
+            return OpenCall(call_id, event.seq, 0, event.time)
+        if len(same_id) == 1:
             del self.by_id[call_id]
-        return call
+        return same_id.pop(0)
 
     def start_or_answer(self, event: Event, nested: p.NestedCall) -> OpenCall | None:
         """Take in either event of a call inside `run_code`. Returns the call if it has ended."""
-        starts = event.type.endswith("-start")
-        if starts or nested.sub_call_id not in self.by_id:
-            call = self._add(event, nested.sub_call_id, nested.name, as_text(nested.arguments))
-            call.started = call.nested = True
-        return None if starts else self.answer(event, nested.sub_call_id)
-
-    def _add(self, event: Event, call_id: str, tool: str = "", arguments: str = "") -> OpenCall:
-        call = OpenCall(call_id, event.seq, 0, event.time, tool, arguments)
-        self.by_id.setdefault(call_id, []).append(call)
-        return call
+        starts, id = event.type.endswith("-start"), nested.sub_call_id
+        if starts or id not in self.by_id:
+            arguments = as_text(nested.arguments)
+            call = OpenCall(id, event.seq, 0, event.time, nested.name, arguments, True, True)
+            self.by_id.setdefault(id, []).append(call)
+        return None if starts else self.answer(event, id)

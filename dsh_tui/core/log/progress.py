@@ -36,14 +36,8 @@ class TurnProgress(Struct, omit_defaults=True):
     """Set if the latest turn failed: the error's message, which may be empty."""
 
     def feed(self, event: Event, payload: p.Payload) -> None:
-        if type(payload) is p.ToolCall:
-            self.started.start(event, payload)
-        elif type(payload) is p.ToolResult:
-            self._result(self.started.answer(event, payload.message.source.call_id), payload)
-        elif type(payload) is p.NestedCall:
-            self.started.start_or_answer(event, payload)
-        elif handle := _HANDLERS.get(type(payload)):
-            handle(self, payload)
+        if handle := _HANDLERS.get(type(payload)):
+            handle(self, event, payload)
 
     def doing(self, *, turn_open: bool) -> Doing | None:
         """What the log ends in the middle of. Whatever waits for the user comes first."""
@@ -65,43 +59,54 @@ class TurnProgress(Struct, omit_defaults=True):
         """Forget the failure and the open questions that a fork inherited from its source."""
         self.failure, self.late_questions = None, {}
 
-    def _result(self, call: OpenCall, result: p.ToolResult) -> None:
+    def _call(self, event: Event, call: p.ToolCall) -> None:
+        self.started.start(event, call)
+
+    def _nested(self, event: Event, nested: p.NestedCall) -> None:
+        self.started.start_or_answer(event, nested)
+
+    def _result(self, event: Event, result: p.ToolResult) -> None:
+        call = self.started.answer(event, result.message.source.call_id)
         if tool_kind(call.tool) == "question":
             match parse_arguments(result.message.text()):
                 case {"pending": True}:
                     self.late_questions[call.id] = _summary(call)
 
-    def _asked(self, asked: p.ApprovalAsked) -> None:
+    def _asked(self, _: Event, asked: p.ApprovalAsked) -> None:
         self.approvals[asked.id] = asked
 
-    def _decided(self, decided: p.ApprovalDecided) -> None:
+    def _decided(self, _: Event, decided: p.ApprovalDecided) -> None:
         self.approvals.pop(decided.id, None)
 
-    def _retry(self, retry: p.RetryPlanned) -> None:
+    def _retry(self, _: Event, retry: p.RetryPlanned) -> None:
         self.pause = Doing("retry", summary=_message_of(retry.failure))
 
-    def _compaction(self, _: p.CompactionStart) -> None:
+    def _compaction(self, *_: object) -> None:
         self.pause = Doing("compaction")
 
-    def _end_pause(self, _: p.Payload) -> None:
+    def _end_pause(self, *_: object) -> None:
         self.pause = None
 
-    def _message(self, message: p.Message) -> None:
+    def _message(self, _: Event, message: p.Message) -> None:
         if message.is_prompt:
             self.late_questions = {}  # the user has moved on
         self.late_questions.pop(message.source.call_id, None)
 
-    def _clear(self, _: p.Payload) -> None:
-        self.started, self.approvals, self.pause, self.failure = OpenCalls(), {}, None, None
+    def _clear(self, *_: object) -> None:
+        self.started.by_id.clear()
+        self.approvals, self.pause, self.failure = {}, None, None
 
-    def _turn_end(self, end: p.TurnEnd) -> None:
-        self._clear(end)
+    def _turn_end(self, _: Event, end: p.TurnEnd) -> None:
+        self._clear()
         self.last_turn = end.reason.kind
         if self.last_turn in _FAILED_TURNS:
             self.failure = _message_of(end.reason.error)
 
 
-_HANDLERS: dict[type, Callable[[TurnProgress, Any], None]] = {
+_HANDLERS: dict[type, Callable[[TurnProgress, Event, Any], None]] = {
+    p.ToolCall: TurnProgress._call,
+    p.NestedCall: TurnProgress._nested,
+    p.ToolResult: TurnProgress._result,
     p.ApprovalAsked: TurnProgress._asked,
     p.ApprovalDecided: TurnProgress._decided,
     p.RetryPlanned: TurnProgress._retry,
