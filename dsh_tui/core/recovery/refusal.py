@@ -4,13 +4,15 @@ import os
 
 from msgspec import Struct
 
+from ..catalog.loaded import SessionLog
 from ..slices import finish
 from ..stores.jsonl.folder import FolderStore
 from ..stores.jsonl.naming import is_project_folder
-from ..stores.protocol import Entry, Store
+from ..stores.protocol import Entry
 from .causes import Cause, cause_of, causes_of
-from .check import check_session
-from .survey import listed_by_header, survey_files
+from .check import check_log
+from .stored import stored_log
+from .survey import survey_by_header
 
 
 class Refusals(Struct, frozen=True):
@@ -22,13 +24,13 @@ class Refusals(Struct, frozen=True):
     """Other files, with their paths, that break the list of the whole sessions root."""
 
 
-def refusals_of(store: Store, entry: Entry) -> Refusals:
-    flaws, others = finish(check_session(store, entry)), []
+def refusals_of(entry: Entry, log: SessionLog) -> Refusals:
+    stored = stored_log(entry, log.header, log.rows, log.findings)
+    flaws, others = finish(check_log(stored)).flaws, []
     project = os.path.dirname(entry.folder or "")
     if entry.container == "jsonl" and is_project_folder(os.path.basename(project)):
-        listed = [info for _, info in listed_by_header(FolderStore(os.path.dirname(project)))]
-        survey = finish(survey_files(listed))
-        own = {info.key for info in listed if info.entry.folder == entry.folder}
+        listed, survey = survey_by_header(FolderStore(os.path.dirname(project)))
+        own = {info.key for _, info in listed if info.entry.folder == entry.folder}
         flaws = [flaw for key in own for flaw in survey.flaws_of(key)] + flaws
         others = [fault for fault in survey.faults if fault.key not in own]
     return Refusals(

@@ -10,8 +10,10 @@ from ..catalog.loaded import LoadedLog
 from ..catalog.summary import NEEDS_ATTENTION, SessionInfo, Summary
 from ..log import jsontext
 from ..query.service import SessionQuery
+from ..slices import finish
 from ..stores.discovery import list_each
-from ..stores.jsonl.reader import opening_quirks
+from ..stores.findings import Quirk
+from ..stores.jsonl.reader import opening
 from ..stores.protocol import Entry, Store, StoreProblem
 from . import placement
 from .check import check_log, check_session, is_refused
@@ -24,6 +26,8 @@ _SESSIONS_PER_SLICE = 100
 
 KnownFlaws = Callable[[str], list[Flaw] | None]
 """By a session's key: what an earlier check found in its log, if the log is still the same."""
+HeaderQuirks = Callable[[str], list[Quirk]]
+"""By a log's path: what is odd about its first line."""
 
 
 class Survey(Struct):
@@ -69,6 +73,7 @@ def survey_files(
     sessions: Collection[SessionInfo],
     problems: Iterable[StoreProblem] = (),
     known: KnownFlaws = lambda key: None,
+    header_quirks: HeaderQuirks = lambda path: opening(path).quirks,
 ) -> Generator[None, None, Survey]:
     """Find misplaced logs, and files that break the harness's list. Works in short slices."""
     survey = Survey()
@@ -85,7 +90,7 @@ def survey_files(
             yield
     for root, logs in roots.items():
         if any(at.in_project for _, at in logs):  # loose logs and exports are in no sessions root
-            yield from _survey_root(survey, root, logs)
+            yield from _survey_root(survey, root, logs, header_quirks)
     for fault in survey.faults:
         if fault.key and fault.flaw.rule != "retired-field":
             survey.misplaced.setdefault(fault.key, []).append(fault.flaw)
@@ -93,7 +98,10 @@ def survey_files(
 
 
 def _survey_root(
-    survey: Survey, root: str, logs: list[tuple[SessionInfo, placement.Place]]
+    survey: Survey,
+    root: str,
+    logs: list[tuple[SessionInfo, placement.Place]],
+    header_quirks: HeaderQuirks,
 ) -> Generator[None, None, None]:
     compressed = survey.compressed_roots[root] = placement.is_compressed(logs)
     survey.faults += placement.listed_faults(logs)
@@ -102,7 +110,7 @@ def _survey_root(
     for count, (info, _) in enumerate(logs, 1):
         survey.faults += placement.faults_beside(info, root, compressed)
         if (flaws := survey.contents.get(info.key)) is None:
-            retired = retired_fields(opening_quirks(info.entry.path))
+            retired = retired_fields(header_quirks(info.entry.path))
             flaws = [Flaw("retired-field", subject=name) for name in retired[:1]]
         for flaw in flaws:
             if flaw.rule == "retired-field":
@@ -152,10 +160,18 @@ def check_contents(
             yield
 
 
-def listed_by_header(store: Store) -> list[tuple[Store, SessionInfo]]:
-    """Enough of a listing for `survey_files`, without an index. Each comes with its own store."""
-    listed, failures = list_each(store)
-    if failures and not listed:
+def survey_by_header(store: Store) -> tuple[list[tuple[Store, SessionInfo]], Survey]:
+    """`survey_files` without an index, and the sessions that it saw, each with its own store."""
+    places, failures = list_each(store)
+    if failures and not places:
         raise failures[0]
-    places = listed.values()
-    return [(one, SessionInfo(entry, Summary(header=one.header(entry)))) for one, entry in places]
+    listed = []
+    quirks: dict[str, list[Quirk]] = {}
+    for holder, entry in places.values():
+        header = None
+        if entry.container == "jsonl":  # one read serves both
+            header, quirks[entry.path] = opening(entry.path)
+        listed.append((holder, SessionInfo(entry, Summary(header or holder.header(entry)))))
+    sessions = [info for _, info in listed]
+    survey = survey_files(sessions, store.problems(), header_quirks=quirks.__getitem__)
+    return listed, finish(survey)

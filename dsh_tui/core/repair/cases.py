@@ -16,7 +16,7 @@ from ..recovery import placement
 from ..recovery.check import check_log, is_refused
 from ..recovery.flaws import Flaw
 from ..recovery.stored import read_stored
-from ..recovery.survey import Survey, check_contents, listed_by_header, survey_files, survey_of
+from ..recovery.survey import Survey, check_contents, survey_by_header, survey_of
 from ..slices import finish
 from ..stores.jsonl.folder import FileStore
 from ..stores.jsonl.naming import named_version
@@ -59,9 +59,7 @@ def find_cases(
         finish(check_contents(query, survey, everything))
         query.work(0)
     else:
-        listed = listed_by_header(store)
-        problems = store.problems()
-        survey = finish(survey_files([info for _, info in listed], problems))
+        listed, survey = survey_by_header(store)
     cases = _gather(listed, survey)
     if not typed:
         return [case for case in cases if _needs_something(case, survey)]

@@ -80,7 +80,7 @@ def plan_resume(store: Store, entry: Entry, template: Sequence[str] | None = Non
         raise ResumeError(
             tr("A harness has this session loaded. Go on with it there, or close it there first.")
         )
-    refusals = refusals_of(store, entry)
+    refusals = refusals_of(entry, log)
     if refusals.own:
         raise _refused(header.id, refusals.own[0].detail)
     if refusals.of_root:

@@ -8,6 +8,7 @@ from contextlib import closing
 import zstandard
 
 from dsh_tui.core import SqlitePersistence, open_store
+from dsh_tui.core.catalog.loaded import SessionLog
 from dsh_tui.core.recovery.refusal import refusals_of
 from dsh_tui.core.stores.jsonl.naming import unescape
 from tests import harness
@@ -40,7 +41,9 @@ def test_the_verdict_agrees_with_what_the_harness_said(reference):
 def test_one_call_says_why_a_session_would_not_resume(reference):
     def refusals(path):
         with closing(open_store(reference / path)) as store:
-            return {entry.name: refusals_of(store, entry) for entry in store.entries()}
+            return {
+                one.name: refusals_of(one, SessionLog.read(store, one)) for one in store.entries()
+            }
 
     moved = refusals("refused/v4-project-moved")
     assert [cause.kind for cause in moved["v4-project-moved_"].own] == ["wrong-folder"]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from io import BytesIO
-from typing import IO
+from typing import IO, NamedTuple
 from zlib import crc32
 
 from ...language import tr_later
@@ -12,6 +12,7 @@ from ...log import jsontext
 from ...log.model import Event, Header
 from ...log.versions import NEWEST_VERSION
 from ..findings import Damage, Findings, Quirk, Scan
+from ..opener import first_bytes
 from ..protocol import Batch, Position, unreadable
 from ..rechecks import ON_TRUST
 from ..rows import newer_format
@@ -256,20 +257,21 @@ def _is_header_frame(span: FrameSpan) -> bool:
     return False
 
 
-def opening_quirks(path: str) -> list[Quirk]:
-    return (opening(path).findings or Findings()).quirks
+class Opening(NamedTuple):
+    header: Header | None
+    quirks: list[Quirk]
 
 
-def opening(path: str) -> Batch:
+def opening(path: str) -> Opening:
     """A log's header and what is odd about it, without reading on."""
     try:
-        with open_log(path) as (file, _):
-            start = file.read(_OPENING_BYTES)
+        start = first_bytes(path, _OPENING_BYTES)
         compressed = is_zstd(start)
         end = frame_end(start, 0) if compressed else start.find(b"\n") + 1
     except (OSError, ValueError):
-        return Batch(None)
+        return Opening(None, [])
     log = LogReader(path)
     for _ in log.batches(BytesIO(start[: end or None]), compressed):
         pass
-    return log.last_batch()
+    last = log.last_batch()
+    return Opening(last.header, last.findings.quirks if last.findings else [])
