@@ -164,3 +164,9 @@ def test_another_file_that_breaks_the_store(root, project):
     Session("c", cwd=project).turn("Go").save(root)
     plain = Session("b", cwd=project).turn("Go").save(root, compressed=False)
     assert str(plain) in refusal()
+
+
+def test_a_retired_setting_in_another_header_stops_a_resume(root, project):
+    Session(cwd=project).turn("Go").save(root)
+    other = Session("session-b", sandboxMode="x").save(root)
+    assert f"cannot list this store because of {other}." in refusal()
