@@ -20,7 +20,6 @@ from ..stores.jsonl.naming import (
 from .flaws import Flaw, Rule
 
 _SUFFIXES = (".jsonl", ".jsonl.zstd")
-_project_folder_name = lru_cache(maxsize=4096)(project_folder_name)
 
 
 class Fault(Struct, frozen=True, gc=False):
@@ -49,7 +48,7 @@ def harness_path(header: Header, compressed: bool) -> str:
     """Where the harness expects the session's log, relative to the sessions root."""
     version = f".v{header.version}" if header.version else ""
     name = f"session{version}.jsonl.zstd" if compressed else f"session{version}.jsonl"
-    return os.sep.join((_project_folder_name(header.cwd), session_folder_name(header.id), name))
+    return os.sep.join((project_folder_name(header.cwd), session_folder_name(header.id), name))
 
 
 def place_of(info: SessionInfo) -> Place | None:
