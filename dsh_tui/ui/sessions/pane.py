@@ -62,6 +62,7 @@ class SessionsPane(Vertical):
         self._box = Input(placeholder=tr("title, project, state or id"), compact=True)
         self._wanted: str | None = None
         self._from_top = self._offers_attention = False
+        self._is_first_reading = True
         self._rearrange = Refresher(self, self._arrange).request
 
     def compose(self) -> ComposeResult:
@@ -174,7 +175,9 @@ class SessionsPane(Vertical):
         if self.selected and unsettled and self.list.moved:
             self._wanted = self._wanted or self.selected.key  # it may turn out to be a child
         self.list.placeholder = self._why_empty()
-        self.list.set_rows(rows, from_top=from_top or (unsettled and not self.list.moved))
+        stays_at_top = (unsettled or self._is_first_reading) and not self.list.moved
+        self._is_first_reading = self._is_first_reading and snapshot.indexing
+        self.list.set_rows(rows, from_top=from_top or stays_at_top)
         self._label()
         if self._offers_attention != (offers := self.check_action("attention", ())):
             self._offers_attention = offers

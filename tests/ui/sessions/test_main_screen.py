@@ -63,6 +63,21 @@ def test_keys_arrange_the_list(home, keys, expected):
     asyncio.run(scenario())
 
 
+def test_an_untouched_cursor_stays_at_the_top_while_the_logs_are_first_read(tmp_path, monkeypatch):
+    for name in ("_HEAD_START_SECONDS", "_BACKLOG_POST_SECONDS", "_SLICE_SECONDS"):
+        monkeypatch.setattr(f"dsh_tui.core.engine.engine.{name}", 0)
+    monkeypatch.setattr("dsh_tui.core.index.indexer._BATCH_SECONDS", 0)
+    for number in range(40):  # the newest session has the oldest file, and is read last
+        log = Session(f"s{number}", time=START - number * HOUR).turn("hi").save(tmp_path)
+        os.utime(log, (1000 - number,) * 2 if number else (1, 1))
+
+    async def scenario():
+        async with running(tmp_path) as pilot:
+            assert pilot.app.main.sessions.selected.id == "s0"
+
+    asyncio.run(scenario())
+
+
 def test_a_narrow_screen_shows_one_pane_at_a_time(home):
     async def scenario():
         async with running(home, NARROW) as pilot:
