@@ -29,6 +29,8 @@ WorkerResult = tuple[int, Update | None]
 _MOST_WORKERS = 3
 """The one process that writes the index cannot keep up with more."""
 _PIPE_BYTES = 2**18
+_NICENESS = 5
+"""A harness, the screen and the index's writer each need a core more than a reader does."""
 
 
 class Workers:
@@ -93,6 +95,8 @@ class Workers:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     gc.set_threshold(50_000)
     stores: dict[str, Store] = {}
     updater = Updater()
