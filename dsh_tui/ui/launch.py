@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 DEMO_NAME = tr("Demo: made-up sessions")
 _LISTING_SECONDS = 0.2
 """Alone, the engine lists a store many times faster than beside a thread that builds screens."""
+_FRAME_SECONDS = 0.004
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def browser(
 
         preferences = Preferences(None if demo else preferences_path())
         name = DEMO_NAME if demo else store.location
-        with _fewer_collections():
+        with _fewer_collections(), _prompt_frames():
             yield Browser(
                 engine,
                 preferences,
@@ -64,3 +65,20 @@ def _fewer_collections() -> Iterator[None]:
     finally:
         gc.set_threshold(*thresholds)
         gc.unfreeze()
+
+
+@contextmanager
+def _prompt_frames() -> Iterator[None]:
+    """Draw an answer as soon as it comes.
+
+    After drawing a key's echo, Textual waits out one or two frame periods. At its own 60 frames a
+    second, that takes longer than most searches. It draws only when something has changed.
+    """
+    from textual import screen
+
+    usual = screen.UPDATE_PERIOD
+    screen.UPDATE_PERIOD = _FRAME_SECONDS  # type: ignore[misc]
+    try:
+        yield
+    finally:
+        screen.UPDATE_PERIOD = usual  # type: ignore[misc]

@@ -49,6 +49,13 @@ _CYCLES = {
 _key = partial(key, priority=True)
 
 
+class QueryBox(Input):
+    @property
+    def content_width(self) -> int:
+        """The same while the text fits, or each key would have the whole screen laid out again."""
+        return max(super().content_width, self.size.width)
+
+
 class SearchScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         _key("enter", "open", tr("Go to hit"), tr("Read it in its session"), show=True),
@@ -88,7 +95,7 @@ class SearchScreen(Page):
         self.finder = Finder()
         self.preview = ReaderPane(preview=True)
         self._suggester = FieldSuggester(self._field_values, self._offer)
-        self._box = Input(
+        self._box = QueryBox(
             placeholder=tr("Search all sessions"),
             id="query",
             select_on_focus=False,
