@@ -69,7 +69,6 @@ def _run(argv: list[str], languages: ExitStack) -> int:
     if getattr(args, "json", False):  # programs may test any of its text
         languages.enter_context(speaking("en"))
     gc.set_threshold(_OBJECTS_PER_COLLECTION)  # what a command loads stays until it ends
-    _import_msgspec_lightly()
     try:
         status: int = import_module(f"{__package__}.{args.command}").run(args)
         sys.stdout.flush()
@@ -87,19 +86,6 @@ def _erase_lost_text(args: Namespace) -> None:
         from .indexing import erase_lost_text
 
         erase_lost_text(args.index)
-
-
-def _import_msgspec_lightly() -> None:
-    """msgspec imports `typing_extensions` if it can, which takes a tenth of a short command.
-
-    It has no use for that on the versions of Python that we support.
-    """
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import_module("msgspec")
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def _cause(error: Exception) -> str:
