@@ -113,6 +113,8 @@ def _undo(backups: list[Backup], harness_closed: bool) -> Repair:
                 repair.backup = backup.folder
                 _explain(repair, error)
             break
+        if sources := backup.journal.sources:  # the log that the repair made may be gone now
+            repair.path = backup.in_root(sources[0])
     return repair
 
 

@@ -352,6 +352,13 @@ def test_under_sudo_the_files_stay_the_user_s(root):
     assert {path.stat().st_uid for path in root.parent.rglob("*")} == {1234}
 
 
+def test_undo_names_the_log_that_is_back(root):
+    log = Session().turn("hi").save(root)
+    renamed = log.rename(log.with_name("copy.jsonl.zstd"))
+    assert statuses(apply(root)) == {"session-a": "repaired"}
+    assert undo(root)["session-a"].path == str(renamed)
+
+
 def test_undo_takes_last_as_repair_does(root):
     with_zero_tail(Session("old", time=1_000).turn("hi"), root)
     with_zero_tail(Session("new").turn("hi"), root)
