@@ -23,7 +23,7 @@ _FUNCTION_WORDS_TEXT = """
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS_TEXT.split())
 _CHINESE_FUNCTION_WORDS = (
-    "为什么|什么|怎么|怎样|如何|哪[个些里]?|多少|那个|这个|[的了吗呢吧啊是在和与把被谁]"
+    "为什么|什么|怎么|怎样|如何|哪[个些里]?|多少|那个|这个|时候|[的了吗呢吧啊是在和与把被谁]"
 )
 # Quotes that touch ASCII are part of some code. Chinese sets no space around its quotes.
 _QUOTED = r"""(?<![!-~])["“]([^"“”]+)["”](?![!-~])"""

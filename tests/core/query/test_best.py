@@ -66,6 +66,7 @@ def marked(hit):
         ("get_user_name", [("cart", "all")]),
         ("库存超卖", [("stock", "all")]),
         ("为什么库存会超卖？", [("stock", "some")]),
+        ("库存什么时候超卖", [("stock", "all")]),
         (ERROR, [("cart", "all"), ("talk", "some")]),
         ("9f3a77c", [("dump", "all")]),
         ("walrus", [("talk", "all")]),
