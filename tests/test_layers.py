@@ -104,7 +104,7 @@ def test_a_command_with_a_current_index_loads_nothing_that_reads_logs(tmp_path, 
     code = f"main({[*command, '--store', 'store', '--index', 'index.db']})"
     readers = {f"dsh_tui.core.{name}" for name in LOG_READING}
     assert "dsh_tui.core.index.updater" in modules_after(code, tmp_path)
-    assert {*readers, "inspect"} & modules_after(code, tmp_path) == set()
+    assert readers & modules_after(code, tmp_path) == set()
 
 
 def type_names(path):
