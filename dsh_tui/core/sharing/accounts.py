@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from .secret import Secret
 
@@ -52,5 +53,11 @@ def names_an_account(text: str, start: int, end: int) -> bool:
 
 
 def stored_signs(name: str) -> list[str]:
-    """Stored JSON holds one of these wherever `names_an_account` is true."""
-    return [*(name + after for after in " @):\n\r"), *(lead + name for lead in " (=:\"'")]
+    """Stored JSON holds one of these wherever `names_an_account` is true.
+
+    None is the name between spaces, since it may be a word that half of a log has.
+    """
+    mode_starts = map("".join, product("-r", "-w", "-xsS", repeat=2))
+    before = "id: (", "USER=", "USERNAME=", "LOGNAME=", "chown ", f"({name}"
+    after = "@", ":x:", "\n", "\r", "  ", *(f" {digit}" for digit in range(10))
+    return [*mode_starts, *before, *(name + one for one in after)]
